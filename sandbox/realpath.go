@@ -1,0 +1,103 @@
+package sandbox
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+const (
+	separator = string(filepath.Separator)
+	maxLinks  = 40      // as in Linux
+	maxPath   = 1 << 15 // the longest that any supported system allows
+)
+
+// RealPath returns the absolute path that path leads to, with every link
+// followed. Unlike [filepath.EvalSymlinks] it accepts a file that does not
+// exist yet, and a link to one.
+func RealPath(path string) (string, error) {
+	if len(path) > maxPath {
+		return "", &fs.PathError{Op: "resolve", Path: path[:64] + "...", Err: syscall.ENAMETOOLONG}
+	}
+	cwd := ""
+	if !filepath.IsAbs(path) {
+		var err error
+		if cwd, err = os.Getwd(); err != nil {
+			return "", err
+		}
+	}
+	path = from(cwd, path)
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved, nil
+	}
+	return followLinks(path)
+}
+
+// followLinks resolves an absolute path one name at a time, taking a missing
+// name for a directory that is yet to be made.
+func followLinks(path string) (string, error) {
+	done, rest := splitVolume(path)
+	for links := 0; rest != ""; {
+		var name string
+		name, rest, _ = strings.Cut(rest, separator)
+		next := filepath.Join(done, name)
+		info, err := os.Lstat(next)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			done = next
+		case err != nil:
+			return "", err
+		case info.Mode()&fs.ModeSymlink == 0:
+			done = canonical(next)
+		case links == maxLinks:
+			return "", &fs.PathError{Op: "resolve", Path: path, Err: syscall.ELOOP}
+		default:
+			links++
+			target, err := os.Readlink(next)
+			if err != nil {
+				return "", err
+			}
+			done, rest = splitVolume(from(done, target) + separator + rest)
+		}
+	}
+	return done, nil
+}
+
+// canonical spells an existing path as the system does. Only Windows has other
+// spellings that matter, such as the short name SECRET~1.
+func canonical(path string) string {
+	if filepath.Separator == '\\' {
+		if long, err := filepath.EvalSymlinks(path); err == nil {
+			return long
+		}
+	}
+	return path
+}
+
+// from interprets path as seen from dir. It does not clean the result, since
+// ".." after a link means the parent of the link's target.
+func from(dir, path string) string {
+	path = filepath.FromSlash(path)
+	switch {
+	case filepath.IsAbs(path):
+		return path
+	case strings.HasPrefix(path, separator):
+		return filepath.VolumeName(dir) + path
+	}
+	return dir + separator + path
+}
+
+func splitVolume(path string) (root, rest string) {
+	volume := filepath.VolumeName(path)
+	return volume + separator, path[len(volume):]
+}
+
+// within returns path relative to dir, if it is dir or lies below it. It looks
+// at the names alone.
+func within(dir, path string) (rel string, ok bool) {
+	rel, err := filepath.Rel(dir, path)
+	return rel, err == nil && filepath.IsLocal(rel)
+}
