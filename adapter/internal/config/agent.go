@@ -1,0 +1,138 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+)
+
+// Errors in choosing and finding an agent. They are wrapped in messages that give the cure.
+var (
+	ErrUnknownAgent = errors.New("unknown agent")
+	ErrNoAgent      = errors.New("no agent is installed")
+	ErrNotInstalled = errors.New("is not installed")
+)
+
+// Agent is a preset, the user's own agent, or one merged over the other.
+type Agent struct {
+	Name       string
+	Title      string
+	Command    []string          // as configured: see [Agent.Locate]
+	Env        map[string]string // variables to set
+	PassEnv    []string          // variables to let through the secret filter
+	UnsetEnv   []string          // variables to remove
+	Writable   []string          // absolute paths, which may not exist, for containment
+	Readable   []string
+	Model      string
+	Mode       string
+	Effort     string
+	ClientFS   bool // advertise fs/* and terminal/*
+	View       View
+	MCPServers []MCPServer
+
+	AskingMode  string   // the mode to set when nobody chose one, so that the agent asks
+	SilentModes []string // modes in which it acts without asking
+	CannotAsk   string   // a sentence for the user, if no mode makes it ask
+	Install     string   // the command that installs it
+	Login       string   // its own login command
+	Preset      bool
+	Tested      bool
+
+	rank  int      // its place among the presets
+	state []string // where it keeps its state, with ~ and variables
+	dirs  Dirs
+}
+
+// MCPServer is a server for an agent to use. It has either a Command or a URL.
+type MCPServer struct {
+	Name    string
+	Command []string
+	Env     map[string]string
+	URL     string
+	Headers map[string]string
+}
+
+// NeverAsks reports whether the agent acts without asking in mode.
+func (a Agent) NeverAsks(mode string) bool {
+	return slices.ContainsFunc(a.SilentModes, func(m string) bool { return strings.EqualFold(m, mode) })
+}
+
+// getenv returns a variable as the agent will see it.
+func (a Agent) getenv(name string) string {
+	if value, ok := a.Env[name]; ok {
+		return value
+	}
+	return os.Getenv(name)
+}
+
+// Agent returns the agent of that name, installed or not. The empty name means
+// default_agent, else the first of [Config.Installed].
+func (c *Config) Agent(name string) (Agent, error) {
+	if name = cmp.Or(name, c.DefaultAgent); name == "" {
+		for first := range c.installed {
+			return c.Agent(first)
+		}
+		return Agent{}, c.noAgent()
+	}
+	a, ok := c.Agents[name]
+	if !ok {
+		return Agent{}, fmt.Errorf("%w %q; %s", ErrUnknownAgent, name, advise(name, c.Names()))
+	}
+	a.dirs = c.Dirs
+	a.View = cmp.Or(a.View, c.View)
+	a.Writable = slices.Clone(a.Writable)
+	for _, pattern := range a.state {
+		if path, ok := c.Dirs.expandKnown(pattern, a.getenv); ok && !slices.Contains(a.Writable, path) {
+			a.Writable = append(a.Writable, path)
+		}
+	}
+	return a, nil
+}
+
+func (c *Config) noAgent() error {
+	var cure strings.Builder
+	for _, name := range c.Names() {
+		if a := c.Agents[name]; a.Tested {
+			fmt.Fprintf(&cure, "  %-9s %s\n", name, a.Install)
+		}
+	}
+	return fmt.Errorf("%w. Install one:\n%sOr name the built-in agent %q, which checks a set-up without an account",
+		ErrNoAgent, cure.String(), Demo)
+}
+
+// Names lists every agent: the tested presets, the user's own, the untested
+// presets, then the demo.
+func (c *Config) Names() []string {
+	group := func(a Agent) int {
+		return slices.Index([]bool{a.Tested, a.Name != Demo && !a.Preset, a.Name != Demo, true}, true)
+	}
+	names := make([]string, 0, len(c.Agents))
+	for name := range c.Agents {
+		names = append(names, name)
+	}
+	slices.SortFunc(names, func(x, y string) int {
+		a, b := c.Agents[x], c.Agents[y]
+		return cmp.Or(cmp.Compare(group(a), group(b)), cmp.Compare(a.rank, b.rank), cmp.Compare(x, y))
+	})
+	return names
+}
+
+// Installed lists the agents whose program is found, in the order of
+// [Config.Names] and without the demo. It looks at the disk each time.
+func (c *Config) Installed() []string { return slices.Collect(c.installed) }
+
+func (c *Config) installed(yield func(string) bool) {
+	usual := usualDirs(c.Dirs)
+	for _, name := range c.Names() {
+		a := c.Agents[name]
+		if name == Demo || len(a.Command) == 0 {
+			continue
+		}
+		if find(a.Command[0], a.pathDirs(), usual) != "" && !yield(name) {
+			return
+		}
+	}
+}

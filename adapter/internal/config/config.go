@@ -1,0 +1,141 @@
+// Package config reads the configuration file and a workspace's untrusted
+// additions to it, and knows the agents: their presets and where they are
+// installed.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// Config is the whole configuration. It is read-only once it is in use.
+type Config struct {
+	Path         string // the file that was read, if any
+	DefaultAgent string // may be empty: see [Config.Agent]
+	Permissions  Permissions
+	View         View // [Agent.View] is the effective one
+	Contain      Contain
+	IdleTimeout  time.Duration
+	StartTimeout time.Duration
+	MaxAgents    int
+	Agents       map[string]Agent // the presets, merged with the file's
+	Sandbox      Sandbox
+	Editor       Editor
+	Actions      []Action // the user's by name, then the project's
+	Roots        []string // absolute, links resolved
+	Dirs         Dirs
+}
+
+// Sandbox holds what the user and the project add to the built-in rules.
+type Sandbox struct {
+	DenyCommands  []string
+	AllowCommands []string
+	Hidden        []string
+	Share         []string
+}
+
+// Editor configures the LSP face.
+type Editor struct {
+	Edits Edits
+}
+
+// Action is a code action that the user or the project defines.
+type Action struct {
+	Name    string
+	Title   string
+	Prompt  string
+	Result  Result
+	Agent   string // may be empty
+	Project bool   // it came with the repository, so it may only propose
+}
+
+// Default returns the configuration that an empty file gives.
+func Default(dirs Dirs) *Config {
+	return &Config{
+		Permissions:  Ask,
+		View:         Mirror,
+		Contain:      ContainAuto,
+		IdleTimeout:  10 * time.Minute,
+		StartTimeout: time.Minute,
+		MaxAgents:    8,
+		Agents:       builtInAgents(),
+		Editor:       Editor{Edits: EditsApply},
+		Dirs:         dirs,
+	}
+}
+
+// Load reads the file at path, else the one that $ACP_BRIDGE_CONFIG names,
+// else the default one. Only the default one may be missing.
+func Load(path string) (*Config, error) {
+	dirs, err := UserDirs()
+	if err != nil {
+		return nil, err
+	}
+	if path == "" {
+		path = os.Getenv("ACP_BRIDGE_CONFIG")
+	}
+	optional := path == ""
+	if optional {
+		path = dirs.ConfigFile()
+	}
+	if path, err = filepath.Abs(dirs.Expand(path)); err != nil {
+		return nil, err
+	}
+	data, err := readFile(path)
+	if optional && errors.Is(err, fs.ErrNotExist) {
+		return Default(dirs), nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the configuration: %w", err)
+	}
+	return Parse(path, data, dirs)
+}
+
+// SetView makes v the view of every agent, whatever the file says.
+func (c *Config) SetView(v View) {
+	c.View = v
+	for name, a := range c.Agents {
+		a.View = v
+		c.Agents[name] = a
+	}
+}
+
+// AddRoot adds an existing directory to those that workspaces must lie in.
+func (c *Config) AddRoot(dir string) error {
+	abs, err := filepath.Abs(c.Dirs.Expand(dir))
+	if err != nil {
+		return err
+	}
+	if info, err := os.Stat(abs); err != nil || !info.IsDir() {
+		return fmt.Errorf("%s is not a directory", abs)
+	}
+	resolved, err := filepath.EvalSymlinks(abs)
+	if err != nil {
+		return err
+	}
+	c.Roots = append(c.Roots, resolved)
+	return nil
+}
+
+const maxFileSize = 1 << 20
+
+// readFile refuses what would block or fill the memory: a repository can make
+// its configuration a link to anything.
+func readFile(path string) ([]byte, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case path == os.DevNull:
+		return nil, nil
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s is not a regular file", path)
+	case info.Size() > maxFileSize:
+		return nil, fmt.Errorf("%s is larger than 1 MiB", path)
+	}
+	return os.ReadFile(path)
+}

@@ -1,0 +1,240 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// Parse reads the user's configuration file, whose path is name. Its error has
+// a line for each fault.
+func Parse(name string, data []byte, dirs Dirs) (*Config, error) {
+	top, err := parseDocument(name, data)
+	if err != nil {
+		return nil, err
+	}
+	c := Default(dirs)
+	c.Path = name
+	c.read(top)
+	if err := top.doc.err(unknownKey); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Config) read(top *table) {
+	choice(top, "permissions", &c.Permissions)
+	choice(top, "view", &c.View)
+	choice(top, "contain", &c.Contain)
+	top.duration("idle_timeout", &c.IdleTimeout)
+	top.duration("start_timeout", &c.StartTimeout)
+	top.count("max_agents", &c.MaxAgents)
+
+	agents := top.table("agents")
+	for _, name := range agents.keys() {
+		c.readAgent(agents, name)
+	}
+	c.readAgentName(top, "default_agent", &c.DefaultAgent)
+
+	sandbox := top.table("sandbox")
+	c.Sandbox = Sandbox{
+		DenyCommands:  sandbox.list("deny_commands", checkRule),
+		AllowCommands: sandbox.list("allow_commands", checkRule),
+		Hidden:        sandbox.list("hidden", checkPattern),
+		Share:         sandbox.list("share", checkPattern),
+	}
+	choice(top.table("editor"), "edits", &c.Editor.Edits)
+	c.Actions = c.readActions(top.table("actions"))
+}
+
+// unknownKey also knows the commonest slip in TOML: a top-level key that was
+// added at the end of the file, where it belongs to the last table.
+func unknownKey(t *table, key string) error {
+	if len(t.path) > 0 && slices.Contains(t.doc.tables[0].known, key) {
+		return fmt.Errorf("%s is not a key of [%s]; move it above the first table", key, strings.Join(t.path, "."))
+	}
+	return OneOf("key", key, t.known)
+}
+
+func (c *Config) readAgent(agents *table, name string) {
+	t := agents.table(name)
+	a, builtIn := c.Agents[name]
+	switch {
+	case !validName(name):
+		agents.fail(name, "a name has only letters, digits, - and _")
+	case !builtIn && t.values != nil && !t.has("command"):
+		if near := nearest(name, c.Names()); near != "" {
+			agents.fail(name, "a new agent needs a command; did you mean the preset %q?", near)
+		} else {
+			agents.fail(name, `a new agent needs a command, such as command = ["my-agent", "--acp"]`)
+		}
+	}
+	if !builtIn {
+		a = Agent{Name: name, Title: name, ClientFS: true}
+	}
+	c.readCommand(t, &a.Command)
+	if env := c.readEnv(t); a.Env == nil {
+		a.Env = env
+	} else {
+		maps.Copy(a.Env, env)
+	}
+	a.PassEnv = append(a.PassEnv, t.list("pass_env", checkVariable)...)
+	a.Writable = c.readPaths(t, "writable")
+	a.Readable = c.readPaths(t, "readable")
+	t.text("model", &a.Model)
+	t.text("mode", &a.Mode)
+	t.text("effort", &a.Effort)
+	t.flag("client_fs", &a.ClientFS)
+	choice(t, "view", &a.View)
+	for _, server := range t.tables("mcp_servers") {
+		a.MCPServers = append(a.MCPServers, c.readServer(server))
+	}
+	c.Agents[name] = a
+}
+
+func (c *Config) readServer(t *table) MCPServer {
+	var s MCPServer
+	t.text("name", &s.Name)
+	c.readCommand(t, &s.Command)
+	s.Env = c.readEnv(t)
+	if t.text("url", &s.URL) {
+		if u, err := url.Parse(s.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+			t.fail("url", "must begin with http:// or https://")
+		}
+	}
+	s.Headers = t.pairs("headers")
+	switch {
+	case s.Name == "":
+		t.fail("name", "an MCP server needs one")
+	case t.has("command") == t.has("url"):
+		t.fail("command", "an MCP server needs either this or url")
+	case t.has("url") && t.has("env"):
+		t.fail("env", "goes with command; a url takes headers")
+	case t.has("command") && t.has("headers"):
+		t.fail("headers", "goes with url; a command takes env")
+	}
+	return s
+}
+
+// readCommand reads a list of words, or one string that is split as a shell would.
+func (c *Config) readCommand(t *table, target *[]string) {
+	const key = "command"
+	var argv []string
+	if line, ok := t.values[key].(string); ok {
+		t.text(key, &line)
+		var err error
+		if argv, err = splitCommand(line, c.Dirs.Home); err != nil {
+			t.fail(key, `%w; give a list of words, such as ["my-agent", "--acp"]`, err)
+			return
+		}
+	} else if argv = t.list(key, nil); argv == nil && !isEmptyList(t.values[key]) {
+		return
+	}
+	if len(argv) == 0 || argv[0] == "" {
+		t.fail(key, "is empty")
+		return
+	}
+	for i, word := range argv {
+		argv[i] = c.Dirs.Expand(word)
+	}
+	if filepath.Base(argv[0]) != argv[0] {
+		argv[0] = c.absolute(argv[0])
+	}
+	*target = argv
+}
+
+func isEmptyList(value any) bool {
+	items, ok := value.([]any)
+	return ok && len(items) == 0
+}
+
+func (c *Config) readEnv(t *table) map[string]string {
+	env := t.pairs("env")
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		if err := checkVariable(name); err != nil {
+			t.fail("env", "%w", err)
+		}
+		env[name] = c.Dirs.Expand(env[name])
+	}
+	return env
+}
+
+func (c *Config) readPaths(t *table, key string) []string {
+	paths := t.list(key, checkRule)
+	for i, path := range paths {
+		paths[i] = c.absolute(c.Dirs.Expand(path))
+	}
+	return paths
+}
+
+// absolute resolves path beside the configuration file. Resolved in the
+// working directory, it would let a repository choose the program.
+func (c *Config) absolute(path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(filepath.Dir(c.Path), path)
+}
+
+func (c *Config) readAgentName(t *table, key string, target *string) {
+	if t.text(key, target) {
+		if err := OneOf("agent", *target, c.Names()); err != nil {
+			t.fail(key, "%w", err)
+		}
+	}
+}
+
+func (c *Config) readActions(actions *table) []Action {
+	var out []Action
+	for _, name := range actions.keys() {
+		t := actions.table(name)
+		a := Action{Name: name, Title: name, Result: ResultEdit}
+		t.text("title", &a.Title)
+		t.text("prompt", &a.Prompt)
+		choice(t, "result", &a.Result)
+		c.readAgentName(t, "agent", &a.Agent)
+		switch {
+		case !validName(name):
+			actions.fail(name, "a name has only letters, digits, - and _")
+		case t.values != nil && strings.TrimSpace(a.Prompt) == "":
+			actions.fail(name, "an action needs a prompt")
+		case !validTitle(a.Title):
+			t.fail("title", "must be one line of 1 to %d characters", maxTitle)
+		}
+		out = append(out, a)
+	}
+	return out
+}
+
+func checkRule(s string) error {
+	if strings.TrimSpace(s) == "" {
+		return errors.New("an entry is empty")
+	}
+	return nil
+}
+
+func checkPattern(s string) error {
+	switch {
+	case strings.TrimSpace(s) == "":
+		return errors.New("an entry is empty")
+	case strings.HasPrefix(s, "~/") || slices.Contains(strings.Split(s, "/"), ".."):
+		return fmt.Errorf("%q is outside the workspace; patterns are relative to it", s)
+	case !doublestar.ValidatePattern(s):
+		return fmt.Errorf("%q is not a valid pattern", s)
+	}
+	return nil
+}
+
+// checkVariable does not show s, which may hold a secret's value.
+func checkVariable(s string) error {
+	if s == "" || strings.ContainsAny(s, "=$ \x00") {
+		return errors.New("a variable's name has no $, = or space")
+	}
+	return nil
+}

@@ -1,0 +1,95 @@
+package config
+
+import "os"
+
+// Demo is the name of the built-in agent, which needs no model and no account.
+const Demo = "demo"
+
+func builtInAgents() map[string]Agent {
+	agents := make(map[string]Agent)
+	for i, a := range testedPresets() {
+		a.Preset, a.Tested, a.rank = true, true, i
+		agents[a.Name] = a
+	}
+	self, err := os.Executable()
+	if err != nil {
+		self = os.Args[0]
+	}
+	agents[Demo] = Agent{
+		Name:     Demo,
+		Title:    "Built-in demo, with no model",
+		Command:  []string{self, "demo-agent"},
+		ClientFS: true,
+		Preset:   true,
+	}
+	return agents
+}
+
+// testedPresets returns the agents that the end-to-end tests run, in the order
+// in which one becomes the default.
+func testedPresets() []Agent {
+	return []Agent{{
+		Name:    "claude",
+		Title:   "Claude Code",
+		Command: []string{"claude-agent-acp"},
+		Install: "npm install -g @agentclientprotocol/claude-agent-acp",
+		PassEnv: []string{
+			"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS", "ANTHROPIC_FOUNDRY_API_KEY",
+			"CLAUDE_CODE_OAUTH_TOKEN", "AWS_BEARER_TOKEN_BEDROCK",
+		},
+		UnsetEnv:    []string{"CLAUDECODE"}, // With it, some versions take themselves for nested and open no session.
+		state:       []string{"~/.claude", "~/.claude.json", "$CLAUDE_CONFIG_DIR"},
+		ClientFS:    true,
+		AskingMode:  "default",
+		SilentModes: []string{"bypassPermissions", "auto", "acceptEdits", "dontAsk"},
+	}, {
+		Name:        "codex",
+		Title:       "Codex",
+		Command:     []string{"codex-acp"},
+		Install:     "npm install -g @agentclientprotocol/codex-acp",
+		PassEnv:     []string{"OPENAI_API_KEY", "CODEX_API_KEY"},
+		state:       []string{"~/.codex", "$CODEX_HOME"},
+		ClientFS:    true,
+		SilentModes: []string{"agent-full-access", "full-access"},
+		CannotAsk: "Codex runs commands in its own sandbox and asks only to leave it, " +
+			"so the permission policy and the deny rules see only those requests.",
+	}, {
+		Name:    "gemini",
+		Title:   "Gemini CLI",
+		Command: []string{"gemini", "--acp"},
+		Install: "npm install -g @google/gemini-cli",
+		Login:   "gemini",
+		PassEnv: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_APPLICATION_CREDENTIALS"},
+		state:   []string{"~/.gemini", "$GEMINI_CLI_HOME/.gemini"},
+		// With fs/* it reads the disk but writes through the client, and cannot create a file.
+		ClientFS:    false,
+		SilentModes: []string{"yolo", "autoEdit"},
+	}, {
+		Name:    "opencode",
+		Title:   "opencode",
+		Command: []string{"opencode", "acp"},
+		Install: "npm install -g opencode-ai",
+		Login:   "opencode auth login",
+		Env:     map[string]string{"OPENCODE_PERMISSION": `{"edit":"ask","bash":"ask"}`},
+		PassEnv: []string{
+			"OPENCODE_API_KEY", "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY",
+			"GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY",
+		},
+		state: []string{
+			"~/.config/opencode", "~/.local/share/opencode", "~/.local/state/opencode",
+			"$XDG_CONFIG_HOME/opencode", "$XDG_DATA_HOME/opencode", "$XDG_STATE_HOME/opencode",
+		},
+		ClientFS: true,
+	}, {
+		Name:        "qwen",
+		Title:       "Qwen Code",
+		Command:     []string{"qwen", "--acp"},
+		Install:     "npm install -g @qwen-code/qwen-code",
+		Login:       "qwen",
+		PassEnv:     []string{"OPENAI_API_KEY", "DASHSCOPE_API_KEY", "BAILIAN_CODING_PLAN_API_KEY"},
+		state:       []string{"~/.qwen", "$QWEN_HOME"},
+		ClientFS:    true,
+		AskingMode:  "default",
+		SilentModes: []string{"yolo", "auto", "auto-edit"},
+	}}
+}

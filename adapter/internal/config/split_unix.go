@@ -1,0 +1,25 @@
+//go:build !windows
+
+package config
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// splitCommand splits line as a shell would, with quotes, ~ and variables.
+func splitCommand(line, home string) ([]string, error) {
+	var words []*syntax.Word
+	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(line)) {
+		if err != nil {
+			return nil, fmt.Errorf("not a simple command (%w)", err)
+		}
+		words = append(words, word)
+	}
+	env := expand.ListEnviron(append(os.Environ(), "HOME="+home)...)
+	return expand.Fields(&expand.Config{Env: env, NoUnset: true}, words...)
+}
