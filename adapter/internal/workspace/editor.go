@@ -1,0 +1,45 @@
+package workspace
+
+import (
+	"context"
+
+	"acpbridge/adapter/internal/text"
+)
+
+// A Buffer is a file as an editor or a host holds it.
+type Buffer struct {
+	Path  string // absolute, with links resolved; an untitled buffer has a made-up one
+	Text  string
+	Dirty bool   // it differs from its file, or has no file yet
+	Doubt string // why changes to it must be held; usually empty
+}
+
+// An Editor gives access to the user's open buffers.
+type Editor interface {
+	// Buffers returns the open buffers at or under root. A clean buffer whose
+	// file has moved on is left out.
+	Buffers(ctx context.Context, root string) (buffers []Buffer, notes []string)
+	// Edit merges e into the buffer as it is by then, and confirms the outcome.
+	Edit(ctx context.Context, e Edit) Edited
+}
+
+// An Edit asks for the change from Base to Result to be made in a buffer.
+type Edit struct {
+	Path, Base, Result string
+	Markers            bool // write conflicts between markers instead of refusing them
+}
+
+// Merged returns the text that a buffer holding current should get, and false
+// if there is a conflict that e does not allow.
+func (e Edit) Merged(current string) (string, bool) {
+	merged, conflicts := text.Merge(e.Base, current, e.Result)
+	return merged, conflicts == 0 || e.Markers
+}
+
+// Edited is the outcome of an Edit.
+type Edited struct {
+	State  State // Applied, Unconfirmed, Held or Conflict
+	Reason string
+	// Before and After are the buffer's text around an edit that was sent.
+	Before, After string
+}

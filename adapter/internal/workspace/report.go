@@ -1,0 +1,61 @@
+package workspace
+
+import "slices"
+
+// A State says what has become of a change.
+type State string
+
+// The states of a change.
+const (
+	Applied     State = "applied"
+	Unconfirmed State = "unconfirmed" // sent to the editor, but not seen in the buffer
+	Held        State = "held"
+	Conflict    State = "conflict" // held, since the user changed the same lines
+	Discarded   State = "discarded"
+	Undone      State = "undone"
+)
+
+// A Kind says what a change does to its file.
+type Kind string
+
+// The kinds of change.
+const (
+	Modified    Kind = "modified"
+	Created     Kind = "created"
+	Deleted     Kind = "deleted"
+	Renamed     Kind = "renamed"
+	ModeChanged Kind = "mode"
+)
+
+// A Target says where a change was made.
+type Target string
+
+// The targets of a change.
+const (
+	ToDisk   Target = "disk"
+	ToBuffer Target = "buffer"
+)
+
+// A Change reports on one file.
+type Change struct {
+	Path    string `json:"path"`           // with slashes, relative to the directory asked for
+	From    string `json:"from,omitempty"` // the old path of a renamed file
+	Kind    Kind   `json:"kind"`
+	Added   int    `json:"added"`
+	Removed int    `json:"removed"`
+	Binary  bool   `json:"binary,omitempty"`
+	State   State  `json:"state"`
+	Target  Target `json:"target,omitempty"`
+	Reason  string `json:"reason,omitempty"` // why it is not applied
+}
+
+// A Report lists changes in the order of their paths, with notes for the user.
+type Report struct {
+	Changes []Change
+	Notes   []string
+}
+
+// Has reports whether any change is in one of the states.
+func (r Report) Has(states ...State) bool {
+	return slices.ContainsFunc(r.Changes, func(c Change) bool { return slices.Contains(states, c.State) })
+}
