@@ -1,0 +1,32 @@
+package setup
+
+import (
+	"fmt"
+	"strings"
+
+	"acpbridge/editors"
+)
+
+// onPath is how the files under editors/ name the program, once each.
+const onPath = `"acp-lsp"`
+
+func neovim(program string) (string, error) {
+	return strings.Replace(editors.Neovim(), onPath, quoteLua(program), 1), nil
+}
+
+// Eglot runs one server for a buffer, so the bridge is a command to choose, not
+// an entry that would displace the language's own server for good.
+const eglot = `(defun acp-eglot ()
+  "Run acp-bridge for this project and mode, in place of the language's server."
+  (interactive)
+  (require 'eglot)
+  (defvar eglot-server-programs)
+  (when (eglot-current-server)
+    (eglot-shutdown (eglot-current-server)))
+  (let ((eglot-server-programs (list (list major-mode %s "lsp"))))
+    (call-interactively #'eglot)))
+`
+
+func emacs(program string) (string, error) {
+	return fmt.Sprintf(eglot, quoteLisp(program)), nil
+}
