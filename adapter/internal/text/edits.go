@@ -1,0 +1,80 @@
+package text
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+// An Edit puts Text in the place of Range.
+type Edit struct {
+	Range Range
+	Text  string
+}
+
+// Edits returns small edits that turn before into after. Their ranges all refer to before.
+// They are sorted, never touch one another, and split neither a character nor a "\r\n".
+// A final line ending that both texts have is left alone, since some editors only imply it.
+func Edits(before, after string, encoding Encoding) []Edit {
+	if a, b := withoutEnding(before), withoutEnding(after); before[len(a):] == after[len(b):] {
+		before, after = a, b
+	}
+	a, b := Lines(before), Lines(after)
+	var edits []Edit
+	for _, hunk := range Diff(a, b) {
+		for _, h := range lineByLine(hunk) {
+			removed, added := strings.Join(a[h.A0:h.A1], ""), strings.Join(b[h.B0:h.B1], "")
+			if removed == added {
+				continue
+			}
+			edit := trimmed(Position{h.A0, 0}, removed, added, encoding)
+			if n := len(edits) - 1; n >= 0 && edits[n].Range.End == edit.Range.Start {
+				edits[n].Range.End = edit.Range.End
+				edits[n].Text += edit.Text
+				continue
+			}
+			edits = append(edits, edit)
+		}
+	}
+	return edits
+}
+
+// maxPairedLines keeps a rewritten file from becoming thousands of edits.
+const maxPairedLines = 50
+
+// lineByLine splits a hunk that keeps its number of lines, so that marks on those lines stay where they are.
+func lineByLine(h Hunk) []Hunk {
+	n := h.A1 - h.A0
+	if n != h.B1-h.B0 || n > maxPairedLines {
+		return []Hunk{h}
+	}
+	pairs := make([]Hunk, n)
+	for i := range pairs {
+		pairs[i] = Hunk{h.A0 + i, h.A0 + i + 1, h.B0 + i, h.B0 + i + 1}
+	}
+	return pairs
+}
+
+// trimmed returns the edit from removed to added, less what they share at both ends.
+func trimmed(at Position, removed, added string, encoding Encoding) Edit {
+	head := 0
+	for head < min(len(removed), len(added)) && removed[head] == added[head] {
+		head++
+	}
+	for !canCut(removed, head) || !canCut(added, head) {
+		head--
+	}
+	tail := 0
+	for head+tail < min(len(removed), len(added)) && removed[len(removed)-1-tail] == added[len(added)-1-tail] {
+		tail++
+	}
+	for !canCut(removed, len(removed)-tail) || !canCut(added, len(added)-tail) {
+		tail--
+	}
+	start := advance(at, removed[:head], encoding)
+	end := advance(start, removed[head:len(removed)-tail], encoding)
+	return Edit{Range{start, end}, added[head : len(added)-tail]}
+}
+
+func canCut(s string, i int) bool {
+	return i == 0 || i == len(s) || utf8.RuneStart(s[i]) && s[i-1:i+1] != "\r\n"
+}
