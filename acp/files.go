@@ -1,0 +1,86 @@
+package acp
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+)
+
+type wireFileRequest struct {
+	Session string   `json:"sessionId"`
+	Path    string   `json:"path"`
+	Content *string  `json:"content"`
+	Line    integer  `json:"line"`
+	Limit   *integer `json:"limit"`
+}
+
+func (r *wireFileRequest) read(params []byte) error {
+	if err := decode(params, r); err != nil {
+		return invalidParams("%v", err)
+	}
+	if !filepath.IsAbs(r.Path) {
+		return invalidParams("the path must be absolute, and %q is not", clip(r.Path))
+	}
+	return nil
+}
+
+func (c *Conn) readFile(params []byte) (task, error) {
+	var r wireFileRequest
+	if err := r.read(params); err != nil {
+		return task{}, err
+	}
+	if r.Line < 0 || r.Limit != nil && *r.Limit < 0 {
+		return task{}, invalidParams("line and limit must not be negative")
+	}
+	return c.fileTask(r.Session, func(ctx context.Context) (object, error) {
+		text, err := c.client.ReadFile(ctx, r.Session, r.Path)
+		text = afterLines(text, r.Line-1)
+		if r.Limit != nil {
+			text = text[:len(text)-len(afterLines(text, *r.Limit))]
+		}
+		return object{"content": text}, err
+	})
+}
+
+func afterLines(text string, n integer) string {
+	for ; n > 0 && text != ""; n-- {
+		_, text, _ = strings.Cut(text, "\n")
+	}
+	return text
+}
+
+func (c *Conn) writeFile(params []byte) (task, error) {
+	var r wireFileRequest
+	if err := r.read(params); err != nil {
+		return task{}, err
+	}
+	if r.Content == nil {
+		return task{}, invalidParams("the request has no content")
+	}
+	return c.fileTask(r.Session, func(ctx context.Context) (object, error) {
+		return object{}, c.client.WriteFile(ctx, r.Session, r.Path, *r.Content)
+	})
+}
+
+// fileTask queues run behind earlier file requests, because some agents do not
+// wait for the answer to a write.
+func (c *Conn) fileTask(session string, run func(context.Context) (object, error)) (task, error) {
+	t, err := c.requester(session)
+	if err != nil {
+		return task{}, err
+	}
+	before, done := c.lastFile, make(chan struct{})
+	c.lastFile = done
+	scope := c.life
+	if t != nil {
+		scope = t.work
+		t.awaitFile(done)
+	}
+	return task{scope, func(ctx context.Context) (object, error) {
+		defer close(done)
+		if before != nil {
+			<-before
+		}
+		return run(ctx)
+	}}, nil
+}

@@ -1,0 +1,122 @@
+package acp
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"go.lsp.dev/jsonrpc2"
+)
+
+// A frameReader picks the JSON-RPC messages out of an agent's output. The
+// JSON-RPC library would close the connection at the first other line.
+type frameReader struct {
+	lines     *bufio.Scanner
+	batch     []jsontext.Value  // members of a batch that are yet to be read
+	noise     func(line []byte) // takes lines that are not protocol
+	malformed func(line []byte) // takes requests and notifications that cannot be read
+}
+
+func newFrameReader(r io.Reader, noise, malformed func([]byte)) *frameReader {
+	lines := bufio.NewScanner(r)
+	lines.Buffer(make([]byte, 64<<10), MaxMessage+len("\r\n"))
+	// Pipes deliver a long line in many pieces; each is searched only once.
+	searched := 0
+	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		searched = 0
+		return bufio.ScanLines(data, atEOF)
+	})
+	return &frameReader{lines: lines, noise: noise, malformed: malformed}
+}
+
+// next returns a valid message and its view, or a batch of requests and no
+// view. Both are valid until the next call.
+func (f *frameReader) next() ([]byte, jsonrpc2.MessageView, error) {
+	for {
+		line, err := f.line()
+		if err != nil {
+			return nil, jsonrpc2.MessageView{}, err
+		}
+		if view, err := jsonrpc2.ScanMessageView(line); err == nil {
+			return line, view, nil
+		}
+		switch {
+		case len(line) == 0:
+		case line[0] == '[' && hasKey(line, "jsonrpc"):
+			var batch []jsontext.Value
+			if decode(line, &batch) != nil || slices.ContainsFunc(batch, notObject) {
+				f.noise(line)
+			} else if onlyRequests(batch) {
+				return line, jsonrpc2.MessageView{}, nil
+			} else {
+				f.batch = batch // The library reads no answers in a batch.
+			}
+		case line[0] != '{' || !hasKey(line, "jsonrpc"):
+			f.noise(line)
+		case hasKey(line, "method"):
+			f.malformed(line)
+		default:
+			return repairAnswer(line)
+		}
+	}
+}
+
+func (f *frameReader) line() ([]byte, error) {
+	if len(f.batch) > 0 {
+		member := f.batch[0]
+		f.batch = f.batch[1:]
+		return member, nil
+	}
+	if f.lines.Scan() {
+		return bytes.TrimSpace(bytes.TrimPrefix(f.lines.Bytes(), []byte("\uFEFF"))), nil
+	}
+	switch err := f.lines.Err(); {
+	case err == nil:
+		return nil, io.EOF
+	case errors.Is(err, bufio.ErrTooLong):
+		return nil, fmt.Errorf("the agent sent a line %w; ask it for less at a time", ErrTooLarge)
+	default:
+		return nil, err
+	}
+}
+
+func hasKey(line []byte, key string) bool {
+	return bytes.Contains(line, []byte(`"`+key+`"`))
+}
+
+func notObject(v jsontext.Value) bool { return v.Kind() != '{' }
+
+func onlyRequests(batch []jsontext.Value) bool {
+	return len(batch) > 0 && !slices.ContainsFunc(batch, func(member jsontext.Value) bool {
+		view, err := jsonrpc2.ScanMessageView(member)
+		return err != nil || view.MethodRaw == nil
+	})
+}
+
+// repairAnswer reads a response that breaks the rules of JSON-RPC, such as one
+// with "error": null. If it has no id, that is fatal: a call would wait for ever.
+func repairAnswer(line []byte) ([]byte, jsonrpc2.MessageView, error) {
+	var answer struct {
+		ID     *integer       `json:"id"`
+		Result jsontext.Value `json:"result"`
+		Error  jsontext.Value `json:"error"`
+	}
+	if decode(line, &answer) != nil || answer.ID == nil {
+		return nil, jsonrpc2.MessageView{}, fmt.Errorf("the agent sent a malformed answer; update the agent, or report this to its makers: %s", clip(line))
+	}
+	var failure error
+	if len(answer.Error) > 0 && answer.Error.Kind() != 'n' {
+		failure = jsonrpc2.NewError(jsonrpc2.InternalError, clip([]byte(answer.Error)))
+	}
+	frame := jsonrpc2.AppendResponse(nil, jsonrpc2.NewNumberID(int64(*answer.ID)), jsonrpc2.RawMessage(answer.Result), failure)
+	view, err := jsonrpc2.ScanMessageView(frame)
+	return frame, view, err
+}
