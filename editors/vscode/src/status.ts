@@ -1,0 +1,84 @@
+import * as vscode from "vscode";
+import { inert, label } from "./text.ts";
+import { isRunning, type Turn, type Turns } from "./turns.ts";
+
+/** Shows the most pressing turn in the status bar, else the agent in use. */
+export function drawStatus(item: vscode.StatusBarItem, turns: Turns): void {
+  const turn = turns.pressing;
+  const others = turns.all.filter((other) => other !== turn && isRunning(other)).length;
+  item.text = turn ? describe(turn) + (others ? ` (+${String(others)})` : "") : idle(turns.agent);
+  item.tooltip = inert(turn?.question?.title ?? turn?.activity ?? "acp-bridge");
+  item.backgroundColor = turn?.question ? new vscode.ThemeColor("statusBarItem.warningBackground") : undefined;
+}
+
+function idle(agent: string | undefined): string {
+  if (agent === undefined) {
+    return "$(debug-disconnect) acp-bridge";
+  }
+  return agent ? `$(hubot) ${label(agent, 30)}` : "$(warning) No agent";
+}
+
+function describe(turn: Turn): string {
+  if (turn.question) {
+    return "$(question) " + label(`${turn.agent} asks: ${turn.question.title}`, 60);
+  }
+  if (isRunning(turn)) {
+    return "$(sync~spin) " + label(`${turn.agent}: ${turn.activity ?? turn.title ?? "working"}`, 60);
+  }
+  return "$(diff) " + label(`${turn.agent}: changes held`, 60);
+}
+
+interface Choice extends vscode.QuickPickItem {
+  command: string;
+  argument?: object;
+}
+
+function choicesFor(turn: Turn): Choice[] {
+  const { session, question } = turn;
+  const description = label(`${turn.agent}: ${turn.title ?? ""}`, 60);
+  const choice = (text: string, command: string, more?: object): Choice => ({
+    label: inert(text),
+    description,
+    command,
+    argument: { session, ...more },
+  });
+  const choices = [];
+  if (question) {
+    // Reject comes first, so that a stray Enter allows nothing.
+    choices.push(
+      choice(`Reject: ${question.title}`, "acp.reject", { request: question.id }),
+      choice(`Allow: ${question.title}`, "acp.allow", { request: question.id }),
+    );
+  }
+  if (isRunning(turn)) {
+    choices.push(choice("Show progress", "acp.show", { what: "progress" }), choice("Stop", "acp.stop"));
+  } else if (turn.held) {
+    choices.push(
+      choice("Show changes", "acp.show", { what: "changes" }),
+      choice("Apply changes", "acp.apply"),
+      choice("Apply with conflict markers", "acp.apply", { markers: true }),
+      choice("Discard changes", "acp.discard"),
+    );
+  } else {
+    choices.push(choice("Show answer", "acp.show", { what: "answer" }), choice("Undo last turn", "acp.undo"));
+  }
+  return choices;
+}
+
+/** Offers what can be done now. */
+export async function showMenu(turns: Turns): Promise<void> {
+  const choices: Choice[] =
+    turns.agent === undefined
+      ? [{ label: "Restart the server", command: "acpBridge.restart" }]
+      : [
+          ...turns.all.flatMap(choicesFor),
+          { label: "Ask the agent...", command: "acpBridge.ask" },
+          { label: "Watch the answer", command: "acpBridge.watch" },
+          { label: "New conversation", command: "acp.new" },
+          { label: "Switch agent...", command: "acpBridge.use" },
+        ];
+  const choice = await vscode.window.showQuickPick(choices, { title: "acp-bridge" });
+  if (choice) {
+    await vscode.commands.executeCommand(choice.command, ...(choice.argument ? [choice.argument] : []));
+  }
+}

@@ -1,0 +1,68 @@
+/** The parameters of the server's `acp/status` notification. */
+export interface Status {
+  /** Absent when the notification only names the agent in use. */
+  session?: string;
+  /** Grows with each turn. */
+  turn?: number;
+  /** Empty when no agent is installed. */
+  agent: string;
+  title?: string;
+  status: "idle" | "running" | "needs_input" | "done" | "incomplete" | "cancelled" | "failed";
+  /** The current tool call or plan step; after the end, a summary. */
+  activity?: string;
+  question?: { id: string; title: string };
+  /** How many files have held changes. */
+  held?: number;
+  /** More of the answer, or all of it when `replace` is set. */
+  append?: string;
+  replace?: boolean;
+}
+
+export interface Turn extends Status {
+  session: string;
+  turn: number;
+  answer: string;
+}
+
+export function isRunning(turn: Turn): boolean {
+  return turn.status === "running" || turn.status === "needs_input";
+}
+
+/** The last turn of each session that still matters, as the server has reported them. */
+export class Turns {
+  /** The agent that the next action goes to; undefined until the server has started. */
+  agent: string | undefined;
+  readonly #bySession = new Map<string, Turn>();
+
+  update(status: Status): void {
+    const { session, turn } = status;
+    if (session === undefined || turn === undefined) {
+      this.agent = status.agent;
+      return;
+    }
+    const previous = this.#bySession.get(session);
+    const kept = previous?.turn === turn && !status.replace ? previous.answer : "";
+    for (const old of this.#bySession.values()) {
+      if (old.turn < turn && !isRunning(old) && !old.held) {
+        this.#bySession.delete(old.session);
+      }
+    }
+    this.#bySession.set(session, { ...status, session, turn, answer: kept + (status.append ?? "") });
+  }
+
+  clear(): void {
+    this.agent = undefined;
+    this.#bySession.clear();
+  }
+
+  /** Newest first. */
+  get all(): Turn[] {
+    return [...this.#bySession.values()].sort((a, b) => b.turn - a.turn);
+  }
+
+  /** The turn that most needs the user: one that asks, else one that runs, else one with held changes. */
+  get pressing(): Turn | undefined {
+    const all = this.all;
+    return all.findLast((t) => t.question) ?? all.find(isRunning) ?? all.find((t) => t.held);
+  }
+}

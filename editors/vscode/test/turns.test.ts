@@ -1,0 +1,36 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { inert, label } from "../src/text.ts";
+import { Turns } from "../src/turns.ts";
+
+await test("an answer grows within its turn, and starts again with the next", () => {
+  const turns = new Turns();
+  const status = { session: "s", turn: 1, agent: "demo", status: "running" } as const;
+  const answers = [{ append: "a" }, {}, { append: "b" }, { append: "c", replace: true }, { turn: 2 }].map((change) => {
+    turns.update({ ...status, ...change });
+    return turns.all[0]?.answer;
+  });
+  assert.deepEqual(answers, ["a", "a", "ab", "c", ""]);
+});
+
+await test("a question comes before work, and work before held changes", () => {
+  const turns = new Turns();
+  const question = { id: "r1", title: "Run: ls" };
+  turns.update({ session: "over", turn: 1, agent: "demo", status: "done" });
+  turns.update({ session: "held", turn: 2, agent: "demo", status: "done", held: 1 });
+  turns.update({ session: "asks", turn: 3, agent: "demo", status: "needs_input", question });
+  turns.update({ session: "runs", turn: 4, agent: "demo", status: "running" });
+  assert.deepEqual(turns.all.map((turn) => turn.session), ["runs", "asks", "held"]);
+  assert.equal(turns.pressing?.session, "asks");
+  turns.update({ session: "asks", turn: 3, agent: "demo", status: "done" });
+  assert.equal(turns.pressing.session, "runs");
+  turns.update({ session: "runs", turn: 4, agent: "demo", status: "cancelled" });
+  assert.equal(turns.pressing.session, "held");
+});
+
+await test("an agent's text makes no link and no icon", () => {
+  const text = "[ok](command:acp.allow) $(check)";
+  assert.doesNotMatch(inert(text), /\]\(|\$\(/);
+  assert.equal(inert(text).replaceAll("\u200b", ""), text);
+  assert.equal(label("one\ntwo🙂🙂🙂", 9), "one two🙂…");
+});
