@@ -1,0 +1,304 @@
+package link
+
+import (
+	"context"
+	"encoding/gob"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/sourcegraph/conc"
+	"go.uber.org/goleak"
+
+	"acpbridge/adapter/internal/workspace"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+var (
+	root  = filepath.FromSlash("/project")
+	fileA = filepath.Join(root, "a.go")
+	fileB = filepath.Join(root, "b.go")
+)
+
+// A fakeEditor merges edits into its buffers.
+type fakeEditor struct {
+	mu      sync.Mutex
+	buffers []workspace.Buffer
+	before  func(context.Context) // if set, runs at the start of each call
+}
+
+func (f *fakeEditor) intercept(before func(context.Context)) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.before = before
+}
+
+func (f *fakeEditor) enter(ctx context.Context) {
+	f.mu.Lock()
+	before := f.before
+	f.mu.Unlock()
+	if before != nil {
+		before(ctx)
+	}
+}
+
+func stall(ctx context.Context) { <-ctx.Done() }
+
+func (f *fakeEditor) Buffers(ctx context.Context, root string) (found []workspace.Buffer, notes []string) {
+	f.enter(ctx)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, b := range f.buffers {
+		if under(root, b.Path) {
+			found = append(found, b)
+		}
+	}
+	return found, nil
+}
+
+func (f *fakeEditor) Edit(ctx context.Context, e workspace.Edit) workspace.Edited {
+	f.enter(ctx)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for i, b := range f.buffers {
+		if text, ok := e.Merged(b.Text); ok && b.Path == e.Path && ctx.Err() == nil {
+			f.buffers[i].Text = text
+			return workspace.Edited{State: workspace.Applied, Before: b.Text, After: text}
+		}
+	}
+	return workspace.Edited{State: workspace.Conflict}
+}
+
+func (f *fakeEditor) text() string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.buffers[0].Text
+}
+
+func share(t *testing.T, dir string, buffers ...workspace.Buffer) *fakeEditor {
+	editor := &fakeEditor{buffers: buffers}
+	listener, err := Listen(dir, editor, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := listener.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return editor
+}
+
+// impersonate holds an endpoint whose connections go to serve. With a nil serve
+// none is accepted, as by a stopped process. The result ends it as a crash would.
+func impersonate(t *testing.T, dir string, serve func(net.Conn)) (crash func()) {
+	listener, lock, err := bind(endpoint(filepath.Join(dir, "4242-AAAAAA")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var tasks conc.WaitGroup
+	tasks.Go(func() {
+		for serve != nil {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			serve(conn)
+			conn.Close()
+		}
+	})
+	crash = func() { listener.Close(); tasks.Wait(); _ = lock.Unlock() }
+	t.Cleanup(crash)
+	return crash
+}
+
+func wantNote(t *testing.T, notes []string, want string) {
+	t.Helper()
+	if len(notes) != 1 || !strings.Contains(notes[0], want) {
+		t.Errorf("notes = %q, want one with %q", notes, want)
+	}
+}
+
+func TestBuffersAndEditsCrossTheLink(t *testing.T) {
+	for name, dir := range map[string]string{
+		"usual path": t.TempDir(),
+		"long path":  filepath.Join(t.TempDir(), strings.Repeat("long-", 30), "link"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			mine := workspace.Buffer{Path: filepath.Join(root, "caf\xe9.txt"), Text: "one\r\n\xff\r\n", Dirty: true}
+			editor := share(t, dir, mine, workspace.Buffer{Path: filepath.FromSlash("/other/c.go")})
+			linked := Editors(dir)
+			got, notes := linked.Buffers(t.Context(), root)
+			if diff := cmp.Diff([]workspace.Buffer{mine}, got); diff != "" || notes != nil {
+				t.Fatalf("notes %q, buffers (-want +got):\n%s", notes, diff)
+			}
+			const result = "two\r\n\xff\r\n"
+			edited := linked.Edit(t.Context(), workspace.Edit{Path: mine.Path, Base: mine.Text, Result: result})
+			if want := (workspace.Edited{State: workspace.Applied, Before: mine.Text, After: result}); edited != want || editor.text() != result {
+				t.Errorf("Edit = %+v, leaving %q", edited, editor.text())
+			}
+		})
+	}
+}
+
+func TestNoEditor(t *testing.T) {
+	linked := Editors(filepath.Join(t.TempDir(), "absent"))
+	if buffers, notes := linked.Buffers(t.Context(), root); buffers != nil || notes != nil {
+		t.Errorf("Buffers = %v, %q", buffers, notes)
+	}
+	if edited := linked.Edit(t.Context(), workspace.Edit{Path: fileA}); edited.State != workspace.Held {
+		t.Errorf("Edit = %+v", edited)
+	}
+}
+
+func TestOnlyTheUserCanOpenTheSocket(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the profile directory's access list guards it there")
+	}
+	dir := t.TempDir()
+	if err := os.Chmod(dir, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	listener, err := Listen(dir, &fakeEditor{}, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	all, _ := endpoints(dir)
+	for _, path := range []string{dir, all[0].socket()} {
+		if info, err := os.Stat(path); err != nil || info.Mode().Perm()&0o077 != 0 {
+			t.Errorf("%s: %v, %v", path, info.Mode(), err)
+		}
+	}
+	if err := listener.Close(); err != nil {
+		t.Error(err)
+	}
+	if left, _ := os.ReadDir(dir); len(left) > 0 {
+		t.Errorf("Close left %v", left)
+	}
+}
+
+func TestEachFileGoesToTheEditorThatHasItDirty(t *testing.T) {
+	dir := t.TempDir()
+	a, b := workspace.Buffer{Path: fileA, Text: "a\n", Dirty: true}, workspace.Buffer{Path: fileB, Text: "b\n", Dirty: true}
+	first := share(t, dir, a, workspace.Buffer{Path: fileB, Text: "saved\n"})
+	second := share(t, dir, b, workspace.Buffer{Path: fileA, Text: "saved\n"})
+	linked := Editors(dir)
+	got, notes := linked.Buffers(t.Context(), root)
+	if diff := cmp.Diff([]workspace.Buffer{a, b}, got); diff != "" || notes != nil {
+		t.Fatalf("notes %q, buffers (-want +got):\n%s", notes, diff)
+	}
+	linked.Edit(t.Context(), workspace.Edit{Path: fileA, Base: "a\n", Result: "A\n"})
+	linked.Edit(t.Context(), workspace.Edit{Path: fileB, Base: "b\n", Result: "B\n"})
+	if first.text() != "A\n" || second.text() != "B\n" {
+		t.Errorf("the editors hold %q and %q", first.text(), second.text())
+	}
+}
+
+func TestAFileDirtyInTwoEditorsIsHeld(t *testing.T) {
+	dir := t.TempDir()
+	buffer := workspace.Buffer{Path: fileA, Text: "a\n", Dirty: true}
+	first, second := share(t, dir, buffer), share(t, dir, buffer)
+	linked := Editors(dir)
+	got, notes := linked.Buffers(t.Context(), root)
+	if len(got) != 1 || got[0].Doubt != dirtyTwice {
+		t.Errorf("Buffers = %+v", got)
+	}
+	wantNote(t, notes, "two editors")
+	edited := linked.Edit(t.Context(), workspace.Edit{Path: fileA, Base: "a\n", Result: "A\n"})
+	if edited.State != workspace.Held || first.text() != "a\n" || second.text() != "a\n" {
+		t.Errorf("Edit = %+v, leaving %q and %q", edited, first.text(), second.text())
+	}
+}
+
+func TestAStoppedProcessIsSkippedAndADeadOneSwept(t *testing.T) {
+	dir := t.TempDir()
+	share(t, dir, workspace.Buffer{Path: fileA})
+	crash := impersonate(t, dir, nil)
+	linked := Editors(dir)
+	buffers, notes := linked.Buffers(t.Context(), root)
+	if len(buffers) != 1 {
+		t.Errorf("the live editor's buffers = %v", buffers)
+	}
+	wantNote(t, notes, "4242 does not answer")
+	peers, err := List(t.Context(), dir)
+	if err != nil || len(peers) != 2 || (peers[0].Problem == "") == (peers[1].Problem == "") {
+		t.Errorf("List = %v, %v; want one with a problem and one without", peers, err)
+	}
+
+	crash()
+	_, notes = linked.Buffers(t.Context(), root)
+	wantNote(t, notes, "4242 has exited")
+	if _, notes = linked.Buffers(t.Context(), root); notes != nil {
+		t.Errorf("it is still reported: %q", notes)
+	}
+	if peers, _ := List(t.Context(), dir); len(peers) != 1 || peers[0] != (Peer{PID: os.Getpid()}) {
+		t.Errorf("List = %v", peers)
+	}
+}
+
+func TestAnEditorThatStallsKeepsItsUnsavedFilesFromBeingWritten(t *testing.T) {
+	dir := t.TempDir()
+	editor := share(t, dir, workspace.Buffer{Path: fileA, Text: "a\n", Dirty: true}, workspace.Buffer{Path: fileB})
+	linked := Editors(dir)
+	linked.Buffers(t.Context(), root)
+
+	editor.intercept(stall)
+	got, notes := linked.Buffers(t.Context(), root)
+	if len(got) != 1 || got[0].Text != "a\n" || got[0].Doubt == "" {
+		t.Errorf("Buffers = %+v, want the dirty one, in doubt", got)
+	}
+	wantNote(t, notes, "does not answer")
+	if edited := linked.Edit(t.Context(), workspace.Edit{Path: fileA, Base: "a\n", Result: "A\n"}); edited.State != workspace.Held {
+		t.Errorf("Edit = %+v", edited)
+	}
+
+	editor.intercept(nil)
+	for notes != nil {
+		got, notes = linked.Buffers(t.Context(), root)
+	}
+	if len(got) != 2 || got[0].Doubt != "" {
+		t.Errorf("once it answers again, Buffers = %+v", got)
+	}
+}
+
+func TestAnEditWithNoReplyIsUnconfirmed(t *testing.T) {
+	for name, interrupt := range map[string]func(hangUp func()) func(context.Context){
+		"the caller gives up": func(hangUp func()) func(context.Context) {
+			return func(ctx context.Context) { hangUp(); stall(ctx) }
+		},
+		"the editor panics": func(func()) func(context.Context) {
+			return func(context.Context) { panic("a bug") }
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := t.TempDir()
+			editor := share(t, dir, workspace.Buffer{Path: fileA, Text: "a\n", Dirty: true})
+			linked := Editors(dir)
+			linked.Buffers(t.Context(), root)
+			ctx, hangUp := context.WithCancel(t.Context())
+			defer hangUp()
+			editor.intercept(interrupt(hangUp))
+			if edited := linked.Edit(ctx, workspace.Edit{Path: fileA, Base: "a\n", Result: "A\n"}); edited.State != workspace.Unconfirmed {
+				t.Errorf("Edit = %+v", edited)
+			}
+			editor.intercept(nil)
+			if got, _ := linked.Buffers(t.Context(), root); len(got) != 1 || got[0].Text != "a\n" {
+				t.Errorf("afterwards, Buffers = %+v", got)
+			}
+		})
+	}
+}
+
+func TestAnotherVersionIsNamed(t *testing.T) {
+	dir := t.TempDir()
+	impersonate(t, dir, func(conn net.Conn) { _ = gob.NewEncoder(conn).Encode(hello{format + 1}) })
+	_, notes := Editors(dir).Buffers(t.Context(), root)
+	wantNote(t, notes, "another version")
+}

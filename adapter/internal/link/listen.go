@@ -1,0 +1,128 @@
+package link
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/sourcegraph/conc"
+	"github.com/sourcegraph/conc/panics"
+
+	"acpbridge/adapter/internal/workspace"
+)
+
+// acceptPause is the wait after a failed accept, as when descriptors run out.
+const acceptPause = 100 * time.Millisecond
+
+// Listen offers editor to the user's other bridge processes, through a socket
+// in dir. Closing the result ends the calls in progress and removes the socket.
+func Listen(dir string, editor workspace.Editor, log *slog.Logger) (io.Closer, error) {
+	at := endpoint(filepath.Join(dir, fmt.Sprintf("%d-%s", os.Getpid(), rand.Text()[:6])))
+	listener, lock, err := bind(at)
+	if err != nil {
+		return nil, fmt.Errorf("share the editor's buffers in %s: %w", dir, err)
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	s := &server{editor: editor, log: log}
+	s.tasks.Go(func() { s.accept(ctx, listener) })
+	return closer(sync.OnceValue(func() error {
+		cancel()
+		err := errors.Join(at.remove(lock), listener.Close())
+		s.tasks.Wait()
+		return err
+	})), nil
+}
+
+type closer func() error
+
+func (c closer) Close() error { return c() }
+
+func bind(at endpoint) (*net.UnixListener, *flock.Flock, error) {
+	dir := filepath.Dir(string(at))
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, nil, err
+	}
+	// The directory guards the socket: not every system heeds a socket's own mode.
+	if err := os.Chmod(dir, 0o700); err != nil {
+		return nil, nil, err
+	}
+	lock := flock.New(at.lock())
+	if err := lock.Lock(); err != nil {
+		return nil, nil, err
+	}
+	listener, err := withAddress(at, func(path string) (*net.UnixListener, error) {
+		return net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: path})
+	})
+	if err != nil {
+		return nil, nil, errors.Join(err, at.remove(lock))
+	}
+	listener.SetUnlinkOnClose(false)
+	if err := os.Chmod(at.socket(), 0o600); err != nil {
+		return nil, nil, errors.Join(err, listener.Close(), at.remove(lock))
+	}
+	return listener, lock, nil
+}
+
+type server struct {
+	editor workspace.Editor
+	log    *slog.Logger
+	tasks  conc.WaitGroup
+}
+
+func (s *server) accept(ctx context.Context, listener net.Listener) {
+	for ctx.Err() == nil {
+		conn, err := listener.Accept()
+		if err != nil {
+			select {
+			case <-ctx.Done():
+			case <-time.After(acceptPause):
+				s.log.Warn("link: accept failed", "error", err)
+			}
+			continue
+		}
+		s.tasks.Go(func() {
+			if p := panics.Try(func() { s.serve(ctx, conn) }); p != nil {
+				s.log.Error("link: a call panicked", "error", p.AsError())
+			}
+		})
+	}
+}
+
+// serve answers one request. The editor's work is cancelled if the caller hangs up.
+func (s *server) serve(ctx context.Context, conn net.Conn) {
+	var watcher conc.WaitGroup
+	defer watcher.Wait()
+	ctx, cancel := context.WithTimeout(ctx, editTimeout)
+	defer cancel()
+	context.AfterFunc(ctx, func() { conn.Close() })
+
+	var req request
+	out := gob.NewEncoder(conn)
+	if out.Encode(hello{format}) != nil || gob.NewDecoder(conn).Decode(&req) != nil {
+		return // the caller only looked, or gave up
+	}
+	watcher.Go(func() {
+		_, _ = io.Copy(io.Discard, conn)
+		cancel()
+	})
+
+	var r reply
+	if req.Edit != nil {
+		r.Edited = s.editor.Edit(ctx, *req.Edit)
+	} else {
+		r.Buffers, r.Notes = s.editor.Buffers(ctx, req.Root)
+	}
+	if err := out.Encode(r); err != nil {
+		s.log.Debug("link: the caller left before the reply", "error", err)
+	}
+}
