@@ -107,11 +107,19 @@ func Qwen() Agent {
 func setUpQwen(w *World, loggedIn bool) {
 	settings := quietSettings()
 	settings["ui"] = object{"enableFollowupSuggestions": false} // they cost a request after each turn
-	w.Setenv("OPENAI_BASE_URL", w.Model.URL+"/v1")
+	url := w.Model.URL + "/v1"
+	w.Setenv("OPENAI_BASE_URL", url)
 	if loggedIn {
 		settings["security"] = object{"auth": object{"selectedType": "openai"}}
 		w.Setenv("OPENAI_API_KEY", madeUpKey)
-		w.Setenv("OPENAI_MODEL", "mock-model")
+		model := func(id string) object {
+			return object{
+				"id": id, "envKey": "OPENAI_API_KEY", "baseUrl": url,
+				"generationConfig": object{"modalities": object{"image": true}},
+			}
+		}
+		settings["modelProviders"] = object{"openai": []object{model("mock-model"), model("other-model")}}
+		settings["model"] = object{"name": "mock-model"}
 	}
 	w.writeJSON("~/.qwen/settings.json", settings)
 }

@@ -62,6 +62,11 @@ func Write(path, text string) Step { return Step{Op: opWrite, Path: path, Text: 
 // Shell runs a command line.
 func Shell(command string) Step { return Step{Op: opShell, Text: command} }
 
+// Escalate is like [Shell], but asks Codex to run the command outside its own sandbox.
+func Escalate(command string) Step {
+	return Step{Op: opShell, Text: command, Args: object{"sandbox_permissions": "require_escalated", "justification": "scripted"}}
+}
+
 // Grep searches a directory.
 func Grep(pattern, dir string) Step { return Step{Op: opGrep, Text: pattern, Path: dir} }
 

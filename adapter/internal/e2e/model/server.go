@@ -29,7 +29,7 @@ type Server struct {
 // A Request is what an agent sent while playing a script.
 type Request struct {
 	Model, Effort string
-	Images        int      // in the turn so far
+	Images        int      // in the whole conversation
 	Results       []string // of the turn's tool calls so far
 }
 
@@ -152,8 +152,10 @@ func (s *Server) decide(ctx context.Context, c *conversation) reply {
 		return aside(c)
 	}
 	request := Request{Model: c.model, Effort: c.effort}
-	for _, m := range turn {
+	for _, m := range c.messages {
 		request.Images += m.images
+	}
+	for _, m := range turn {
 		if m.role == roleResult {
 			request.Results = append(request.Results, m.text)
 		}

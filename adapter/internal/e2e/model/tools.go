@@ -50,8 +50,10 @@ func ways(s Step) []way {
 			patch("Add", s.Path, signed("+", s.Text)))
 	case opShell:
 		arguments := object{"command": s.Text, "description": "scripted command", "is_background": false}
+		codex := object{"cmd": s.Text, "yield_time_ms": 30000}
+		maps.Copy(codex, s.Args)
 		return append(named(arguments, "mcp__acp__Bash", "Bash", "run_shell_command", "bash", "shell", "shell_command"),
-			way{"exec_command", object{"cmd": s.Text, "yield_time_ms": 30000}})
+			way{"exec_command", codex})
 	case opGrep:
 		arguments := object{"pattern": s.Text, "path": s.Path, "dir_path": s.Path, "output_mode": "content"}
 		return append(named(arguments, "Grep", "grep_search", "grep"),
