@@ -29,7 +29,7 @@ func Merge(base, current, result string) (merged string, conflicts int) {
 	baseLines := mapLines(Lines(strings.TrimPrefix(base, BOM)), bare)
 	yours := newSide(baseLines, current)
 	agent := newSide(baseLines, restoreBytes(base, result))
-	m := merger{yours: yours, agent: agent, ending: Ending(current)}
+	m := merger{base: baseLines, yours: yours, agent: agent, ending: Ending(current)}
 	if !strings.Contains(current, "\n") {
 		m.ending = Ending(result)
 	}
@@ -92,6 +92,7 @@ func (s *side) precedes(other *side) bool {
 }
 
 type merger struct {
+	base         []string
 	yours, agent *side
 	ending       string
 	out          []string // every line has an ending
@@ -108,7 +109,7 @@ func (m *merger) mergeNext() {
 	start := lead.hunks[0].A0
 	y0, a0 := start+m.yours.shift, start+m.agent.shift
 	reach, alone := lead.pop(), true // reach is the hunk of lead that ends last
-	for len(other.hunks) > 0 && collide(reach, lead, other.hunks[0], other) {
+	for len(other.hunks) > 0 && m.collide(reach, lead, other.hunks[0], other) {
 		alone = false
 		if h := other.pop(); h.A1 > reach.A1 {
 			reach, lead, other = h, other, lead
@@ -138,20 +139,27 @@ func (m *merger) mergeNext() {
 
 // collide reports whether two hunks, of which first does not start later,
 // cannot simply be written one after the other.
-func collide(first Hunk, firstSide *side, second Hunk, secondSide *side) bool {
+func (m *merger) collide(first Hunk, firstSide *side, second Hunk, secondSide *side) bool {
 	if second.A0 != first.A1 {
 		return second.A0 < first.A1
 	}
-	firstInserts, secondInserts := first.A0 == first.A1, second.A0 == second.A1
-	if firstInserts == secondInserts {
-		return firstInserts // two insertions at one place have no order
+	if first.A0 == second.A1 {
+		return true // two insertions at one place have no order
 	}
-	// An insertion beside a hunk that has those very lines would double them.
-	a, b := firstSide.bare[first.B0:first.B1], secondSide.bare[second.B0:second.B1]
-	if secondInserts {
-		return len(b) <= len(a) && slices.Equal(a[len(a)-len(b):], b) && !isBlank(b)
-	}
-	return len(a) <= len(b) && slices.Equal(b[:len(a)], a) && !isBlank(a)
+	// An insertion or a deletion may be one that its neighbour makes too.
+	oldA, oldB := m.base[first.A0:first.A1], m.base[second.A0:second.A1]
+	newA, newB := firstSide.bare[first.B0:first.B1], secondSide.bare[second.B0:second.B1]
+	return len(oldA) == 0 && startsWith(newB, newA) || len(oldB) == 0 && endsWith(newA, newB) ||
+		len(newA) == 0 && startsWith(oldB, oldA) || len(newB) == 0 && endsWith(oldA, oldB)
+}
+
+// startsWith and endsWith do not count a match of blank lines alone.
+func startsWith(lines, part []string) bool {
+	return slices.Equal(lines[:min(len(part), len(lines))], part) && !isBlank(part)
+}
+
+func endsWith(lines, part []string) bool {
+	return slices.Equal(lines[max(0, len(lines)-len(part)):], part) && !isBlank(part)
 }
 
 func isBlank(lines []string) bool {

@@ -25,7 +25,7 @@ func TestMerge(t *testing.T) {
 		{"typed below a change", "a\nb\n", "a\nx\nb\n", "A\nb\n", "A\nx\nb\n"},
 		{"typed below a deletion", "a\nb\n", "a\nx\nb\n", "b\n", "x\nb\n"},
 		{"same change", "a\nb\n", "a\nB\n", "a\nB\n", "a\nB\n"},
-		{"same deletion among repeats", "a\nx\nx\nb\n", "A\nx\nb\n", "a\nx\nb\n", "A\nx\nb\n"},
+		{"same deletion among repeats", "a\nx\nx\nb\n", "A\nx\nb\n", "a\nx\nb\n", conflict("A\n", "a\n") + "x\nb\n"},
 		{"same line", "a\nb\nc\n", "a\nx\nc\n", "a\ny\nc\n", "a\n" + conflict("x\n", "y\n") + "c\n"},
 		{"same place", "a\n", "a\nx\n", "a\ny\n", "a\n" + conflict("x\n", "y\n")},
 		{"changed and deleted", "a\nb\n", "a\nB\n", "a\n", "a\n" + conflict("B\n", "")},
