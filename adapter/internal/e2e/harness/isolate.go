@@ -37,11 +37,12 @@ const (
 // Main is the whole of a TestMain. It builds the program, and runs the test binary again under bubblewrap:
 // with an empty environment, no network but loopback, processes of its own that end with it, a private
 // /tmp and /home, and everything else read-only or, like the real home directory, out of sight.
-func Main(m *testing.M) {
+// It also builds the given main packages, and puts them on each world's PATH.
+func Main(m *testing.M, packages ...string) {
 	if os.Getenv(envIsolated) != "" {
 		os.Exit(m.Run())
 	}
-	status, err := runIsolated()
+	status, err := runIsolated(packages)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "e2e:", err)
 		status = 1
@@ -88,7 +89,7 @@ type outside struct {
 	self, cwd, home, peers, checkout, goRoot, artifacts string
 }
 
-func runIsolated() (status int, err error) {
+func runIsolated(packages []string) (status int, err error) {
 	o, err := lookAround()
 	if err != nil {
 		return 0, err
@@ -110,7 +111,7 @@ func runIsolated() (status int, err error) {
 			return 0, err
 		}
 	}
-	if err := build(scratch + programs); err != nil {
+	if err := build(scratch+programs, packages); err != nil {
 		return 0, err
 	}
 
@@ -170,8 +171,8 @@ func (o outside) isolation(scratch string) []string {
 	return append(options, "--bind", o.artifacts, o.artifacts, "--chdir", o.cwd)
 }
 
-func build(dir string) error {
-	out, err := exec.Command("go", "build", "-o", dir+"/", "acpbridge/cmd/...").CombinedOutput()
+func build(dir string, packages []string) error {
+	out, err := exec.Command("go", append([]string{"build", "-o", dir + "/", "acpbridge/cmd/..."}, packages...)...).CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("building the program: %w\n%s", err, out)
 	}
