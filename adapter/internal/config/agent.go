@@ -71,6 +71,9 @@ func (a Agent) getenv(name string) string {
 // Agent returns the agent of that name, installed or not. The empty name means
 // default_agent, else the first of [Config.Installed].
 func (c *Config) Agent(name string) (Agent, error) {
+	if c.err != nil {
+		return Agent{}, c.err
+	}
 	if name = cmp.Or(name, c.DefaultAgent); name == "" {
 		for first := range c.installed {
 			return c.Agent(first)

@@ -4,6 +4,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -28,6 +29,8 @@ type Config struct {
 	Actions      []Action // the user's by name, then the project's
 	Roots        []string // absolute, links resolved
 	Dirs         Dirs
+
+	err error
 }
 
 // Sandbox holds what the user and the project add to the built-in rules.
@@ -68,32 +71,42 @@ func Default(dirs Dirs) *Config {
 	}
 }
 
+// ErrInvalid marks a configuration file that cannot be read or has faults.
+var ErrInvalid = errors.New("bad configuration")
+
 // Load reads the file at path, else the one that $ACP_BRIDGE_CONFIG names,
 // else the default one. Only the default one may be missing.
-func Load(path string) (*Config, error) {
-	dirs, err := UserDirs()
+//
+// If the file is at fault, the result gives that fault from [Config.Err] and in
+// place of every agent, so that a server can live on to show it.
+func Load(path string, dirs Dirs) *Config {
+	c, err := load(cmp.Or(path, os.Getenv("ACP_BRIDGE_CONFIG")), dirs)
 	if err != nil {
-		return nil, err
+		c = Default(dirs)
+		c.err = err
 	}
-	if path == "" {
-		path = os.Getenv("ACP_BRIDGE_CONFIG")
-	}
-	optional := path == ""
-	if optional {
-		path = dirs.ConfigFile()
-	}
-	if path, err = filepath.Abs(dirs.Expand(path)); err != nil {
-		return nil, err
+	return c
+}
+
+func load(named string, dirs Dirs) (*Config, error) {
+	path, err := filepath.Abs(dirs.Expand(cmp.Or(named, dirs.ConfigFile())))
+	if err != nil {
+		return nil, invalid(err)
 	}
 	data, err := readFile(path)
-	if optional && errors.Is(err, fs.ErrNotExist) {
+	if named == "" && errors.Is(err, fs.ErrNotExist) {
 		return Default(dirs), nil
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the configuration: %w", err)
+		return nil, invalid(err)
 	}
 	return Parse(path, data, dirs)
 }
+
+func invalid(err error) error { return fmt.Errorf("%w: %w", ErrInvalid, err) }
+
+// Err returns the fault that [Load] found, if any.
+func (c *Config) Err() error { return c.err }
 
 // SetView makes v the view of every agent, whatever the file says.
 func (c *Config) SetView(v View) {
@@ -128,6 +141,8 @@ const maxFileSize = 1 << 20
 func readFile(path string) ([]byte, error) {
 	info, err := os.Stat(path)
 	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("%s: %w", path, fs.ErrNotExist)
 	case err != nil:
 		return nil, err
 	case path == os.DevNull:

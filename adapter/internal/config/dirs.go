@@ -68,6 +68,14 @@ func (d Dirs) Expand(path string) string {
 	return d.Home + rest
 }
 
+// Abbreviate is the reverse of [Dirs.Expand], for showing a path.
+func (d Dirs) Abbreviate(path string) string {
+	if rest, ok := strings.CutPrefix(path, d.Home); ok && (rest == "" || os.IsPathSeparator(rest[0])) {
+		return "~" + rest
+	}
+	return path
+}
+
 // expandKnown expands ~ and variables in a path from one of this package's
 // tables. It reports false if a variable is not set.
 func (d Dirs) expandKnown(path string, getenv func(string) string) (string, bool) {

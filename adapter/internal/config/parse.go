@@ -17,13 +17,13 @@ import (
 func Parse(name string, data []byte, dirs Dirs) (*Config, error) {
 	top, err := parseDocument(name, data)
 	if err != nil {
-		return nil, err
+		return nil, invalid(err)
 	}
 	c := Default(dirs)
 	c.Path = name
 	c.read(top)
 	if err := top.doc.err(unknownKey); err != nil {
-		return nil, err
+		return nil, invalid(err)
 	}
 	return c, nil
 }
@@ -138,6 +138,10 @@ func (c *Config) readCommand(t *table, target *[]string) {
 	}
 	if len(argv) == 0 || argv[0] == "" {
 		t.fail(key, "is empty")
+		return
+	}
+	if filepath.Base(argv[0]) == argv[0] && strings.Contains(argv[0], "=") {
+		t.fail(key, "begins with a variable; set it in env instead")
 		return
 	}
 	for i, word := range argv {

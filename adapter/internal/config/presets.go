@@ -43,14 +43,16 @@ func testedPresets() []Agent {
 		AskingMode:  "default",
 		SilentModes: []string{"bypassPermissions", "auto", "acceptEdits", "dontAsk"},
 	}, {
-		Name:        "codex",
-		Title:       "Codex",
-		Command:     []string{"codex-acp"},
-		Install:     "npm install -g @agentclientprotocol/codex-acp",
-		PassEnv:     []string{"OPENAI_API_KEY", "CODEX_API_KEY"},
-		state:       []string{"~/.codex", "$CODEX_HOME"},
-		ClientFS:    true,
-		SilentModes: []string{"agent-full-access", "full-access"},
+		Name:     "codex",
+		Title:    "Codex",
+		Command:  []string{"codex-acp"},
+		Install:  "npm install -g @agentclientprotocol/codex-acp",
+		PassEnv:  []string{"OPENAI_API_KEY", "CODEX_API_KEY"},
+		state:    []string{"~/.codex", "$CODEX_HOME"},
+		ClientFS: true,
+		// In its default mode, "agent", its own model approves a request to leave its sandbox.
+		AskingMode:  "workspace-write",
+		SilentModes: []string{"agent", "agent-full-access", "full-access"},
 		CannotAsk: "Codex runs commands in its own sandbox and asks only to leave it, " +
 			"so the permission policy and the deny rules see only those requests.",
 	}, {

@@ -18,6 +18,9 @@ const ProjectFile = ".acp-bridge.toml"
 // ForWorkspace returns c with the additions of the nearest [ProjectFile]: the
 // one in dir, else one above it in the same git work tree. It leaves c as it is.
 func (c *Config) ForWorkspace(dir string) (*Config, error) {
+	if c.err != nil {
+		return nil, c.err
+	}
 	for _, d := range projectDirs(dir, c.Dirs.Home) {
 		path := filepath.Join(d, ProjectFile)
 		data, err := readFile(path)
@@ -25,7 +28,7 @@ func (c *Config) ForWorkspace(dir string) (*Config, error) {
 			continue
 		}
 		if err != nil {
-			return nil, fmt.Errorf("cannot read the project's configuration: %w", err)
+			return nil, invalid(err)
 		}
 		return c.withProject(path, data)
 	}
@@ -58,7 +61,7 @@ func isWorkTree(dir string) bool {
 func (c *Config) withProject(name string, data []byte) (*Config, error) {
 	top, err := parseDocument(name, data)
 	if err != nil {
-		return nil, err
+		return nil, invalid(err)
 	}
 	merged := *c
 	var agent string
@@ -82,14 +85,21 @@ func (c *Config) withProject(name string, data []byte) (*Config, error) {
 	}
 
 	err = top.doc.err(func(t *table, key string) error {
-		if len(t.path) > 1 || nearest(key, t.known) != "" {
+		if len(t.path) > 1 || !userOnly(c.Dirs, t.path, key) {
 			return OneOf("key", key, t.known)
 		}
 		return fmt.Errorf("a project may not set %s, only default_agent, sandbox.deny_commands, sandbox.hidden and actions; "+
 			"your own settings go in %s", strings.Join(append(slices.Clone(t.path), plain(key)), "."), cmp.Or(c.Path, c.Dirs.ConfigFile()))
 	})
 	if err != nil {
-		return nil, err
+		return nil, invalid(err)
 	}
 	return &merged, nil
+}
+
+// userOnly reports whether key means something in that table of the user's file.
+func userOnly(dirs Dirs, path []string, key string) bool {
+	empty := new(document)
+	Default(dirs).read(empty.open(nil, nil))
+	return slices.ContainsFunc(empty.tables, func(t *table) bool { return slices.Equal(t.path, path) && slices.Contains(t.known, key) })
 }

@@ -3,6 +3,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -21,5 +22,9 @@ func splitCommand(line, home string) ([]string, error) {
 		words = append(words, word)
 	}
 	env := expand.ListEnviron(append(os.Environ(), "HOME="+home)...)
-	return expand.Fields(&expand.Config{Env: env, NoUnset: true}, words...)
+	return expand.Fields(&expand.Config{
+		Env:       env,
+		NoUnset:   true,
+		ProcSubst: func(*syntax.ProcSubst) (string, error) { return "", errors.New("not a simple command") },
+	}, words...)
 }

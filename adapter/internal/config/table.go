@@ -44,6 +44,7 @@ func parseDocument(name string, data []byte) (*table, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
+	source = bytes.ReplaceAll(source, []byte("\r\n"), []byte("\n")) // also inside multi-line strings
 	var values map[string]any
 	if err := toml.Unmarshal(source, &values); err != nil {
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
