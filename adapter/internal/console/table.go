@@ -1,0 +1,55 @@
+package console
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+)
+
+// Table writes rows in columns, the first as their heading.
+func (o *Output) Table(rows [][]string) {
+	var b strings.Builder
+	w := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = OneLine(cell)
+		}
+		fmt.Fprintln(w, strings.Join(cells, "\t"))
+	}
+	_ = w.Flush() // A strings.Builder does not fail.
+	style := Bold
+	for line := range strings.Lines(b.String()) {
+		o.Line(style, "%s", strings.TrimRight(line, " \n"))
+		style = Plain
+	}
+}
+
+// JSON writes v indented. It also escapes the control characters that JSON allows.
+func (o *Output) JSON(v any) error {
+	var encoded, safe strings.Builder
+	e := json.NewEncoder(&encoded)
+	e.SetEscapeHTML(false)
+	e.SetIndent("", "  ")
+	if err := e.Encode(v); err != nil {
+		return err
+	}
+	for _, r := range encoded.String() {
+		if commands(r) {
+			fmt.Fprintf(&safe, `\u%04x`, r)
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	_, err := fmt.Fprint(o, safe.String())
+	return err
+}
+
+// Count returns "1 file" or "2 files".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
