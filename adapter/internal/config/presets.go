@@ -7,8 +7,9 @@ const Demo = "demo"
 
 func builtInAgents() map[string]Agent {
 	agents := make(map[string]Agent)
-	for i, a := range testedPresets() {
-		a.Preset, a.Tested, a.rank = true, true, i
+	tested := testedPresets()
+	for i, a := range append(tested, untestedPresets()...) {
+		a.Preset, a.Tested, a.rank = true, i < len(tested), i
 		agents[a.Name] = a
 	}
 	self, err := os.Executable()
