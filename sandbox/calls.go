@@ -125,7 +125,7 @@ func isSignalName(arg string) bool {
 // shell follows a shell to its commands: an argument, its input or a file.
 func (j *judge) shell(args []string, in string) (out string, transparent bool) {
 	defer func(dir string) { j.dir = dir }(j.dir)
-	var letters string
+	var short []byte
 	transparent = true
 	for len(args) > 0 && (strings.HasPrefix(args[0], "-") || strings.HasPrefix(args[0], "+")) {
 		option := args[0]
@@ -136,12 +136,14 @@ func (j *judge) shell(args []string, in string) (out string, transparent bool) {
 		if strings.HasPrefix(option, "--") {
 			transparent = transparent && option == "--login"
 		} else {
-			letters += option[1:]
+			short = append(short, option[1:]...)
 		}
-		if takesValue := option == "--rcfile" || option == "--init-file" || option[len(option)-1]|' ' == 'o'; takesValue && len(args) > 0 {
+		takesValue := option == "--rcfile" || option == "--init-file" || strings.HasSuffix(strings.ToLower(option), "o")
+		if takesValue && len(args) > 0 {
 			args = args[1:]
 		}
 	}
+	letters := string(short)
 	transparent = transparent && strings.Trim(letters, "celuox") == ""
 	switch {
 	case strings.Contains(letters, "n"): // only checks the syntax

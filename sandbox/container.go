@@ -16,7 +16,10 @@ import (
 // containerMarker exists only inside a container.
 const containerMarker = "/dev/acp-bridge"
 
-const probeTimeout = 10 * time.Second
+const (
+	probeTimeout      = 10 * time.Second
+	maxBubblewrapArgs = 9000
+)
 
 // A Container says what a command sees of the file system when it runs inside
 // bubblewrap, which needs Linux.
@@ -107,6 +110,10 @@ func (c *Container) wrap(l launch) (launch, error) {
 		args = append(args, layer.args()...)
 	}
 	args = slices.Concat(args, []string{"--chdir", l.dir, "--"}, l.args)
+	if len(args) > maxBubblewrapArgs {
+		return l, fmt.Errorf("contain %s: %d arguments and %d mounts, one for each entry of %s among them, are more than bubblewrap takes",
+			l.args[0], len(l.args), len(layers), c.Home)
+	}
 	return launch{args: args, dir: "/", env: l.env, contained: true}, nil
 }
 

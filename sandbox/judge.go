@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"path"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
@@ -34,16 +35,12 @@ func isUnknown(text string) bool { return strings.ContainsAny(text, standIns) }
 
 // derived stands in for text that is made from other texts.
 func derived(from ...string) string {
-	text := unknown
-	for _, standIn := range standIns[len(unknown):] {
-		for _, source := range from {
-			if strings.ContainsRune(source, standIn) {
-				text += string(standIn)
-				break
-			}
+	return unknown + strings.Map(func(standIn rune) rune {
+		if slices.ContainsFunc(from, func(source string) bool { return strings.ContainsRune(source, standIn) }) {
+			return standIn
 		}
-	}
-	return text
+		return -1
+	}, standIns[len(unknown):])
 }
 
 // A judge follows one command line in order. Its methods take the standard

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -123,12 +124,8 @@ func (c *Container) layers(env []string) ([]layer, error) {
 		return nil, err
 	}
 
-	var layers []layer
-	for _, l := range t {
-		layers = append(layers, l)
-	}
-	slices.SortFunc(layers, func(a, b layer) int { return cmp.Compare(a.target, b.target) }) // parents first
-	return layers, nil
+	parentsFirst := func(a, b layer) int { return cmp.Compare(a.target, b.target) }
+	return slices.SortedFunc(maps.Values(t), parentsFirst), nil
 }
 
 // addHome makes the home directory writable, since agents replace their files

@@ -63,10 +63,12 @@ func nested() bool {
 	return false
 }
 
-func sweep() []int {
+func sweep() []int { return sweepTable(processes) }
+
+func sweepTable(table func() []process) []int {
 	ended := map[int]bool{}
 	killAll(func() []process {
-		found := orphans()
+		found := orphans(table())
 		for _, p := range found {
 			ended[p.pid] = true
 		}
@@ -77,9 +79,9 @@ func sweep() []int {
 
 // orphans returns the processes of trees whose bridge is dead. It leaves out a
 // tree whose supervisor is still at work, and one that a live bridge runs in.
-func orphans() []process {
+func orphans(table []process) []process {
 	trees := map[string][]process{}
-	for _, p := range living(processes()) {
+	for _, p := range living(table) {
 		if marker := markerOf(p.pid); marker != "" {
 			trees[marker] = append(trees[marker], p)
 		}

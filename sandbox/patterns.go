@@ -30,7 +30,7 @@ func NewPatterns(globs ...string) (Patterns, error) {
 		parts := strings.Split(glob, "/")
 		switch {
 		case strings.HasPrefix(given, "!"):
-			return Patterns{}, fmt.Errorf(`pattern %q: exceptions are not supported; write \! for a name that starts with !`, given)
+			return Patterns{}, fmt.Errorf(`pattern %q: exceptions are not supported; write \! if the name starts with that character`, given)
 		case slices.Contains(parts, ""), slices.Contains(parts, "."), slices.Contains(parts, ".."), parts[0] == "~", !doublestar.ValidatePattern(glob):
 			return Patterns{}, fmt.Errorf(`pattern %q is not a glob within the workspace, such as "*.pem" or "secrets/**"`, given)
 		}

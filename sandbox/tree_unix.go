@@ -18,6 +18,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// supervisorStart bounds the wait for a supervisor's first report.
+const supervisorStart = time.Minute
+
 // A tree is the bridge's end of a supervisor.
 type tree struct {
 	pid        int
@@ -61,6 +64,7 @@ func startTree(l launch) (*tree, error) {
 	}
 
 	var first report
+	_ = t.reportPipe.SetReadDeadline(time.Now().Add(supervisorStart))
 	switch err := t.reports.Decode(&first); {
 	case err != nil:
 		t.release()
@@ -69,11 +73,12 @@ func startTree(l launch) (*tree, error) {
 		t.release()
 		return nil, first.Errno
 	}
+	_ = t.reportPipe.SetReadDeadline(time.Time{})
 	t.pid = first.PID
 	return t, nil
 }
 
-var errNoInit = errors.New("the supervisor ended before it began: it was killed, or this program does not call sandbox.Init")
+var errNoInit = errors.New("the supervisor did not start: it was killed, or this program does not call sandbox.Init")
 
 // wait waits for the command itself.
 func (t *tree) wait() Exit {
