@@ -6,35 +6,41 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 )
 
 var (
 	// secretName matches the upper-case name of a variable that holds a secret
 	// or gives access to one. Short words count only when they stand alone.
-	secretName = regexp.MustCompile(`SECRET|PASSW(OR)?D|PASSPHRASE|CREDENTIAL|(API|ACCESS|PRIVATE)_?KEY|TOKEN($|[^SI])|CONNECTION_?STRING|^(BW|OP)_SESSION` +
+	secretName = lazyRegexp(`SECRET|PASSW(OR)?D|PASSPHRASE|CREDENTIAL|(API|ACCESS|PRIVATE)_?KEY|TOKEN($|[^SI])|CONNECTION_?STRING|^(BW|OP)_SESSION` +
 		`|(^|[^A-Z])(KEYS?|PASS|PAT|AUTH|AUTHORIZATION|BEARER|COOKIES?|CREDS|DSN|JWT|WEBHOOK|MNEMONIC)($|[^A-Z])|[A-Z]_PWD$|(API|AUTH|ACCESS)_TOKENS`)
 
 	// secretValue matches well-known forms of keys, whatever the variable's name.
-	secretValue = regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY|(?i:password=[^;\s]|authorization: *\w)` +
+	secretValue = lazyRegexp(`-----BEGIN [A-Z ]*PRIVATE KEY|(?i:password=[^;\s]|authorization: *\w)` +
 		`|^((sk-|[sr]k_live_|gh[opsur]_|github_pat_|glpat-|xox[abprs]-|hf_|AIza)[\w-]{20,}|A[KS]IA[A-Z0-9]{16}|eyJ[\w-]+\.eyJ[\w-]+\.[\w-]*)$`)
 
-	urlPassword = regexp.MustCompile(`://[^/\s:@]*:[^/\s@]+@`)
+	urlPassword = lazyRegexp(`://[^/\s:@]*:[^/\s@]+@`)
 
 	// toolchainURL matches the variables without which nothing can be fetched.
 	// They pass even with a password in the address.
-	toolchainURL = regexp.MustCompile(`PROXY$|INDEX(_URL)?$|REGISTRY$`)
+	toolchainURL = lazyRegexp(`PROXY$|INDEX(_URL)?$|REGISTRY$`)
 
 	// gitSetting matches git's settings by environment, which must stay whole:
 	// git refuses to run when one of the counted variables is missing.
-	gitSetting = regexp.MustCompile(`^GIT_CONFIG_(COUNT|(KEY|VALUE)_\d+)$`)
+	gitSetting = lazyRegexp(`^GIT_CONFIG_(COUNT|(KEY|VALUE)_\d+)$`)
 
 	// hostMarker matches what a host or an editor sets for its own children.
 	// An agent that inherits one takes itself for a part of that host.
-	hostMarker = regexp.MustCompile(`^(CLAUDECODE|CLAUDE_CODE_(ENTRYPOINT|SSE_PORT|SESSION_ID)|CLAUDE_PROJECT_DIR` +
+	hostMarker = lazyRegexp(`^(CLAUDECODE|CLAUDE_CODE_(ENTRYPOINT|SSE_PORT|SESSION_ID)|CLAUDE_PROJECT_DIR` +
 		`|CODEX_(SANDBOX.*|THREAD_ID)|GEMINI_CLI(_IDE_.*|_NO_RELAUNCH)?|QWEN_CODE(_IDE_.*|_NO_RELAUNCH)?|OPENCODE(_PID)?|CURSOR_AGENT` +
 		`|NVIM(_LISTEN_ADDRESS)?|VSCODE_IPC_HOOK.*|ELECTRON_RUN_AS_NODE|TMUX(_PANE)?` +
 		`|GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX))$`)
 )
+
+// lazyRegexp keeps compilation out of the start of every process.
+func lazyRegexp(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}
 
 // FilterEnv returns the entries of environ that an agent may have, and the
 // sorted names of those withheld because they look like secrets, by name or by
@@ -45,19 +51,19 @@ func FilterEnv(environ, pass []string) (kept, withheld []string) {
 	kept = make([]string, 0, len(environ))
 	gitSecret := slices.ContainsFunc(environ, func(entry string) bool {
 		name, value, _ := strings.Cut(entry, "=")
-		return gitSetting.MatchString(name) && !passes(pass, name) && isSecret("", value)
+		return gitSetting().MatchString(name) && !passes(pass, name) && isSecret("", value)
 	})
 	for _, entry := range environ {
 		name, value, _ := strings.Cut(entry, "=")
 		upper := strings.ToUpper(name)
 		secret := gitSecret
-		if !gitSetting.MatchString(name) {
+		if !gitSetting().MatchString(name) {
 			secret = isSecret(upper, value)
 		}
 		switch {
 		case passes(pass, name):
 			kept = append(kept, entry)
-		case hostMarker.MatchString(upper):
+		case hostMarker().MatchString(upper):
 		case secret:
 			withheld = append(withheld, name)
 		default:
@@ -69,8 +75,8 @@ func FilterEnv(environ, pass []string) (kept, withheld []string) {
 }
 
 func isSecret(name, value string) bool {
-	return value != "" && (secretName.MatchString(name) || secretValue.MatchString(value) ||
-		urlPassword.MatchString(value) && !toolchainURL.MatchString(name))
+	return value != "" && (secretName().MatchString(name) || secretValue().MatchString(value) ||
+		urlPassword().MatchString(value) && !toolchainURL().MatchString(name))
 }
 
 func passes(pass []string, name string) bool {

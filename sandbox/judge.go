@@ -247,8 +247,12 @@ func (j *judge) assign(name, value string) {
 func (j *judge) fields(words ...*syntax.Word) []string {
 	var fields []string
 	for _, word := range words {
+		word = &syntax.Word{Parts: j.static(word.Parts)}
+		if !j.spend(0) {
+			break
+		}
 		end := len(fields) + maxFields
-		for field, err := range expand.FieldsSeq(j.config(), &syntax.Word{Parts: j.static(word.Parts)}) {
+		for field, err := range expand.FieldsSeq(j.config(), word) {
 			if err != nil || len(fields) == end || !j.spend(len(field)+1) {
 				fields, j.unsure = append(fields, unknown), true
 				break
