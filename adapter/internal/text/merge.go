@@ -23,7 +23,7 @@ func Merge(base, current, result string) (merged string, conflicts int) {
 	if base == result {
 		return current, 0
 	}
-	if base == "" && current == "" {
+	if base == "" && Same(current, "") { // editors show an empty file as one empty line
 		return result, 0
 	}
 	baseLines := mapLines(Lines(strings.TrimPrefix(base, BOM)), bare)

@@ -1,0 +1,204 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"path"
+	"slices"
+
+	"acpbridge/adapter/internal/workspace/disk"
+)
+
+// An application says how changes are to be applied.
+type application struct {
+	editor    Editor
+	open      map[string]buffer
+	markers   bool // write conflicts out, and apply what can be even if some cannot
+	undoing   bool
+	continues bool // undo takes these changes back together with the previous ones
+	// settled is called once every change has its state. It stores those that
+	// are held; until it has, a crash is recovered from by the journal.
+	settled func() error
+}
+
+// apply merges changes into the buffers and the disk, and sets their states.
+//
+// Nothing is written unless all merge. Then comes the journal, then the new
+// files are staged, so that a full disk changes nothing; then the buffers are
+// edited, since that can fail; and last the staged files are renamed into place.
+func (w *Workspace) apply(ctx context.Context, changes []*change, a application) error {
+	files, err := w.openFiles()
+	if err != nil {
+		holdRest(changes, "cannot open the workspace: "+cause(err).Error())
+		return a.settled()
+	}
+	defer files.close()
+	p := newPlan(files, a.open, a.markers, changes)
+	if i := slices.IndexFunc(changes, (*change).isHeld); i >= 0 && !a.markers || len(p.steps) == 0 {
+		if i >= 0 {
+			holdRest(changes, heldWith(w.display(changes[i].Path)))
+		}
+		return a.settled()
+	}
+	for _, s := range p.steps {
+		if s.replaces() {
+			s.temp = disk.Join(disk.NearestDir(files.root, files.name(s.Path)), ".acp-bridge-"+rand.Text()+".tmp")
+		}
+	}
+	planned := journal(p.steps, a)
+	if err := w.records.save(journalRecord, planned); err != nil {
+		holdRest(changes, "cannot write the undo record: "+cause(err).Error())
+		return a.settled()
+	}
+	if failed := w.carryOut(ctx, p, a.editor); failed != nil {
+		holdRest(changes, heldWith(w.display(failed.Path)))
+	}
+	return w.conclude(p, planned, a)
+}
+
+func heldWith(name string) string { return "held together with " + name }
+
+// replaces reports whether s needs a new file.
+func (s *step) replaces() bool {
+	return s.target == ToDisk && s.after.Type != disk.None && (s.after.Data != s.before.Data || s.after.Type != s.before.Type)
+}
+
+// journal lists what the steps change, or have changed.
+func journal(steps []*step, a application) record {
+	rec := record{Undoing: a.undoing, Continues: a.continues}
+	for _, s := range steps {
+		if s.before != s.after && !s.isHeld() {
+			rec.Changes = append(rec.Changes, storedChange{Path: disk.Raw(s.Path), Base: s.before, Result: s.after, Target: s.target, Temp: disk.Raw(s.temp)})
+		}
+	}
+	return rec
+}
+
+// carryOut runs the steps. If one fails before the disk is changed, it stops and returns that one.
+func (w *Workspace) carryOut(ctx context.Context, p *plan, editor Editor) *step {
+	for _, s := range p.steps {
+		if s.temp != "" && !p.stage(s) {
+			return s
+		}
+	}
+	for _, s := range p.steps {
+		if s.target == ToBuffer && !p.edit(ctx, s, editor) {
+			return s
+		}
+	}
+	w.commit(p)
+	return nil
+}
+
+// commit runs the steps on the disk. Deletions go first, to make way.
+func (w *Workspace) commit(p *plan) {
+	var emptied []string
+	for _, deletions := range []bool{true, false} {
+		for _, s := range p.steps {
+			if s.target == ToDisk && s.State == "" && (s.after.Type == disk.None) == deletions && p.write(s) && deletions {
+				emptied = append(emptied, path.Dir(p.files.name(s.Path)))
+			}
+		}
+	}
+	for _, dir := range emptied {
+		for !w.keepsDir(dir) && p.removeEmpty(dir) {
+			dir = path.Dir(dir)
+		}
+	}
+}
+
+func (p *plan) removeEmpty(dir string) bool {
+	c, err := disk.Read(p.files.root, dir)
+	return err == nil && c.Type == disk.Dir && p.files.root.Remove(dir) == nil
+}
+
+func (p *plan) stage(s *step) bool {
+	root := p.files.root
+	_ = root.Remove(s.temp) // left by an earlier try, if any
+	if err := disk.Create(root, s.temp, s.after, true); err != nil {
+		s.set(Held, "cannot write it: "+cause(err).Error())
+		return false
+	}
+	name := p.files.name(s.Path)
+	if s.before.Type == disk.None {
+		name = path.Dir(s.temp)
+	}
+	disk.CopyOwner(root, s.temp, name)
+	return true
+}
+
+// edit has the editor make a change, merged anew with what was typed meanwhile.
+func (p *plan) edit(ctx context.Context, s *step, editor Editor) bool {
+	s.State = Applied
+	if s.before.Data != s.after.Data {
+		done := editor.Edit(ctx, Edit{Path: s.Path, Base: s.Base.Text(), Result: s.Result.Text(), Markers: p.markers})
+		if s.set(cmp.Or(done.State, Held), done.Reason); s.isHeld() {
+			return false
+		}
+		s.before.Data, s.after.Data = disk.Raw(done.Before), disk.Raw(done.After)
+	}
+	s.Target = ToBuffer
+	if now, _ := p.files.read(s.Path); now.Type == disk.File && s.Base.Type == disk.File && s.Base.Perm != s.Result.Perm {
+		if err := p.files.root.Chmod(p.files.name(s.Path), s.Result.Perm); err != nil {
+			s.Reason = "cannot change its mode: " + cause(err).Error()
+		}
+	}
+	return true
+}
+
+// write makes a change on the disk, merged anew if the file was saved meanwhile.
+// It reports whether the file has changed.
+func (p *plan) write(s *step) bool {
+	staged := s.after
+	p.deleted = nil // they are done, or never will be
+	if p.fillFromDisk(s, s.before, s.after); s.isHeld() {
+		return false
+	}
+	root, name := p.files.root, p.files.name(s.Path)
+	var err error
+	switch {
+	case s.before == s.after:
+	case s.after.Type == disk.None:
+		err = root.Remove(name)
+	case !s.replaces():
+		err = root.Chmod(name, s.after.Perm)
+	case s.after != staged && !p.stage(s):
+		return false
+	default:
+		if err = cmp.Or(disk.RemoveHollow(root, name), root.MkdirAll(path.Dir(name), 0o777)); err == nil {
+			err = root.Rename(s.temp, name)
+		}
+	}
+	if err != nil {
+		s.set(Held, "cannot write it: "+cause(err).Error())
+		return false
+	}
+	s.State, s.Target = Applied, ToDisk
+	return s.before != s.after
+}
+
+// conclude removes what is still staged, and turns the journal into the undo record.
+func (w *Workspace) conclude(p *plan, planned record, a application) error {
+	for _, s := range p.steps {
+		if s.temp != "" {
+			_ = p.files.root.Remove(s.temp) // gone already, if all went well
+		}
+	}
+	if err := a.settled(); err != nil {
+		return fmt.Errorf("cannot store the held changes; the next start recovers them: %w", err)
+	}
+	done := journal(p.steps, a)
+	switch {
+	case a.undoing && !slices.ContainsFunc(p.steps, (*step).isHeld):
+		return cmp.Or(w.records.removeAll(w.records.undoNames()), w.records.remove(journalRecord))
+	case a.undoing || len(done.Changes) == 0:
+		return w.records.remove(journalRecord)
+	case !slices.Equal(done.Changes, planned.Changes):
+		if err := w.records.save(journalRecord, done); err != nil {
+			return err
+		}
+	}
+	return w.records.archive(a.continues)
+}

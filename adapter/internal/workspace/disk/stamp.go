@@ -1,0 +1,46 @@
+package disk
+
+import (
+	"io/fs"
+	"os"
+	"time"
+)
+
+// A Stamp stands for the state of an entry: a write gives it another stamp,
+// unless the old one was not yet settled. The zero Stamp matches no entry.
+type Stamp struct {
+	Mode     fs.FileMode
+	Size     int64
+	Modified int64 // in nanoseconds, as is Changed
+	Changed  int64 // the inode's change time, which no program can set
+	Inode    uint64
+}
+
+// StampOf returns the stamp for info.
+func StampOf(info fs.FileInfo) Stamp {
+	s := Stamp{Mode: info.Mode(), Size: info.Size(), Modified: info.ModTime().UnixNano()}
+	s.Changed, s.Inode = identity(info)
+	return s
+}
+
+// Lstat returns the stamp of name itself.
+func Lstat(root *os.Root, name string) (Stamp, error) {
+	info, err := root.Lstat(name)
+	if err != nil {
+		return Stamp{}, err
+	}
+	return StampOf(info), nil
+}
+
+// IsLink reports whether the entry is a symbolic link.
+func (s Stamp) IsLink() bool { return s.Mode&fs.ModeSymlink != 0 }
+
+// Settled reports whether every write after the given time changes the stamp.
+// File systems round their clocks: to a few milliseconds, or to two seconds.
+func (s Stamp) Settled(at time.Time) bool {
+	tick := 20 * time.Millisecond
+	if s.Changed%int64(time.Second) == 0 {
+		tick = 2 * time.Second
+	}
+	return s.Changed < at.Add(-tick).UnixNano()
+}

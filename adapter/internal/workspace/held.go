@@ -1,0 +1,139 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"slices"
+)
+
+// ApplyOptions say how held changes are applied.
+type ApplyOptions struct {
+	Editor   Editor // may be nil
+	Markers  bool   // write conflicts between markers; those that cannot be written so stay held
+	ByPerson bool   // a person asked, not a model
+}
+
+// Held reports the changes that are held.
+func (w *Workspace) Held() (Report, error) {
+	held, err := w.records.held()
+	return w.report(sorted(held), nil), err
+}
+
+// Diff returns the held changes as a unified diff, or else those last applied.
+func (w *Workspace) Diff() (string, error) {
+	held, err := w.records.held()
+	if len(held) == 0 && err == nil {
+		held, err = w.lastApplied()
+	}
+	return w.unified(sorted(held)), err
+}
+
+// Apply merges the held changes into what the user has now. Changes to text
+// that the host holds stay held.
+func (w *Workspace) Apply(ctx context.Context, o ApplyOptions) (Report, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	rec, err := w.records.load(heldRecord)
+	if err != nil {
+		return Report{}, err
+	}
+	all := sorted(rec.byPath())
+	if len(all) == 0 {
+		return Report{}, ErrNothingHeld
+	}
+	changes := slices.DeleteFunc(slices.Clone(all), func(c *change) bool { return c.Host })
+	for _, c := range changes {
+		if c.set("", ""); !o.ByPerson && isExecuted(w.name(c.Path)) {
+			return Report{}, fmt.Errorf("%s: %w", w.display(c.Path), ErrNeedsPerson)
+		}
+	}
+	open, notes := w.openBuffers(ctx, o.Editor)
+	err = w.apply(ctx, changes, application{
+		editor: o.Editor, open: open, markers: o.Markers, continues: rec.Partial,
+		settled: func() error { return w.records.updateHeld(changes) },
+	})
+	return w.report(all, notes), err
+}
+
+// Discard drops the held changes.
+func (w *Workspace) Discard() (Report, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	held, err := w.records.held()
+	if err != nil {
+		return Report{}, err
+	} else if len(held) == 0 {
+		return Report{}, ErrNothingHeld
+	}
+	if err := w.records.remove(heldRecord); err != nil {
+		return Report{}, err
+	}
+	for _, c := range held {
+		c.set(Discarded, "")
+	}
+	return w.report(sorted(held), nil), nil
+}
+
+// CanUndo reports whether Undo has something to take back.
+func (w *Workspace) CanUndo() bool { return len(w.records.undoNames()) > 0 }
+
+// Undo takes back the changes last applied, and keeps what was done since. If
+// that conflicts, it undoes nothing, and can be tried again later.
+func (w *Workspace) Undo(ctx context.Context, editor Editor) (Report, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	applied, err := w.lastApplied()
+	if err != nil {
+		return Report{}, err
+	} else if len(applied) == 0 {
+		return Report{}, ErrNothingToUndo
+	}
+	changes := sorted(applied)
+	if i := slices.IndexFunc(changes, (*change).isHeld); i >= 0 {
+		holdRest(changes, heldWith(w.display(changes[i].Path)))
+		return w.report(changes, nil), nil
+	}
+	reverse(changes)
+	open, notes := w.openBuffers(ctx, editor)
+	err = w.apply(ctx, changes, application{editor: editor, open: open, undoing: true, settled: func() error { return nil }})
+	return w.undoReport(changes, notes), err
+}
+
+func reverse(changes []*change) {
+	for _, c := range changes {
+		c.Base, c.Result = c.Result, c.Base
+	}
+}
+
+// undoReport describes the changes that were taken back, not their reversal.
+func (w *Workspace) undoReport(reversed []*change, notes []string) Report {
+	reverse(reversed)
+	var left []string
+	for _, c := range reversed {
+		if c.State == Applied {
+			c.State = Undone
+		} else if c.isHeld() {
+			left = append(left, w.display(c.Path))
+		}
+	}
+	return w.report(reversed, append(notes, listNote("Not undone", left)...))
+}
+
+// lastApplied returns one change for each file of the last apply. Where a file
+// was written several times, what the user typed in between is part of the base.
+func (w *Workspace) lastApplied() (map[string]*change, error) {
+	steps, err := w.records.applied()
+	changes := map[string]*change{}
+	for _, s := range steps {
+		later := changes[s.Path]
+		if later == nil {
+			changes[s.Path] = s
+		} else if base, how := merge(s.Result, later.Base, s.Base); how == clean {
+			later.Base = base
+		} else {
+			later.Base = s.Base
+			later.set(Conflict, sameLines)
+		}
+	}
+	return changes, err
+}

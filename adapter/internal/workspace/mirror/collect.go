@@ -1,0 +1,236 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"acpbridge/adapter/internal/workspace/disk"
+	"acpbridge/adapter/internal/workspace/survey"
+)
+
+// maxCollected bounds the bytes, before and after, that one turn's changes keep in memory.
+const maxCollected = 512 << 20
+
+// A Change is a file or link that the agent has changed.
+type Change struct {
+	Path         string
+	Base, Result disk.Content
+}
+
+// A Harvest is what an agent did to the copy. The lists are sorted.
+type Harvest struct {
+	Changes  []Change
+	Ignored  []string // changed entries that are ignored or hidden
+	Special  []string // devices, sockets, pipes and files over the limit
+	Overflow []string // changes beyond the limit of a turn
+	Git      []string // the .git directories that were changed
+	Commits  []string // the subjects of commits made in them
+}
+
+// Collect compares the copy with what Sync and Put made. The class of an entry
+// that is new comes from judge.
+func (m *Mirror) Collect(ctx context.Context, judge func(name string, isDir bool) survey.Class) (*Harvest, error) {
+	c := &collector{Mirror: m, judge: judge, made: map[string]bool{}, parents: map[string]bool{}}
+	for name := range m.overlays {
+		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+			c.parents[dir] = true
+		}
+	}
+	err := m.walk(ctx, func(crew *disk.Crew, tree *os.Root, stamp disk.Stamp) error {
+		c.crew = crew
+		for name, o := range m.overlays {
+			if err := c.compare(tree, name, name, o); err != nil {
+				return err
+			}
+		}
+		return c.collectDir(&m.manifest.Root, tree, stamp, ".")
+	})
+	if err != nil {
+		return nil, err
+	}
+	m.scratch = c.made
+	slices.SortFunc(c.Changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
+	for _, list := range [][]string{c.Ignored, c.Special, c.Overflow, c.Git} {
+		slices.Sort(list)
+	}
+	return &c.Harvest, nil
+}
+
+// IgnoreFile returns the .gitignore that the copy has in dir, if it has one.
+func (m *Mirror) IgnoreFile(dir string) (string, bool) {
+	c, err := disk.Read(m.slot, path.Join(m.tree, dir, ".gitignore"))
+	return c.Text(), err == nil && c.Type == disk.File
+}
+
+type collector struct {
+	*Mirror
+	crew    *disk.Crew
+	judge   func(name string, isDir bool) survey.Class
+	parents map[string]bool // the directories with overlays below them
+
+	mu sync.Mutex
+	Harvest
+	made  map[string]bool // the next scratch
+	bytes int
+}
+
+func (c *collector) list(to *[]string, names ...string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	*to = append(*to, names...)
+}
+
+func (c *collector) collectDir(e *entry, dir *os.Root, stamp disk.Stamp, name string) error {
+	names, err := e.names(dir, stamp)
+	if err != nil {
+		return err
+	}
+	for i := range e.Children {
+		child := &e.Children[i]
+		if _, there := slices.BinarySearch(names, child.Name); !there {
+			if err := c.removed(child, disk.Join(name, child.Name)); err != nil {
+				return err
+			}
+		}
+	}
+	for _, base := range names {
+		if err := c.collectEntry(e.child(base), dir, name, base); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// collectEntry looks at one entry of the copy, for which e may be nil.
+func (c *collector) collectEntry(e *entry, dir *os.Root, dirName, base string) error {
+	stamp, err := disk.Lstat(dir, base)
+	if err != nil {
+		return disk.IgnoreMissing(err)
+	}
+	known := e != nil && e.Class != 0
+	if known && !e.isDir() && c.intact(e, dir, stamp) {
+		return nil
+	}
+	name := disk.Join(dirName, base)
+	switch {
+	case !known:
+		return c.added(dir, name, stamp)
+	case e.Class == survey.Shared:
+		return nil
+	case e.isDir() != stamp.Mode.IsDir():
+		return errors.Join(c.removed(e, name), c.added(dir, name, stamp))
+	case e.isDir():
+		return enter(c.crew, dir, base, stamp, func(sub *os.Root) error { return c.collectDir(e, sub, stamp, name) })
+	case c.overlaid(name):
+		return nil
+	case e.Class == survey.Ignored:
+		c.list(&c.Ignored, name)
+		return nil
+	}
+	old, err := c.base(e)
+	if err != nil {
+		return err
+	}
+	o := overlay{Base: old, Shown: old}
+	if old.Type == disk.Link {
+		o.Shown.Data = disk.Raw(e.Shown)
+	}
+	return c.compare(dir, base, name, o)
+}
+
+func (c *collector) overlaid(name string) bool {
+	_, ok := c.overlays[name]
+	return ok
+}
+
+// removed reports e and all below it as deleted.
+func (c *collector) removed(e *entry, name string) error {
+	switch {
+	case e.Class == 0 || e.Class == survey.Shared:
+	case e.isDir():
+		for i := range e.Children {
+			if err := c.removed(&e.Children[i], disk.Join(name, e.Children[i].Name)); err != nil {
+				return err
+			}
+		}
+	case c.overlaid(name):
+	case e.Class == survey.Ignored:
+		c.list(&c.Ignored, name)
+	default:
+		old, err := c.base(e)
+		if err != nil {
+			return err
+		}
+		c.record(Change{Path: name, Base: old})
+	}
+	return nil
+}
+
+// added reports an entry that Sync did not make.
+func (c *collector) added(dir *os.Root, name string, stamp disk.Stamp) error {
+	base, isDir := path.Base(name), stamp.Mode.IsDir()
+	if !isDir && c.overlaid(name) {
+		return nil
+	}
+	switch class := c.judge(name, isDir); {
+	case class == survey.Metadata:
+		c.inspectGit(dir, name)
+	case isDir && (class == survey.Copied || c.parents[name]):
+		return enter(c.crew, dir, base, stamp, func(sub *os.Root) error { return c.collectDir(&entry{}, sub, stamp, name) })
+	case class == survey.Copied:
+		return c.compare(dir, base, name, overlay{})
+	default:
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.made[name] = true; !c.scratch[name] {
+			c.Ignored = append(c.Ignored, name)
+		}
+	}
+	return nil
+}
+
+// compare reports name, which is at the path at in dir, if it is not as it was shown.
+func (c *collector) compare(dir *os.Root, at, name string, o overlay) error {
+	now, err := read(dir, at)
+	if now.Type == disk.Dir || now.Type == disk.Blocked {
+		now = disk.Content{}
+	}
+	switch {
+	case err != nil || now == o.Shown:
+	case now.Type == disk.Special:
+		c.list(&c.Special, name)
+	default:
+		c.record(Change{Path: name, Base: o.Base, Result: now})
+	}
+	return err
+}
+
+// read is disk.Read, also for a file that the agent has made unreadable.
+func read(dir *os.Root, name string) (disk.Content, error) {
+	content, err := disk.Read(dir, name)
+	if errors.Is(err, fs.ErrPermission) {
+		if stamp, statErr := disk.Lstat(dir, name); statErr == nil && dir.Chmod(name, stamp.Mode.Perm()|0o400) == nil {
+			content, err = disk.Read(dir, name)
+			content.Perm = stamp.Mode.Perm()
+		}
+	}
+	return content, disk.IgnoreMissing(err)
+}
+
+func (c *collector) record(change Change) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	size := len(change.Base.Data) + len(change.Result.Data)
+	if c.bytes+size > maxCollected {
+		c.Overflow = append(c.Overflow, change.Path)
+		return
+	}
+	c.bytes += size
+	c.Changes = append(c.Changes, change)
+}

@@ -1,0 +1,124 @@
+package mirror
+
+import (
+	"bytes"
+	"encoding/gob"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"acpbridge/adapter/internal/workspace/disk"
+	"acpbridge/adapter/internal/workspace/survey"
+)
+
+const format = 1
+
+// A manifest records what Sync put in the mirror.
+type manifest struct {
+	Format int
+	Synced time.Time // nothing but Sync wrote to the copy from its start until then
+	Bases  int64     // the size of the bases file
+	Root   entry
+}
+
+// An entry is a file, link or directory of the copy.
+type entry struct {
+	Name   string
+	Class  survey.Class
+	Source disk.Stamp // of the original
+	Racy   bool       // Source was not settled
+	// Copy is the stamp of the copy. For a directory it is a stamp at which
+	// the names in it were those of Children, if there was such a time.
+	Copy     disk.Stamp
+	Offset   int64  // of a file's bytes among the bases
+	Link     string // a link's target in the workspace
+	Shown    string // and in the copy
+	Children []entry
+}
+
+func (e *entry) isDir() bool { return e.Source.Mode.IsDir() && e.Class != survey.Shared }
+
+func (e *entry) child(name string) *entry {
+	i, found := slices.BinarySearchFunc(e.Children, name, func(c entry, name string) int { return strings.Compare(c.Name, name) })
+	if !found {
+		return nil
+	}
+	return &e.Children[i]
+}
+
+// find returns the entry at a path below e, or nil.
+func (e *entry) find(name string) *entry {
+	for part := range strings.SplitSeq(name, "/") {
+		if e = e.child(part); e == nil {
+			break
+		}
+	}
+	return e
+}
+
+// names returns the sorted names in the copy of the directory e, which has the
+// given stamp. It reads them only if the stamp is not the one recorded.
+func (e *entry) names(dir *os.Root, stamp disk.Stamp) ([]string, error) {
+	if stamp != e.Copy {
+		names, err := disk.Names(dir, ".")
+		return names, disk.IgnoreMissing(err)
+	}
+	names := make([]string, len(e.Children))
+	for i := range e.Children {
+		names[i] = e.Children[i].Name
+	}
+	return names, nil
+}
+
+// base returns what the file or link e held when it was copied.
+func (m *Mirror) base(e *entry) (disk.Content, error) {
+	if e.Source.IsLink() {
+		return disk.Content{Type: disk.Link, Data: disk.Raw(e.Link)}, nil
+	}
+	data, err := m.bases.read(e.Offset, e.Copy.Size)
+	return disk.Content{Type: disk.File, Perm: e.Copy.Mode.Perm(), Data: disk.Raw(data)}, err
+}
+
+// intact reports whether the file or link e in dir, which has the given stamp,
+// is as it was copied. A stamp as new as the manifest proves nothing.
+func (m *Mirror) intact(e *entry, dir *os.Root, stamp disk.Stamp) bool {
+	if stamp != e.Copy {
+		return false
+	}
+	if stamp.Settled(m.manifest.Synced) {
+		return true
+	}
+	now, err := disk.Read(dir, e.Name)
+	if now.Type == disk.Link {
+		return now.Text() == e.Shown
+	}
+	base, baseErr := m.base(e)
+	return err == nil && baseErr == nil && now == base
+}
+
+// save replaces a file of the slot as a whole.
+func (m *Mirror) save(name string, value any) error {
+	f, err := m.slot.OpenFile(name+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(gob.NewEncoder(f).Encode(value), f.Close()); err != nil {
+		return err
+	}
+	// A rename over a file would start a flush, which a cache has no need of.
+	if err := m.slot.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return m.slot.Rename(name+".new", name)
+}
+
+func (m *Mirror) load(name string, value any) error {
+	data, err := m.slot.ReadFile(name)
+	if err != nil {
+		return err
+	}
+	return gob.NewDecoder(bytes.NewReader(data)).Decode(value)
+}

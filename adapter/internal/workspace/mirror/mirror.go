@@ -1,0 +1,255 @@
+// Package mirror keeps a private copy of a workspace for an agent to work in,
+// and finds what the agent changed there. The copy is untrusted: no link in it
+// is followed, and no program is run in it. Paths are slash-separated and
+// relative to the mirrored directory.
+package mirror
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+
+	"acpbridge/adapter/internal/workspace/disk"
+	"acpbridge/adapter/internal/workspace/survey"
+)
+
+// The entries of a slot.
+const (
+	treeDir      = "tree"     // holds the copy, under the workspace's own name
+	objectsDir   = "objects"  // where containment mounts the real git objects
+	basesFile    = "bases"    // every file's bytes as they were copied
+	manifestFile = "manifest" // what was copied
+	turnFile     = "turn"     // the overlays; there from Start to Done
+	cleanFile    = "clean"    // there if nothing of the last session is left
+)
+
+// Options describe a mirror.
+type Options struct {
+	Cache     string // the directory that holds all mirrors
+	Session   string
+	Source    string // the directory that is mirrored
+	Contained bool   // the agent sees the mirror at the path of Source
+	Transient bool   // not worth keeping for another session
+}
+
+// A Mirror is one session's copy. It is not safe for concurrent use.
+type Mirror struct {
+	Options
+	lock     *flock.Flock
+	slot     *os.Root
+	tree     string // within slot
+	bases    *bases
+	manifest manifest
+	overlays map[string]overlay
+	scratch  map[string]bool // ignored entries that the agent made, which Sync leaves
+	repos    map[string]privateGit
+}
+
+// Claim returns the session's mirror, which may be empty or out of date. It
+// holds nothing that another session wrote.
+func Claim(ctx context.Context, o Options) (*Mirror, error) {
+	lock, err := claim(o.Cache, o.Source, o.Session)
+	if err != nil {
+		return nil, err
+	}
+	name := filepath.Base(o.Source)
+	if !filepath.IsLocal(name) {
+		name = "root"
+	}
+	m := &Mirror{Options: o, lock: lock, tree: path.Join(treeDir, name), repos: map[string]privateGit{}}
+	if err := m.open(ctx); err != nil {
+		return nil, errors.Join(err, m.release())
+	}
+	return m, nil
+}
+
+func (m *Mirror) open(ctx context.Context) (err error) {
+	if m.slot, err = os.OpenRoot(filepath.Join(m.Cache, slotName(m.Source, m.Session))); err != nil {
+		return err
+	}
+	if m.bases, err = openBases(m.slot); err != nil {
+		return err
+	}
+	if m.load(manifestFile, &m.manifest) != nil || m.manifest.Format != format || m.manifest.Bases > m.bases.end.Load() {
+		m.manifest = manifest{Format: format}
+		if err := m.Done(); err != nil { // with no manifest, a turn's work cannot be told apart
+			return err
+		}
+	}
+	if m.load(turnFile, &m.overlays) == nil || m.slot.Remove(cleanFile) == nil {
+		return nil
+	}
+	return errors.Join(m.Done(), m.scrub(ctx))
+}
+
+// Dir returns the path of the copy.
+func (m *Mirror) Dir() string { return filepath.Join(m.slot.Name(), m.tree) }
+
+// Lost reports whether the mirror has been removed from the cache under its user.
+func (m *Mirror) Lost() bool { return !exists(filepath.Join(m.slot.Name(), basesFile)) }
+
+// InTurn reports whether Start has been called, by any process, and Done has not.
+func (m *Mirror) InTurn() bool { return exists(filepath.Join(m.slot.Name(), turnFile)) }
+
+// Start records what the mirror holds now, so that Collect works after a crash.
+func (m *Mirror) Start() error { return m.save(turnFile, m.overlays) }
+
+// Done says that what Collect found is safe elsewhere.
+func (m *Mirror) Done() error { return disk.IgnoreMissing(m.slot.Remove(turnFile)) }
+
+// A Mount makes Source appear at Target in containment.
+type Mount struct {
+	Source, Target string
+	ReadOnly       bool
+}
+
+// Mounts returns what a contained agent needs, and makes the mount points.
+func (m *Mirror) Mounts(s *survey.Survey, readOnlyShares bool) ([]Mount, error) {
+	mounts := []Mount{{Source: m.Dir(), Target: m.Source}}
+	for _, name := range s.Shared {
+		if err := m.MakeDir(name); err != nil {
+			return nil, err
+		}
+		dir := filepath.Join(m.Source, name)
+		mounts = append(mounts, Mount{dir, dir, readOnlyShares})
+	}
+	for name, repo := range s.Repos {
+		side := path.Join(objectsDir, digest(name))
+		if err := makeDirs(m.slot, side); err != nil {
+			return nil, err
+		}
+		mounts = append(mounts, Mount{filepath.Join(repo.CommonDir, "objects"), filepath.Join(m.slot.Name(), side), true})
+	}
+	return mounts, nil
+}
+
+// MakeDir makes name a directory of the copy, ahead of Sync.
+func (m *Mirror) MakeDir(name string) error { return makeDirs(m.slot, path.Join(m.tree, name)) }
+
+func (m *Mirror) openTree() (*os.Root, error) {
+	if err := m.MakeDir("."); err != nil {
+		return nil, err
+	}
+	return m.slot.OpenRoot(m.tree)
+}
+
+// makeDirs makes name and its parents directories, whatever they were.
+func makeDirs(root *os.Root, name string) error {
+	dir := "."
+	for part := range strings.SplitSeq(name, "/") {
+		dir = disk.Join(dir, part)
+		if _, err := makeDir(root, dir, 0o700); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// makeDir makes name a directory that its owner can use, and returns its stamp.
+func makeDir(root *os.Root, name string, perm fs.FileMode) (disk.Stamp, error) {
+	stamp, err := disk.Lstat(root, name)
+	switch {
+	case err == nil && stamp.Mode.IsDir() && stamp.Mode&0o700 == 0o700:
+		return stamp, nil
+	case err == nil && stamp.Mode.IsDir():
+		err = root.Chmod(name, perm|0o700)
+	case err == nil:
+		err = errors.Join(root.Remove(name), root.Mkdir(name, perm|0o700))
+	default:
+		err = root.Mkdir(name, perm|0o700)
+	}
+	if err != nil {
+		return stamp, err
+	}
+	return disk.Lstat(root, name)
+}
+
+// Close removes all that the session left in the mirror, and offers it to other
+// sessions. In a turn it leaves the mirror as it is, for Collect.
+func (m *Mirror) Close() error {
+	if m.Lost() || m.InTurn() {
+		return m.release()
+	}
+	if m.Transient {
+		return errors.Join(m.release(), trim(m.Cache, slotName(m.Source, m.Session)))
+	}
+	err := m.scrub(context.Background())
+	if err == nil {
+		err = m.slot.WriteFile(cleanFile, nil, 0o600)
+	}
+	return errors.Join(err, m.release(), trim(m.Cache, ""))
+}
+
+func (m *Mirror) release() error {
+	if m.bases != nil {
+		m.bases.file.Close()
+	}
+	if m.slot != nil {
+		m.slot.Close()
+	}
+	return m.lock.Close()
+}
+
+// scrub removes every entry that is not as it was copied from the workspace.
+func (m *Mirror) scrub(ctx context.Context) error {
+	clear(m.repos)
+	return m.walk(ctx, func(crew *disk.Crew, tree *os.Root, stamp disk.Stamp) error {
+		return m.scrubDir(crew, &m.manifest.Root, tree, stamp)
+	})
+}
+
+func (m *Mirror) scrubDir(crew *disk.Crew, e *entry, dir *os.Root, stamp disk.Stamp) error {
+	names, err := e.names(dir, stamp)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		child := e.child(name)
+		stamp, err := disk.Lstat(dir, name)
+		switch {
+		case err != nil:
+			err = disk.IgnoreMissing(err)
+		case child != nil && child.isDir() && stamp.Mode.IsDir():
+			err = enter(crew, dir, name, stamp, func(sub *os.Root) error { return m.scrubDir(crew, child, sub, stamp) })
+		case child == nil || child.Class == survey.Shared || !m.intact(child, dir, stamp):
+			err = disk.RemoveAll(dir, name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// walk calls visit with the top of the copy.
+func (m *Mirror) walk(ctx context.Context, visit func(*disk.Crew, *os.Root, disk.Stamp) error) error {
+	tree, err := m.openTree()
+	if err != nil {
+		return err
+	}
+	defer tree.Close()
+	stamp, err := disk.Lstat(tree, ".")
+	if err != nil {
+		return err
+	}
+	return disk.Walk(ctx, func(crew *disk.Crew) error { return visit(crew, tree, stamp) })
+}
+
+// enter has the crew visit a directory of the copy, even one that the agent locked.
+func enter(crew *disk.Crew, dir *os.Root, name string, stamp disk.Stamp, visit func(*os.Root) error) error {
+	if stamp.Mode&0o700 != 0o700 {
+		_ = dir.Chmod(name, stamp.Mode.Perm()|0o700)
+	}
+	sub, err := dir.OpenRoot(name)
+	if err != nil {
+		return disk.IgnoreMissing(err)
+	}
+	crew.Visit(sub, visit)
+	return nil
+}

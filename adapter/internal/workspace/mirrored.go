@@ -1,0 +1,318 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"acpbridge/adapter/internal/workspace/disk"
+	"acpbridge/adapter/internal/workspace/mirror"
+	"acpbridge/adapter/internal/workspace/survey"
+)
+
+// fillMirror makes the mirror show what the user sees, with the held changes merged in.
+func (w *Workspace) fillMirror(ctx context.Context, t *turn) (notes []string, err error) {
+	m, s := w.mirror, w.survey
+	failed, err := m.Sync(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	files, err := w.openFiles()
+	if err != nil {
+		return nil, err
+	}
+	defer files.close()
+	if err := w.showBuffers(t, files); err != nil {
+		return nil, err
+	}
+	if notes, err = w.showHeld(t, files); err != nil {
+		return nil, err
+	}
+	var unmounted []string
+	if m.Contained {
+		unmounted = slices.DeleteFunc(slices.Clone(s.Shared), func(dir string) bool { return slices.Contains(w.mounted, dir) })
+	}
+	for _, note := range slices.Concat(
+		w.mirrorNote(m, "Left out of the mirror, being over 64 MiB", s.Oversized),
+		w.mirrorNote(m, "Left out of the mirror, since they could not be copied", slices.Concat(s.Unreadable, failed)),
+		w.mirrorNote(m, "Made after the agent started, and empty to it until it starts again", unmounted),
+	) {
+		if !w.told[note] {
+			w.told[note], notes = true, append(notes, note)
+		}
+	}
+	if err := m.Start(); err != nil {
+		return nil, err
+	}
+	return notes, w.records.save(turnRecord, record{Root: disk.Raw(m.Source)})
+}
+
+// mirrorNote is listNote for paths in the mirror.
+func (w *Workspace) mirrorNote(m *mirror.Mirror, lead string, names []string) []string {
+	shown := make([]string, len(names))
+	for i, name := range names {
+		shown[i] = w.display(filepath.Join(m.Source, name))
+	}
+	return listNote(lead, shown)
+}
+
+// showBuffers writes the unsaved text into the mirror. It also brings in the
+// ignored files that are open or named, whose changes are then applied too.
+func (w *Workspace) showBuffers(t *turn, files userFiles) error {
+	m, judge := w.mirror, w.policy.Judge(nil)
+	paths := slices.Sorted(maps.Keys(t.buffers))
+	for _, given := range t.Files {
+		if abs, err := w.resolve(&layout{root: m.Source}, given); err == nil {
+			paths = append(paths, abs)
+		}
+	}
+	for _, abs := range paths {
+		name, _ := relative(m.Source, abs)
+		b := t.buffers[abs]
+		if m.Covers(name) {
+			if !b.wins {
+				continue
+			}
+		} else if class := judge.Class(w.name(abs), false); class != survey.Copied && class != survey.Ignored {
+			continue
+		}
+		if now, err := files.read(abs); err != nil || now.Type != disk.File && now.Type != disk.None {
+			continue
+		}
+		content := files.visible(abs, b)
+		if err := m.Put(name, content, content); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// showHeld merges the held changes into the mirror, and forgets those that the
+// workspace has by now. A conflict is shown between markers, for the agent to resolve.
+func (w *Workspace) showHeld(t *turn, files userFiles) (notes []string, err error) {
+	held := sorted(t.held)
+	if len(held) == 0 {
+		return nil, nil
+	}
+	current := func(path string) disk.Content { return files.visible(path, t.buffers[path]) }
+	wanted, _ := rebased(held, current)
+	slices.SortStableFunc(held, func(a, b *change) int { return cmp.Compare(a.Result.Type, b.Result.Type) }) // deletions make way
+	var conflicts, missing []string
+	for _, c := range held {
+		now := current(c.Path)
+		merged, how := merge(wanted[c].Base, now, wanted[c].Result)
+		name, covered := relative(w.mirror.Source, c.Path)
+		c.Host = t.buffers[c.Path].host
+		switch {
+		case how == clean && merged == now:
+			c.set(Discarded, "")
+			delete(t.held, c.Path)
+		case isExecuted(w.name(c.Path)):
+		case how == unmergeable || !covered || w.policy.Conceals(w.name(c.Path)) || w.mirror.Put(name, merged, now) != nil:
+			missing = append(missing, w.display(c.Path))
+		case how == marked && now.Type != disk.None:
+			conflicts = append(conflicts, w.display(c.Path))
+		}
+	}
+	notes = slices.Concat(
+		listNote("Held changes conflict with yours, and the agent saw both between markers in", conflicts),
+		listNote("Held changes that could not be merged for the agent to see", missing),
+	)
+	return notes, w.records.updateHeld(held)
+}
+
+// collect returns what the agent changed in m, with notes on what is left out.
+// Changes that may never be applied are marked as discarded.
+func (w *Workspace) collect(ctx context.Context, m *mirror.Mirror) (changes []*change, notes []string, err error) {
+	// New files are judged by the ignore rules as the agent left them.
+	top := w.name(m.Source)
+	judge := w.policy.Judge(func(dir string) (string, bool) {
+		if name, ok := relative(m.Source, filepath.Join(w.policy.Top, dir)); ok {
+			return m.IgnoreFile(name)
+		}
+		return "", false
+	})
+	harvest, err := m.Collect(ctx, func(name string, isDir bool) survey.Class {
+		if name = path.Join(top, name); !isDir && w.policy.Conceals(name) {
+			return survey.Hidden
+		}
+		return judge.Class(name, isDir)
+	})
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot collect the changes from the mirror: %w", err)
+	}
+	var incidental []string
+	for _, found := range harvest.Changes {
+		c := &change{Path: filepath.Join(m.Source, found.Path), Base: found.Base, Result: found.Result}
+		if c.Result.Type == disk.Link || isText(c.Result) && !strings.Contains(c.Base.Text(), m.Dir()) {
+			c.Result.Data = disk.Raw(replacePath(c.Result.Text(), m.Dir(), m.Source))
+		}
+		if c.keepBytes(); c.Result == c.Base && found.Result != found.Base && c.Base.Type == disk.File {
+			incidental = append(incidental, found.Path)
+		}
+		if isProtected(found.Path) {
+			c.set(Discarded, ErrProtected.Error())
+		}
+		changes = append(changes, c)
+	}
+	notes = slices.Concat(
+		listNote("Commits stay in the mirror and do not reach your repository, though their changes do", harvest.Commits),
+		w.mirrorNote(m, "Changes to git's own files are never applied", harvest.Git),
+		w.mirrorNote(m, "Not applied, since they are ignored or hidden", harvest.Ignored),
+		w.mirrorNote(m, "Not applied, since only line endings or the encoding changed", incidental),
+		w.mirrorNote(m, "Not applied, since they are over 64 MiB or not regular files", harvest.Special),
+		w.mirrorNote(m, "Not kept, since a turn's changes may come to 512 MiB at most", harvest.Overflow),
+	)
+	if len(harvest.Overflow) > 0 {
+		holdRest(changes, "the turn changed more than can be kept")
+	}
+	return changes, notes, nil
+}
+
+// stack lays a turn's changes over the held ones, and returns all in order.
+// A change that leaves its file as the user has it is marked as discarded.
+func (w *Workspace) stack(m *mirror.Mirror, held map[string]*change, changes []*change) []*change {
+	all := maps.Clone(held)
+	for _, c := range changes {
+		name, _ := relative(m.Source, c.Path)
+		if shown, ok := m.Shown(name); !ok || shown.Base == shown.Result {
+			c.absorb(held[c.Path])
+		}
+		if all[c.Path] = c; c.Base == c.Result {
+			c.set(Discarded, "")
+		}
+	}
+	return sorted(all)
+}
+
+// hold holds the changes if there is a reason to, and reports whether it did.
+// Those that cannot be applied as things stand are marked as conflicts.
+func (w *Workspace) hold(changes []*change, reason string) bool {
+	for _, c := range changes {
+		if c.State != "" {
+			continue
+		}
+		if own := w.holdReason(c); own != "" {
+			c.set(Held, own)
+			reason = cmp.Or(reason, heldWith(w.display(c.Path)))
+		}
+	}
+	if reason == "" && slices.ContainsFunc(changes, (*change).isHeld) {
+		reason = "earlier changes are still held"
+	}
+	if reason != "" {
+		holdRest(changes, reason)
+	}
+	return reason != ""
+}
+
+// tidy has Turn.Tidy rewrite the focus, as part of the same change.
+func (w *Workspace) tidy(t *turn, changes []*change) []*change {
+	if t.Tidy == nil || !slices.ContainsFunc(changes, func(c *change) bool { return c.State == "" && c.Base != c.Result }) {
+		return changes
+	}
+	i := slices.IndexFunc(changes, func(c *change) bool { return c.Path == t.focus })
+	if i < 0 {
+		name, _ := relative(w.mirror.Source, t.focus)
+		shown, ok := w.mirror.Shown(name)
+		if !ok || isProtected(name) {
+			return changes
+		}
+		i, changes = len(changes), append(changes, &change{Path: t.focus, Base: shown.Base, Result: shown.Result})
+	}
+	if c := changes[i]; isText(c.Result) {
+		c.Result.Data = disk.Raw(t.Tidy(c.Result.Text()))
+		c.keepBytes()
+	}
+	return changes
+}
+
+func (w *Workspace) finishMirror(ctx context.Context, end Ending) (Report, error) {
+	t, m := w.turn, w.mirror
+	if m.Lost() {
+		return Report{}, cmp.Or(w.records.remove(turnRecord), fmt.Errorf("the mirror %s was removed during the turn, and the agent's changes with it", m.Dir()))
+	}
+	changes, notes, err := w.collect(ctx, m)
+	if err != nil {
+		return Report{}, err
+	}
+	if !m.Contained && w.survey.Refresh(ctx) == nil {
+		notes = append(notes, w.mirrorNote(m, "Changed in the workspace itself during the turn, by you or by the agent", m.Moved(w.survey))...)
+	}
+	endTurn := func() error { return cmp.Or(w.records.remove(turnRecord), m.Done()) }
+	isVoid := func(c *change) bool { return c.Base == c.Result }
+	if end.Discard {
+		m.Purge()
+		for _, c := range changes {
+			if name, _ := relative(m.Source, c.Path); t.held[c.Path] != nil {
+				if shown, ok := m.Shown(name); ok {
+					c.Base = shown.Result
+				}
+			}
+			c.set(Discarded, "")
+		}
+		if len(t.held) > 0 {
+			notes = append(notes, "The changes of an earlier turn are still held.")
+		}
+		return w.report(slices.DeleteFunc(changes, isVoid), notes), endTurn()
+	}
+
+	if !end.Unfinished {
+		changes = w.tidy(t, changes)
+	}
+	for _, c := range changes {
+		if c.Host = t.buffers[c.Path].host; c.State == "" && t.buffers[c.Path].Doubt != "" {
+			c.set(Held, t.buffers[c.Path].Doubt)
+			end.Hold = cmp.Or(end.Hold, heldWith(w.display(c.Path)))
+		}
+	}
+	all := w.stack(m, t.held, changes)
+	if len(t.held) > 0 {
+		end.Hold = cmp.Or(end.Hold, "earlier changes are still held")
+	}
+	a := application{editor: t.Editor, settled: func() error {
+		if err := w.records.updateHeld(all); err != nil {
+			return err
+		}
+		return endTurn()
+	}}
+	live := slices.DeleteFunc(slices.Clone(all), func(c *change) bool { return c.State == Discarded })
+	if len(live) > 0 {
+		var more []string
+		a.open, more = w.currentBuffers(ctx, t)
+		notes = append(notes, more...)
+	}
+	if w.hold(live, end.Hold) {
+		w.markConflicts(live, a.open)
+		err = a.settled()
+	} else {
+		err = w.apply(ctx, live, a)
+	}
+	return w.report(slices.DeleteFunc(slices.Clone(all), isVoid), notes), err
+}
+
+// markConflicts tells which held changes would conflict if they were applied now.
+func (w *Workspace) markConflicts(held []*change, open map[string]buffer) {
+	files, err := w.openFiles()
+	if err != nil {
+		return
+	}
+	defer files.close()
+	trials := make([]*change, len(held))
+	for i, c := range held {
+		trials[i] = new(*c)
+	}
+	newPlan(files, open, false, trials)
+	for i, c := range held {
+		if trials[i].State == Conflict {
+			c.set(Conflict, trials[i].Reason)
+		} else if c.State == Conflict {
+			c.set(Held, "its conflict is resolved, and it waits to be applied")
+		}
+	}
+}

@@ -1,0 +1,221 @@
+package workspace
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"acpbridge/adapter/internal/text"
+	"acpbridge/adapter/internal/workspace/disk"
+)
+
+// userFiles reads and writes the real workspace. Its paths are real.
+type userFiles struct {
+	top  string
+	root *os.Root // nil if top does not exist, as for an untitled buffer
+}
+
+func (w *Workspace) openFiles() (userFiles, error) {
+	root, err := os.OpenRoot(w.top)
+	return userFiles{w.top, root}, disk.IgnoreMissing(err)
+}
+
+func (f userFiles) close() {
+	if f.root != nil {
+		f.root.Close()
+	}
+}
+
+func (f userFiles) name(abs string) string {
+	name, _ := relative(f.top, abs)
+	return name
+}
+
+func (f userFiles) read(abs string) (disk.Content, error) {
+	if f.root == nil {
+		return disk.Content{}, nil
+	}
+	return disk.Read(f.root, f.name(abs))
+}
+
+// visible returns the file or link that the user sees at a path, if there is one.
+func (f userFiles) visible(abs string, b buffer) disk.Content {
+	c, _ := f.read(abs)
+	if c.Type == disk.Dir || c.Type == disk.Blocked {
+		c = disk.Content{}
+	}
+	switch {
+	case !b.wins || c.Type == disk.File && !b.host && text.Same(c.Text(), b.Text):
+		return c
+	case strings.HasPrefix(c.Text(), text.BOM) && !b.host: // editors leave it out
+		return c.WithText(text.BOM + strings.TrimPrefix(b.Text, text.BOM))
+	}
+	return c.WithText(b.Text)
+}
+
+// A step is the write that carries out a change.
+type step struct {
+	*change
+	before, after disk.Content
+	target        Target
+	temp          string // where after is staged, relative to the top
+}
+
+// A plan merges changes into what the user has now.
+type plan struct {
+	files   userFiles
+	open    map[string]buffer
+	markers bool
+	deleted map[string]bool // the relative paths that the changes delete
+	steps   []*step
+}
+
+// newPlan gives each change a step, or else holds it. It writes nothing.
+func newPlan(files userFiles, open map[string]buffer, markers bool, changes []*change) *plan {
+	p := &plan{files: files, open: open, markers: markers, deleted: map[string]bool{}}
+	for _, c := range changes {
+		if c.Result.Type == disk.None {
+			p.deleted[files.name(c.Path)] = true
+		}
+	}
+	wanted, outcomes := rebased(changes, func(path string) disk.Content { return files.visible(path, buffer{}) })
+	for _, c := range changes {
+		s := &step{change: c}
+		c.set("", "")
+		if p.allows(outcomes[c]) {
+			p.fill(s, wanted[c])
+		} else {
+			c.set(Conflict, "it was renamed, and you changed the same lines")
+		}
+		if c.State == "" {
+			p.steps = append(p.steps, s)
+		}
+	}
+	return p
+}
+
+func (p *plan) allows(how outcome) bool { return how == clean || how == marked && p.markers }
+
+const sameLines = "you changed the same lines"
+
+func (p *plan) fill(s *step, c change) {
+	b, isOpen := p.open[c.Path]
+	edits := c.Base.Data != c.Result.Data || c.Base.Type != c.Result.Type
+	switch {
+	case !inside(p.files.top, c.Path):
+		s.set(Held, "it lies outside the workspace")
+	case b.Doubt != "" && edits:
+		s.set(Held, b.Doubt)
+	case !p.markers && text.HasMarkers(c.Result.Text()) && !text.HasMarkers(c.Base.Text()):
+		s.set(Conflict, "it still has conflict markers")
+	case isOpen && edits && isText(c.Result) && c.Base.Type != disk.Link:
+		merged, ok := Edit{Base: c.Base.Text(), Result: c.Result.Text(), Markers: p.markers}.Merged(b.Text)
+		if !ok {
+			s.set(Conflict, sameLines)
+		}
+		s.target, s.before, s.after = ToBuffer, c.Base.WithText(b.Text), c.Result.WithText(merged)
+	case b.Dirty && edits:
+		s.set(Held, "it has unsaved changes; save or close it first")
+	default:
+		p.fillFromDisk(s, c.Base, c.Result)
+	}
+}
+
+// fillFromDisk makes s the change from base to result in the file as it is now.
+func (p *plan) fillFromDisk(s *step, base, result disk.Content) {
+	now, err := p.files.read(s.Path)
+	if err != nil {
+		s.set(Held, "cannot read it: "+cause(err).Error())
+		return
+	}
+	if p.makesWay(p.files.name(s.Path), now, result) {
+		now = disk.Content{}
+	}
+	after, how := merge(base, now, result)
+	s.target, s.before, s.after = ToDisk, now, after
+	switch {
+	case !p.allows(how):
+		s.set(Conflict, conflictReason(base, now, result))
+	case p.files.root == nil && after != now:
+		s.set(Held, "its directory does not exist")
+	case now.Type == disk.File && after.Type == disk.File && now.Data != after.Data && (now.Perm|after.Perm|base.Perm)&0o200 == 0,
+		now.Type == disk.File && now.Data != after.Data && now.Perm&0o200 == 0 && base.Perm&0o200 != 0:
+		s.set(Held, "it is read-only")
+	}
+}
+
+// makesWay reports whether what is at name is no file of that name, or will be
+// gone once the deletions are done.
+func (p *plan) makesWay(name string, now, result disk.Content) bool {
+	switch {
+	case now.Type == disk.None:
+		return false
+	case result.Type == disk.None:
+		return now.Type == disk.Dir || now.Type == disk.Blocked
+	case now.Type == disk.Blocked:
+		for name != "." && !p.deleted[name] {
+			name = path.Dir(name)
+		}
+		return name != "."
+	case now.Type == disk.Dir:
+		return p.emptied(name)
+	}
+	// Where case is ignored, a file renamed only in case seems to exist already.
+	for old := range p.deleted {
+		if strings.EqualFold(old, name) {
+			a, errA := p.files.root.Lstat(old)
+			b, errB := p.files.root.Lstat(name)
+			return errA == nil && errB == nil && os.SameFile(a, b)
+		}
+	}
+	return false
+}
+
+// emptied reports whether the deletions leave only directories at name.
+func (p *plan) emptied(name string) bool {
+	if stamp, err := disk.Lstat(p.files.root, name); err != nil || !stamp.Mode.IsDir() {
+		return p.deleted[name]
+	}
+	names, err := disk.Names(p.files.root, name)
+	for _, child := range names {
+		if !p.emptied(disk.Join(name, child)) {
+			return false
+		}
+	}
+	return err == nil
+}
+
+func conflictReason(base, now, result disk.Content) string {
+	switch {
+	case now.Type == disk.None:
+		return "it is no longer on the disk"
+	case result.Type == disk.None:
+		return "the change deletes it, and you have changed it"
+	case now.Type != disk.File && now.Type != disk.Link:
+		return "something else is in its place"
+	case base.Type == disk.None:
+		return "another file of that name exists"
+	case isText(now) && isText(result):
+		return sameLines
+	}
+	return "you changed it too, and it is not text"
+}
+
+// cause strips the paths from an error, since they may be of temporary files.
+func cause(err error) error {
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		return cause(e.Err)
+	}
+	if e, ok := errors.AsType[*os.LinkError](err); ok {
+		return e.Err
+	}
+	return err
+}
+
+// keepsDir reports whether a directory stays even when its last file is deleted.
+func (w *Workspace) keepsDir(name string) bool {
+	return inside(filepath.Join(w.top, name), w.opts.Dir)
+}

@@ -1,0 +1,245 @@
+// Package survey decides what of a workspace belongs in its mirror, and keeps a
+// list of it that is cheap to bring up to date.
+package survey
+
+import (
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/git-pkgs/gitignore"
+
+	"acpbridge/adapter/internal/workspace/disk"
+	"acpbridge/sandbox"
+)
+
+// A Class says how an entry of the workspace is treated.
+type Class uint8
+
+// The classes. The zero Class means that an entry has not been judged yet.
+const (
+	Copied   Class = iota + 1 // tracked or not ignored
+	Ignored                   // copied if it is small
+	Shared                    // a dependency directory, linked through
+	Hidden                    // kept from the agent
+	Metadata                  // .git, and the bridge's temporary files
+)
+
+// plainIgnore stands in for the .gitignore that a plain folder seldom has.
+const plainIgnore = "node_modules/\n.venv/\n__pycache__/\n.env\n.env.local\n.env.*.local\n"
+
+func isDependencyDir(name string) bool {
+	switch name {
+	case "node_modules", "bower_components", ".venv", "venv", ".tox", "vendor", "Pods", ".terraform":
+		return true
+	}
+	return false
+}
+
+// isSecret reports whether an entry of this name is hidden when it is ignored.
+func isSecret(name string) bool {
+	name = strings.ToLower(name)
+	ext := path.Ext(name)
+	switch ext {
+	case ".env", ".pem", ".key", ".p12", ".pfx", ".jks", ".keystore", ".tfvars",
+		".netrc", ".npmrc", ".pypirc", ".git-credentials", ".ssh", ".aws", ".secrets":
+		return true
+	case "", ".json", ".yml", ".yaml", ".toml", ".ini", ".xml", ".txt":
+		stem := strings.TrimSuffix(name, ext)
+		if strings.HasSuffix(stem, "credentials") || stem == "secrets" || slices.Contains([]string{"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"}, name) {
+			return true
+		}
+	}
+	return strings.HasPrefix(name, ".env.")
+}
+
+// A Policy holds what decides the class of a path. Paths are slash-separated
+// and relative to Top. It is safe for concurrent use.
+type Policy struct {
+	Top    string // the enclosing work tree, or else the directory asked for
+	Home   string
+	Hidden func(name string) bool
+	Shared func(name string) bool
+
+	mu      sync.Mutex
+	global  *string
+	indexes map[string]stampedIndex // by work tree
+}
+
+type stampedIndex struct {
+	stamp disk.Stamp
+	index index
+}
+
+// rules are the ignore patterns in force in a directory.
+type rules struct {
+	key     rulesKey
+	sources []source
+	matcher *gitignore.Matcher
+	repo    *Repo  // nil outside git
+	repoDir string // the repository's top, as a prefix of paths
+	index   disk.Stamp
+}
+
+type source struct{ dir, patterns string }
+
+// A rulesKey is all that rules are made from.
+type rulesKey struct {
+	parent          *rules
+	ignore, exclude string
+	isRepo          bool
+	index           disk.Stamp
+}
+
+// enter returns the rules for dir, given its .gitignore and the repository that
+// starts there, if any. It returns old itself if that is still right.
+func (p *Policy) enter(parent, old *rules, dir, ignore string, repo *Repo) *rules {
+	if parent != nil && repo == nil && ignore == "" {
+		return parent
+	}
+	key := rulesKey{parent: parent, ignore: ignore, isRepo: repo != nil}
+	if repo != nil {
+		key.exclude = readRegular(filepath.Join(repo.CommonDir, "info", "exclude"))
+		if info, err := os.Stat(filepath.Join(repo.GitDir, "index")); err == nil {
+			key.index = disk.StampOf(info)
+		}
+	}
+	if old != nil && old.key == key {
+		return old
+	}
+	scope := strings.TrimSuffix(disk.Join(dir, ""), "/")
+	var r rules
+	switch {
+	case repo != nil:
+		r = rules{repo: repo, repoDir: disk.Join(dir, ""), index: key.index}
+		r.sources = []source{{scope, p.globalIgnore(repo)}, {scope, key.exclude}}
+	case parent != nil:
+		r = *parent
+	default:
+		r.sources = []source{{scope, plainIgnore}}
+	}
+	r.key, r.matcher = key, gitignore.New("")
+	r.sources = append(slices.Clip(r.sources), source{scope, ignore})
+	for _, s := range r.sources {
+		r.matcher.AddPatterns([]byte(strings.TrimPrefix(s.patterns, "\ufeff")), s.dir)
+	}
+	return &r
+}
+
+func (p *Policy) globalIgnore(repo *Repo) string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.global == nil {
+		p.global = new(repo.globalIgnore(p.Home))
+	}
+	return *p.global
+}
+
+func (p *Policy) tracked(r *rules, name string) bool {
+	if r.repo == nil {
+		return false
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	known, ok := p.indexes[r.repo.Top]
+	if !ok || known.stamp != r.index {
+		if p.indexes == nil {
+			p.indexes = map[string]stampedIndex{}
+		}
+		known = stampedIndex{r.index, r.repo.index(p.Home)}
+		p.indexes[r.repo.Top] = known
+	}
+	return known.index.has(strings.TrimPrefix(name, r.repoDir))
+}
+
+// classify judges an entry of a directory with the given rules and class.
+func (p *Policy) classify(r *rules, parent Class, name string, isDir bool) Class {
+	base := path.Base(name)
+	switch {
+	case strings.EqualFold(base, ".git") || sandbox.IsTemp(base):
+		return Metadata
+	case p.Hidden(name):
+		return Hidden
+	case isDir && p.Shared(name) && !p.tracked(r, name):
+		return Shared
+	case parent != Ignored && (!r.matcher.MatchPath(name, isDir) || p.tracked(r, name)):
+		return Copied
+	case isSecret(base):
+		return Hidden
+	case isDir && isDependencyDir(base):
+		return Shared
+	}
+	return Ignored
+}
+
+// Conceals reports whether the file called name is kept from the agent.
+func (p *Policy) Conceals(name string) bool {
+	if p.Hidden(name) {
+		return true
+	}
+	return slices.ContainsFunc(strings.Split(name, "/"), isSecret) && p.Judge(nil).Class(name, false) == Hidden
+}
+
+// A Judge classifies single paths, which need not exist. It remembers the
+// ignore files that it reads, and is safe for concurrent use.
+type Judge struct {
+	policy *Policy
+	ignore func(dir string) (string, bool)
+	mu     sync.Mutex
+	dirs   map[string]judged
+}
+
+type judged struct {
+	class Class
+	rules *rules
+}
+
+// Judge returns a new Judge. If ignore is not nil, it may give a directory's
+// .gitignore in place of the one in the workspace.
+func (p *Policy) Judge(ignore func(dir string) (patterns string, ok bool)) *Judge {
+	return &Judge{policy: p, ignore: ignore, dirs: map[string]judged{}}
+}
+
+// Class returns the class of name, or of the shared, hidden or metadata
+// directory that it lies in.
+func (j *Judge) Class(name string, isDir bool) Class {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.class(name, isDir)
+}
+
+func (j *Judge) class(name string, isDir bool) Class {
+	if name == "." {
+		return Copied
+	}
+	parent := j.dir(path.Dir(name))
+	if parent.class != Copied && parent.class != Ignored {
+		return parent.class
+	}
+	return j.policy.classify(parent.rules, parent.class, name, isDir)
+}
+
+func (j *Judge) dir(dir string) judged {
+	d, ok := j.dirs[dir]
+	if ok {
+		return d
+	}
+	var parent *rules
+	if dir != "." {
+		parent = j.dir(path.Dir(dir)).rules
+	}
+	abs := filepath.Join(j.policy.Top, dir)
+	var patterns string
+	if j.ignore != nil {
+		patterns, ok = j.ignore(dir)
+	}
+	if !ok {
+		patterns = readRegular(filepath.Join(abs, ".gitignore"))
+	}
+	d = judged{j.class(dir, true), j.policy.enter(parent, nil, dir, patterns, repoAt(abs))}
+	j.dirs[dir] = d
+	return d
+}
