@@ -1,0 +1,126 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"acpbridge/adapter/internal/workspace"
+)
+
+// settleChanges collects what the agent changed, and applies, holds or discards it.
+func (r *run) settleChanges(end *ending) {
+	if !r.begun {
+		return
+	}
+	r.turn.setActivity("Collecting the changes")
+	// Neither a cancel nor the bridge's exit may leave the agent's work unrecorded.
+	report, err := r.view.Finish(context.WithoutCancel(r.turn.ctx), r.disposition(end.status))
+	end.changes = report.Changes
+	r.turn.note(report.Notes...)
+	switch {
+	case err != nil:
+		end.status, end.err = Failed, errors.Join(end.err, err)
+	case end.status == Done && len(end.changes) == 0 && !r.turn.spoke():
+		end.status = Incomplete
+		r.turn.note(r.agent.Name + " ended its turn with no answer and no changes.")
+	}
+}
+
+func (r *run) disposition(status Status) workspace.Ending {
+	end := workspace.Ending{Unfinished: status != Done}
+	switch {
+	case r.view.direct: // Its writes have landed already.
+	case r.request.Edits == EditsDiscard, !r.policy.keepsEdits():
+		end.Discard = true
+	case status == Failed:
+		end.Hold = "the turn failed"
+	case status != Done:
+		end.Hold = "the turn was " + string(status)
+	case r.request.Edits == EditsPropose, r.request.Isolated:
+		end.Hold = "a proposal was asked for"
+	}
+	return end
+}
+
+// conclude stores the result, frees the session and then publishes the result, so that whoever
+// sees the turn end can start the next.
+func (r *run) conclude(end ending) {
+	p, s, rec := r.pool, r.session, r.record
+	if end.err != nil && end.err.Error() != r.view.ToUser(end.err.Error()) {
+		end.err = translatedError{end.err, r.view.ToUser(end.err.Error())}
+	}
+	if held, err := r.view.Held(); err == nil {
+		rec.Held = len(held.Changes)
+		if !r.begun {
+			end.changes = held.Changes
+		}
+	}
+	res, err := r.turn.seal(end, rec)
+	rec.Last = res
+	rec.Last.setAnswer("", span{})
+	if err = errors.Join(err, p.store.save(rec)); err != nil {
+		res.Notes = append(res.Notes, fmt.Sprintf("This turn is not fully stored: %v.", err))
+	}
+
+	p.opts.Log.Info("turn ended", "session", s.id, "agent", res.Agent, "status", res.Status,
+		"changes", len(res.Changes), "seconds", res.Seconds, "error", res.Error)
+	r.turn.stop(nil)
+	p.release(s, func() {
+		if err == nil {
+			s.turn = nil
+		}
+		r.turn.end(res)
+	})
+}
+
+// A translatedError shows the user's paths in place of the mirror's.
+type translatedError struct {
+	cause error
+	text  string
+}
+
+func (e translatedError) Error() string { return e.text }
+func (e translatedError) Unwrap() error { return e.cause }
+
+// seal closes the transcript, notes its state in rec, and returns the final result.
+func (t *Turn) seal(end ending, rec *record) (Result, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for len(t.questions) > 0 {
+		t.settle(t.questions[0], Answer{}, "Withdrawn")
+	}
+	t.endMessage()
+	res := t.snapshot()
+	res.Status, res.StopReason, res.Activity = end.status, string(end.outcome.Stop), ""
+	res.Changes, res.Err = end.changes, end.err
+	if end.err != nil {
+		res.Error = end.err.Error()
+	}
+	if u := end.outcome.Usage; u.Input != 0 || u.Output != 0 || u.Cost != 0 {
+		res.Usage = &Usage{u.Input, u.Output, u.CachedRead, u.CachedWrite, u.Thought, u.Cost, u.Currency}
+	}
+
+	t.writeCalls()
+	t.transcript.quote(summary(res))
+	err := t.transcript.close()
+	rec.Transcribed, rec.Answer, rec.Questions = t.transcript.size, t.speech.last(), t.questionCount
+	t.transcript = nil
+	return res, err
+}
+
+// summary is the transcript's last word on a turn.
+func summary(res Result) string {
+	lines := []string{"Status: " + string(res.Status)}
+	if res.Error != "" {
+		lines = append(lines, "Error: "+res.Error)
+	}
+	for _, note := range res.Notes {
+		lines = append(lines, "Note: "+note)
+	}
+	for _, c := range res.Changes {
+		lines = append(lines, fmt.Sprintf("Change: %q %s, +%d -%d, %s", c.Path, c.Kind, c.Added, c.Removed, c.State))
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,150 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"acpbridge/acp"
+	"acpbridge/adapter/internal/config"
+)
+
+// A LoginMethod is one way to log in to an agent.
+type LoginMethod struct {
+	ID          string `json:"id"`
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	Terminal    bool   `json:"terminal,omitempty"` // the agent talks to the user in the terminal
+}
+
+// LoginOptions say how to log in.
+type LoginOptions struct {
+	// Method is a method's id. If it is empty and the agent has several, Choose picks one;
+	// without Choose that is an error that lists them.
+	Method string
+	Choose func([]LoginMethod) (string, error)
+
+	// The terminal, for a terminal method and for an address to visit.
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+func loginMethods(agent acp.Agent) []LoginMethod {
+	var methods []LoginMethod
+	for _, m := range agent.AuthMethods {
+		methods = append(methods, LoginMethod{m.ID, m.Name, m.Description, m.Terminal})
+	}
+	return methods
+}
+
+func (p *Pool) loginHint(agent config.Agent) string {
+	hint := fmt.Sprintf("run `%s login %s` in a terminal", p.opts.Program, agent.Name)
+	if agent.Login != "" {
+		hint += fmt.Sprintf(", or its own `%s`", agent.Login)
+	}
+	return hint
+}
+
+// Login runs the agent's own login flow, for as long as ctx allows.
+func (p *Pool) Login(ctx context.Context, name string, o LoginOptions) error {
+	show := func(text string) {
+		if o.Stderr != nil {
+			fmt.Fprintln(o.Stderr, printable(text))
+		}
+	}
+	client := acp.Client{Noise: show, Elicit: func(_ context.Context, e acp.Elicitation) acp.Reply {
+		if e.URL == "" {
+			return acp.Reply{Action: acp.Decline}
+		}
+		show(e.Message)
+		show("Open " + e.URL)
+		return acp.Reply{Action: acp.Accept}
+	}}
+	return p.withAccount(ctx, name, client, func(proc *process, agent config.Agent) error {
+		method, err := o.choose(agent, proc.conn.Agent())
+		if err != nil {
+			return err
+		}
+		if method.Terminal {
+			proc.stop()
+			err = o.runInTerminal(ctx, agent, method)
+		} else {
+			err = proc.conn.Authenticate(ctx, method.ID)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot log in to %s: %w%s", agent.Name, err, proc.withheldHint())
+		}
+		return nil
+	})
+}
+
+// Logout has the agent forget its credentials.
+func (p *Pool) Logout(ctx context.Context, name string) error {
+	ctx, cancel := p.startDeadline(ctx)
+	defer cancel()
+	return p.withAccount(ctx, name, acp.Client{}, func(proc *process, agent config.Agent) error {
+		if err := proc.conn.Logout(ctx); err != nil {
+			return fmt.Errorf("cannot log out of %s: %w", agent.Name, err)
+		}
+		return nil
+	})
+}
+
+func (p *Pool) withAccount(ctx context.Context, name string, client acp.Client, use func(*process, config.Agent) error) error {
+	agent, err := p.opts.Config.Agent(name)
+	if err != nil {
+		return err
+	}
+	if err := p.enter(); err != nil {
+		return err
+	}
+	defer p.callers.Done()
+	proc, _, err := p.startAside(ctx, agent, true, client)
+	if err != nil {
+		return err
+	}
+	defer proc.stop()
+	return use(proc, agent)
+}
+
+func (o LoginOptions) choose(agent config.Agent, offer acp.Agent) (acp.AuthMethod, error) {
+	methods, id := offer.AuthMethods, o.Method
+	switch {
+	case len(methods) == 0 && agent.Login != "":
+		return acp.AuthMethod{}, fmt.Errorf("%s offers no login through ACP; run its own `%s`", agent.Name, agent.Login)
+	case len(methods) == 0:
+		return acp.AuthMethod{}, fmt.Errorf("%s offers no login through ACP; if it needs one, see its own documentation", agent.Name)
+	case id == "" && len(methods) == 1:
+		return methods[0], nil
+	case id == "" && o.Choose != nil:
+		var err error
+		if id, err = o.Choose(loginMethods(offer)); err != nil {
+			return acp.AuthMethod{}, err
+		}
+	}
+	var ids []string
+	for _, m := range methods {
+		if m.ID == id {
+			return m, nil
+		}
+		ids = append(ids, m.ID)
+	}
+	return acp.AuthMethod{}, fmt.Errorf("name one of the login methods of %s with --method: %s", agent.Name, oneLine(strings.Join(ids, ", ")))
+}
+
+// runInTerminal runs the agent's command with the method's arguments. It is not supervised: it
+// needs the user's terminal, and a browser that it opens must outlive it.
+func (o LoginOptions) runInTerminal(ctx context.Context, agent config.Agent, method acp.AuthMethod) error {
+	args, env, _, err := environment(agent)
+	if err != nil {
+		return err
+	}
+	cmd := exec.CommandContext(ctx, args[0], slices.Concat(args[1:], method.Args)...)
+	cmd.Env = append(env, pairs(method.Env)...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = o.Stdin, o.Stdout, o.Stderr
+	return errors.Join(cmd.Run(), context.Cause(ctx))
+}

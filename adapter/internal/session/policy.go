@@ -1,0 +1,81 @@
+package session
+
+import (
+	"fmt"
+	"slices"
+
+	"acpbridge/acp"
+	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/workspace"
+	"acpbridge/sandbox"
+)
+
+type decision int
+
+const (
+	reject decision = iota
+	ask
+	allow
+)
+
+// A ruling is a decision, and the reason to give for it.
+type ruling struct {
+	decision decision
+	reason   string
+}
+
+// An act is what an agent wants to do, as far as a policy cares. Titles play no part.
+type act struct {
+	kind    acp.ToolKind
+	places  []workspace.Place
+	command *sandbox.Verdict // what the rules say of its command, if it carries one
+}
+
+func (a act) edits() bool {
+	return a.kind == acp.ToolEdit || a.kind == acp.ToolDelete || a.kind == acp.ToolMove
+}
+
+func (a act) reads() bool {
+	return a.kind == acp.ToolRead || a.kind == acp.ToolSearch || a.kind == acp.ToolThink
+}
+
+// ordinary reports whether the act runs no command and stays among the workspace's ordinary files.
+func (a act) ordinary() bool {
+	return a.command == nil && !slices.ContainsFunc(a.places, func(p workspace.Place) bool { return p != workspace.Inside })
+}
+
+// A policy decides what an agent may do in one turn.
+type policy struct {
+	permissions config.Permissions
+	rules       *sandbox.Rules
+	direct      bool
+	readOnly    bool
+}
+
+func permitsEdits(p config.Permissions) bool { return p == config.Ask || p == config.ApproveAll }
+
+// keepsEdits reports whether the turn's changes may reach the workspace.
+func (p policy) keepsEdits() bool { return !p.readOnly && permitsEdits(p.permissions) }
+
+func (p policy) decide(a act) ruling {
+	byPolicy := fmt.Sprintf("permissions = %q", p.permissions)
+	switch {
+	case a.command != nil && a.command.Decision == sandbox.Denied:
+		return ruling{reject, a.command.Reason}
+	case slices.Contains(a.places, workspace.Hidden):
+		return ruling{reject, "the file is hidden from agents"}
+	case p.permissions == config.DenyAll:
+		return ruling{reject, byPolicy}
+	case a.edits() && p.readOnly:
+		return ruling{reject, "this turn is read-only"}
+	case p.permissions == config.ApproveAll, a.reads() && a.ordinary():
+		return ruling{allow, byPolicy}
+	case p.permissions != config.Ask:
+		return ruling{reject, byPolicy}
+	case a.edits() && a.ordinary() && len(a.places) > 0 && !p.direct:
+		return ruling{allow, "an edit in the mirror"}
+	case a.command != nil && a.command.Decision == sandbox.Allowed && !slices.Contains(a.places, workspace.Outside):
+		return ruling{allow, "allow_commands"}
+	}
+	return ruling{decision: ask}
+}

@@ -1,0 +1,99 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"mime"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"acpbridge/acp"
+)
+
+// maxEmbedded is the largest named file that goes into a prompt; the agent reads larger ones itself.
+const maxEmbedded = 128 << 10
+
+// files returns the absolute paths of the request's files, once each.
+func (r *run) files() []string {
+	var paths []string
+	for _, path := range r.request.Files {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(r.view.Dir(), path)
+		}
+		if !slices.Contains(paths, path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// blocks builds the prompt. The text comes first, since agents look for a slash command there.
+func (r *run) blocks(ctx context.Context) ([]acp.Block, error) {
+	blocks := []acp.Block{acp.Text(r.view.ToAgent(r.request.Prompt))}
+	size := 0
+	add := func(b acp.Block) error {
+		blocks = append(blocks, b)
+		if size += len(b.Text) + len(b.Data); size > maxPrompt {
+			return fmt.Errorf("the attached files and unsaved buffers come to over %d MiB; name fewer, or save them", maxPrompt>>20)
+		}
+		return nil
+	}
+
+	unsaved := r.unsaved()
+	for _, path := range r.files() {
+		if slices.Contains(unsaved, path) {
+			continue
+		}
+		block, err := r.attach(ctx, path)
+		if err != nil {
+			return nil, fmt.Errorf("cannot attach %s: %w", path, err)
+		}
+		if err := add(block); err != nil {
+			return nil, err
+		}
+	}
+	if len(unsaved) > 0 {
+		blocks = append(blocks, acp.Text("The user has not saved the following files. This is their text; what is on the disk is out of date."))
+	}
+	for _, path := range unsaved {
+		text, err := r.view.ReadFile(ctx, path)
+		if err != nil {
+			r.turn.note(fmt.Sprintf("The agent was not shown an unsaved buffer: %v.", err))
+			continue
+		}
+		if err := add(acp.File(path, text)); err != nil {
+			return nil, err
+		}
+	}
+	return blocks, nil
+}
+
+// unsaved lists the buffers that the agent's own tools would miss. A mirror has them all.
+func (r *run) unsaved() []string {
+	if !r.view.direct {
+		return nil
+	}
+	var paths []string
+	for _, buffer := range r.view.Unsaved() {
+		paths = append(paths, buffer.Path)
+	}
+	return paths
+}
+
+func (r *run) attach(ctx context.Context, path string) (acp.Block, error) {
+	name := r.view.ToAgent(path)
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return acp.Link(name), nil
+	}
+	if ext := strings.ToLower(filepath.Ext(path)); slices.Contains([]string{".png", ".jpg", ".jpeg", ".gif", ".webp"}, ext) {
+		data, err := r.view.ReadBytes(path)
+		return acp.Image(name, mime.TypeByExtension(ext), data), err
+	}
+	text, err := r.view.ReadFile(ctx, path)
+	if len(text) > maxEmbedded {
+		return acp.Link(name), nil
+	}
+	return acp.File(name, text), err
+}

@@ -1,0 +1,146 @@
+package session
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/workspace"
+	"acpbridge/sandbox"
+)
+
+// maxPrompt bounds a prompt's text, and separately everything that is attached to it.
+const maxPrompt = 16 << 20
+
+// Edits says what becomes of a turn's changes.
+type Edits string
+
+// The values of Edits. The zero value applies.
+const (
+	EditsApply   Edits = "apply"
+	EditsPropose Edits = "propose"
+	EditsDiscard Edits = "discard"
+)
+
+// A Request asks for one turn.
+type Request struct {
+	// Session names the session to go on with; empty opens a new one. With a session, Agent
+	// and Dir may be left out.
+	Session string
+	Agent   string // empty is the default agent
+	Dir     string // the workspace, absolute
+	File    string // instead of Dir: a loose or untitled file
+
+	Title   string // names a new session in lists; by default the start of the prompt
+	Prompt  string
+	Files   []string           // to attach; absolute or relative to Dir
+	Buffers []workspace.Buffer // unsaved text that the host holds
+	Editor  workspace.Editor   // may be nil
+	Focus   *workspace.Buffer  // the buffer that an action was asked on
+	Tidy    func(string) string
+
+	// Model, Mode and Effort stay in force for the rest of the session.
+	Model, Mode, Effort string
+	// ByUser is set when the request comes from the user's own command line, which may
+	// choose a mode that never asks.
+	ByUser bool
+
+	Edits    Edits
+	ReadOnly bool // edits are rejected, and none is applied
+	Isolated bool // the turn is one of a comparison
+	Attended bool // somebody can answer questions
+}
+
+// check finds the faults that do not depend on the session.
+func (r *Request) check() error {
+	switch {
+	case strings.TrimSpace(r.Prompt) == "":
+		return errors.New("the prompt is empty; say what the agent should do")
+	case len(r.Prompt) > maxPrompt:
+		return fmt.Errorf("the prompt is over %d MiB; put the text in a file and name that", maxPrompt>>20)
+	case !slices.Contains([]Edits{"", EditsApply, EditsPropose, EditsDiscard}, r.Edits):
+		return fmt.Errorf("edits cannot be %q; use apply, propose or discard", r.Edits)
+	}
+	return nil
+}
+
+// checkSession finds what the request asks that the session, or its agent, cannot give.
+func (r *Request) checkSession(rec *record, agent config.Agent) error {
+	if r.Agent != "" && r.Agent != rec.Agent {
+		return fmt.Errorf("session %s belongs to %s, not %s; leave out the session to start a new one", rec.ID, rec.Agent, r.Agent)
+	}
+	if r.Dir != "" && rec.File == "" {
+		if dir, err := sandbox.RealPath(r.Dir); err != nil || dir != rec.Dir {
+			return fmt.Errorf("session %s works in %s, not %s; leave out one of the two", rec.ID, rec.Dir, r.Dir)
+		}
+	}
+	if agent.NeverAsks(r.Mode) && !r.ByUser && r.Mode != agent.Mode {
+		return fmt.Errorf("in mode %q %s never asks, so only the user can choose it: with --mode, or as mode under [agents.%s]",
+			r.Mode, agent.Name, agent.Name)
+	}
+	const needsMirror = `%s needs view = "mirror": in the direct view the agent writes to the files themselves`
+	switch {
+	case rec.Direct && r.Isolated:
+		return fmt.Errorf(needsMirror, "a comparison")
+	case rec.Direct && r.withholdsEdits():
+		return fmt.Errorf(needsMirror, fmt.Sprintf("edits = %q", r.Edits))
+	}
+	return nil
+}
+
+// checkFiles refuses attachments that the agent may not see.
+func (r *Request) checkFiles(ws *workspace.Workspace) error {
+	for _, file := range r.Files {
+		switch ws.Locate(file) {
+		case workspace.Outside:
+			return fmt.Errorf("%s is outside the workspace; name files under %s", file, ws.Dir())
+		case workspace.Hidden:
+			return fmt.Errorf("%s is hidden from agents, by sandbox.hidden or as an ignored secret; leave it out", file)
+		}
+	}
+	return nil
+}
+
+func (r *Request) withholdsEdits() bool { return r.Edits == EditsPropose || r.Edits == EditsDiscard }
+
+// place returns the real paths of the request's workspace and, if it has one, its loose file.
+func (r *Request) place() (dir, file string, err error) {
+	switch {
+	case r.File != "":
+		file, err = sandbox.RealPath(r.File)
+		return filepath.Dir(file), file, err
+	case r.Dir == "":
+		return "", "", fmt.Errorf("%w an unnamed directory; give the project's directory as cwd", ErrWorkspace)
+	}
+	dir, err = sandbox.RealPath(r.Dir)
+	return dir, "", err
+}
+
+// checkPlace refuses a workspace that agents may not be given.
+func checkPlace(cfg *config.Config, dir, file string) error {
+	if len(cfg.Roots) > 0 && !slices.ContainsFunc(cfg.Roots, func(root string) bool { return within(root, dir) }) {
+		return fmt.Errorf("%w %s: it is outside --root; choose a directory under %s", ErrWorkspace, dir, strings.Join(cfg.Roots, " or "))
+	}
+	if file != "" {
+		return nil
+	}
+	info, err := os.Stat(dir)
+	if err != nil || !info.IsDir() {
+		return fmt.Errorf("%w %s: there is no such directory; give the project's directory as cwd", ErrWorkspace, dir)
+	}
+	home, err := os.Stat(cfg.Dirs.Home)
+	if dir == filepath.Dir(dir) || err == nil && os.SameFile(info, home) {
+		return fmt.Errorf("%w %s: the root and the home directory are too wide; give the project's directory as cwd", ErrWorkspace, dir)
+	}
+	return nil
+}
+
+// within reports whether path is dir or lies under it.
+func within(dir, path string) bool {
+	rel, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rel)
+}

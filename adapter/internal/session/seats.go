@@ -1,0 +1,127 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+// seat counts a claimed session toward max_agents, retiring the longest idle one to make room.
+func (p *Pool) seat(s *session) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if s.seated {
+		return nil
+	}
+	var seated int
+	var oldest *session
+	for _, other := range p.sessions {
+		if !other.seated {
+			continue
+		}
+		seated++
+		if !other.claimed && (oldest == nil || other.idleSince.Before(oldest.idleSince)) {
+			oldest = other
+		}
+	}
+	if limit := p.opts.Config.MaxAgents; seated >= limit {
+		if oldest == nil {
+			return fmt.Errorf("%w: max_agents is %d and none is idle; wait for a turn to end, cancel one, or raise max_agents", ErrFull, limit)
+		}
+		p.retire(oldest)
+	}
+	s.seated = true
+	return nil
+}
+
+// markIdle starts the time after which the session's process is reaped. The caller holds p.mu.
+func (p *Pool) markIdle(s *session) {
+	timeout := p.opts.Config.IdleTimeout
+	s.idleSince = time.Now()
+	if s.idleTimer != nil {
+		s.idleTimer.Reset(timeout)
+		return
+	}
+	s.idleTimer = time.AfterFunc(timeout, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.ctx.Err() == nil && time.Since(s.idleSince) >= timeout {
+			p.retire(s)
+		}
+	})
+}
+
+// retire ends a session's process and view in the background, and then forgets the session.
+// It leaves a claimed session alone. The caller holds p.mu.
+func (p *Pool) retire(s *session) {
+	if s.claimed || p.sessions[s.id] != s {
+		return
+	}
+	s.seated = false
+	if s.idleTimer != nil {
+		s.idleTimer.Stop()
+	}
+	proc, v, earlier := s.process, s.view, s.retiring
+	if proc == nil && v == nil {
+		if earlier == nil {
+			p.unlock(s.processLock)
+			delete(p.sessions, s.id)
+		}
+		return
+	}
+	done := make(chan struct{})
+	s.process, s.view, s.retiring = nil, nil, done
+	p.tasks.Go(func() {
+		defer close(done)
+		if earlier != nil {
+			<-earlier
+		}
+		if proc != nil {
+			proc.stop()
+		}
+		if err := v.Close(); err != nil {
+			p.opts.Log.Warn("cannot free a mirror", "session", s.id, "error", err)
+		}
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if s.retiring == done {
+			s.retiring = nil
+		}
+		if !s.claimed && s.process == nil {
+			p.retire(s)
+		}
+	})
+}
+
+// End stops the session's turn and ends its process. A later turn restores the conversation.
+func (p *Pool) End(ctx context.Context, id string) error {
+	if err := p.store.find(id); err != nil {
+		return err
+	}
+	if t := p.liveTurn(id); t != nil {
+		t.Cancel()
+		if err := await(ctx, t.Done()); err != nil {
+			return err
+		}
+	}
+	var retiring chan struct{}
+	p.mu.Lock()
+	if s := p.sessions[id]; s != nil {
+		p.retire(s)
+		retiring = s.retiring
+	}
+	p.mu.Unlock()
+	if retiring == nil {
+		return nil
+	}
+	return await(ctx, retiring)
+}
+
+func await(ctx context.Context, done <-chan struct{}) error {
+	select {
+	case <-done:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
