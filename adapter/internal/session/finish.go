@@ -19,6 +19,9 @@ func (r *run) settleChanges(end *ending) {
 	report, err := r.view.Finish(context.WithoutCancel(r.turn.ctx), r.disposition(end.status))
 	end.changes = report.Changes
 	r.turn.note(report.Notes...)
+	if r.view.direct {
+		r.turn.note("In the direct view the list of changes may be incomplete: it lacks what the agent's own tools wrote.")
+	}
 	switch {
 	case err != nil:
 		end.status, end.err = Failed, errors.Join(end.err, err)
