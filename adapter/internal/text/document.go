@@ -75,8 +75,7 @@ func (d *Document) Slice(r Range) string {
 // If r is not a range of this document, its sender holds some other text, and ok is false.
 func (d *Document) Replace(r Range, s string) (shift Shift, ok bool) {
 	start, end, ok := d.resolve(r)
-	shift.Replaced = Range{d.position(start), d.position(end)}
-	shift.End = advance(shift.Replaced.Start, s, d.encoding)
+	shift = Edit{Range{d.position(start), d.position(end)}, s}.Shift(d.encoding)
 
 	joined := d.lines[start.line][:start.offset] + s + d.lines[end.line][end.offset:]
 	lines := strings.SplitAfter(joined, "\n")

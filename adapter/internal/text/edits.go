@@ -11,6 +11,11 @@ type Edit struct {
 	Text  string
 }
 
+// Shift returns how the edit moves the text around it.
+func (e Edit) Shift(encoding Encoding) Shift {
+	return Shift{e.Range, advance(e.Range.Start, e.Text, encoding)}
+}
+
 // Edits returns small edits that turn before into after. Their ranges all refer to before.
 // They are sorted, never touch one another, and split neither a character nor a "\r\n".
 // A final line ending that both texts have is left alone, since some editors only imply it.

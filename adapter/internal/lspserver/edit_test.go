@@ -1,0 +1,216 @@
+package lspserver
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/sourcegraph/conc"
+
+	"acpbridge/adapter/internal/workspace"
+)
+
+const (
+	original = "one 😀 1\ntwo\nthree\nfour é 4\nfive\n"
+	edited   = "one 😀 I\ntwo\nthree\nfour é IV\nfive\nsix\n"
+)
+
+// inBubble runs a test for each kind of editor, with a.txt open and on a clock that needs no waiting.
+func inBubble(t *testing.T, kinds []string, test func(*testing.T, *fake)) {
+	t.Helper()
+	for _, kind := range kinds {
+		t.Run(kind, func(t *testing.T) {
+			defer emptyPools()
+			emptyPools()
+			synctest.Test(t, func(t *testing.T) {
+				e := newFake(t, setUp{kind: kind, files: map[string]string{"a.txt": original}})
+				e.open("a.txt")
+				test(t, e)
+			})
+		})
+	}
+}
+
+// emptyPools drops the channels that jsonrpc2 keeps in a sync.Pool, since none may cross into or out of a bubble.
+func emptyPools() {
+	runtime.GC()
+	runtime.GC()
+}
+
+func liveEditors() []string { return []string{neovim, helix, vscode} }
+
+// edit has the server change original to result in a buffer, as for a turn of another process.
+func (e *fake) edit(name, result string) workspace.Edited {
+	return e.shared.Edit(e.t.Context(), workspace.Edit{Path: e.path(name), Base: original, Result: result})
+}
+
+func (e *fake) editsSent() int { return len(e.received("workspace/applyEdit")) }
+
+// The fake fails any edit whose hunks touch, that has no version, or that is to several files.
+func TestEditIsMinimalAndConfirmed(t *testing.T) {
+	inBubble(t, liveEditors(), func(t *testing.T, e *fake) {
+		same(t, "outcome", e.edit("a.txt", edited), workspace.Edited{State: workspace.Applied, Before: original, After: edited})
+		same(t, "buffer", e.text("a.txt"), edited)
+		same(t, "disk", e.onDisk("a.txt"), original)
+		if sent := string(e.received("workspace/applyEdit")[0]); strings.Contains(sent, "one") || strings.Contains(sent, "four") {
+			t.Errorf("unchanged text was sent: %s", sent)
+		}
+	})
+}
+
+func TestHunksNeverTouch(t *testing.T) {
+	inBubble(t, []string{helix}, func(t *testing.T, e *fake) {
+		const replacedThenInserted = "new\nONE\nTWO\nmore\nthree\n"
+		same(t, "state", e.edit("a.txt", replacedThenInserted).State, workspace.Applied)
+		same(t, "buffer", e.text("a.txt"), replacedThenInserted)
+	})
+}
+
+func TestEditTakesTheBuffersLineEndings(t *testing.T) {
+	inBubble(t, liveEditors(), func(t *testing.T, e *fake) {
+		e.openAs("crlf.txt", strings.ReplaceAll(original, "\n", "\r\n"))
+		same(t, "state", e.edit("crlf.txt", edited).State, workspace.Applied)
+		same(t, "buffer", e.text("crlf.txt"), strings.ReplaceAll(edited, "\n", "\r\n"))
+	})
+}
+
+func TestNeovimOwnsTheFinalNewline(t *testing.T) {
+	inBubble(t, []string{neovim}, func(t *testing.T, e *fake) {
+		same(t, "state", e.edit("a.txt", strings.TrimSuffix(original, "\n")).State, workspace.Applied)
+		same(t, "edits sent", e.editsSent(), 0)
+	})
+}
+
+// The buffer is at version 0, which Neovim does not check, and it says "applied" of what it skips.
+func TestEditThatCrossesTypingIsMergedAgain(t *testing.T) {
+	inBubble(t, liveEditors(), func(t *testing.T, e *fake) {
+		e.do(func() { e.beforeEdit = func() { e.typeLocked("a.txt", "three", "typed\nthree") } })
+		same(t, "state", e.edit("a.txt", edited).State, workspace.Applied)
+		same(t, "buffer", e.text("a.txt"), strings.Replace(edited, "three", "typed\nthree", 1))
+		same(t, "edits sent", e.editsSent(), 2)
+	})
+}
+
+func TestEditWaitsForAPauseInTyping(t *testing.T) {
+	inBubble(t, liveEditors(), func(t *testing.T, e *fake) {
+		var turn conc.WaitGroup
+		var typed string
+		for i := range 30 {
+			line := fmt.Sprintf("line %d\n", i)
+			e.typeOver("a.txt", "three", line+"three")
+			if typed += line; i == 0 {
+				turn.Go(func() { same(t, "state", e.edit("a.txt", edited).State, workspace.Applied) })
+			}
+			time.Sleep(700 * time.Millisecond)
+		}
+		same(t, "edits sent during typing", e.editsSent(), 0)
+		turn.Wait()
+		same(t, "buffer", e.text("a.txt"), strings.Replace(edited, "three", typed+"three", 1))
+	})
+}
+
+func TestEditIsHeldIfTypingNeverStops(t *testing.T) {
+	inBubble(t, []string{neovim}, func(t *testing.T, e *fake) {
+		var turn conc.WaitGroup
+		e.typeOver("a.txt", "three", "three.")
+		turn.Go(func() { same(t, "outcome", e.edit("a.txt", edited), held(reasonTyping)) })
+		for range 300 {
+			time.Sleep(500 * time.Millisecond)
+			e.typeOver("a.txt", "three", "three.")
+		}
+		turn.Wait()
+	})
+}
+
+func TestEditThatTheUserUndidIsNotSentAgain(t *testing.T) {
+	inBubble(t, liveEditors(), func(t *testing.T, e *fake) {
+		e.do(func() { e.afterEdit = func() { e.typeLocked("a.txt", edited, original) } })
+		same(t, "state", e.edit("a.txt", edited).State, workspace.Applied)
+		same(t, "buffer", e.text("a.txt"), original)
+		same(t, "edits sent", e.editsSent(), 1)
+	})
+}
+
+func TestEditThatComesBackWithTyping(t *testing.T) {
+	inBubble(t, []string{vscode}, func(t *testing.T, e *fake) {
+		e.do(func() { e.mute = true })
+		var turn conc.WaitGroup
+		turn.Go(func() { same(t, "state", e.edit("a.txt", edited).State, workspace.Applied) })
+		e.awaitSent("workspace/applyEdit", "six")
+		e.typeOver("a.txt", original, strings.Replace(edited, "three", "typed\nthree", 1))
+		turn.Wait()
+		same(t, "edits sent", e.editsSent(), 1)
+	})
+}
+
+func TestConflictOverwritesNothing(t *testing.T) {
+	inBubble(t, liveEditors(), func(t *testing.T, e *fake) {
+		e.do(func() { e.beforeEdit = func() { e.typeLocked("a.txt", "é 4", "mine") } })
+		same(t, "state", e.edit("a.txt", edited).State, workspace.Conflict)
+		same(t, "buffer", e.text("a.txt"), strings.Replace(original, "é 4", "mine", 1))
+	})
+}
+
+func TestRefusedEditIsHeld(t *testing.T) {
+	inBubble(t, liveEditors(), func(t *testing.T, e *fake) {
+		e.do(func() { e.readOnly = true })
+		same(t, "outcome", e.edit("a.txt", edited), held(reasonRefused))
+		e.do(func() { e.readOnly = false })
+		same(t, "state of the next", e.edit("a.txt", edited).State, workspace.Applied)
+	})
+}
+
+func TestUnansweredEditIsUnconfirmedAndNotPiledOn(t *testing.T) {
+	inBubble(t, liveEditors(), func(t *testing.T, e *fake) {
+		e.do(func() { e.mute = true })
+		same(t, "state", e.edit("a.txt", edited).State, workspace.Unconfirmed)
+		same(t, "the next", e.edit("a.txt", edited+"seven\n"), held(reasonEarlier))
+		same(t, "edits sent", e.editsSent(), 1)
+	})
+}
+
+func TestBufferClosedUnderAnEdit(t *testing.T) {
+	inBubble(t, liveEditors(), func(t *testing.T, e *fake) {
+		e.typeOver("a.txt", "two", "2")
+		var turn conc.WaitGroup
+		turn.Go(func() { same(t, "outcome", e.edit("a.txt", edited), held(doubtClosed)) })
+		synctest.Wait()
+		e.close("a.txt")
+		turn.Wait()
+	})
+}
+
+func TestEditsToOneBufferTakeTurns(t *testing.T) {
+	inBubble(t, liveEditors(), func(t *testing.T, e *fake) {
+		var turns conc.WaitGroup
+		for _, word := range []string{"two", "three", "five"} {
+			turns.Go(func() {
+				same(t, "state", e.edit("a.txt", strings.Replace(original, word, strings.ToUpper(word), 1)).State, workspace.Applied)
+			})
+		}
+		turns.Wait()
+		same(t, "buffer", e.text("a.txt"), "one 😀 1\nTWO\nTHREE\nfour é 4\nFIVE\n")
+		same(t, "edits sent", e.editsSent(), 3)
+	})
+}
+
+func TestNoBackgroundEditWhereTypingMayBeUnreported(t *testing.T) {
+	inBubble(t, []string{eglot, unknown}, func(t *testing.T, e *fake) {
+		same(t, "outcome", e.edit("a.txt", edited), held(reasonOnDemand))
+		same(t, "edits sent", e.editsSent(), 0)
+	})
+}
+
+func TestEditEndsWhenTheEditorQuits(t *testing.T) {
+	inBubble(t, []string{neovim}, func(t *testing.T, e *fake) {
+		e.typeOver("a.txt", "two", "2")
+		var turn conc.WaitGroup
+		turn.Go(func() { same(t, "outcome", e.edit("a.txt", edited), held(reasonQuit)) })
+		synctest.Wait()
+		e.check(e.call("shutdown", nil, nil))
+		turn.Wait()
+	})
+}

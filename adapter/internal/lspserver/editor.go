@@ -1,0 +1,89 @@
+package lspserver
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"acpbridge/adapter/internal/workspace"
+)
+
+// An editor gives a turn, of this process or another, its way to the buffers.
+type editor struct {
+	s *server
+	// conversation, if set, knows files by the names that they had when its last turn began.
+	conversation *conversation
+	// onDemand says that the user has asked for these edits, and the editor is running that command.
+	onDemand bool
+}
+
+// Buffers implements [workspace.Editor].
+func (e editor) Buffers(_ context.Context, root string) (buffers []workspace.Buffer, notes []string) {
+	for _, open := range e.open(root) {
+		disk := readFile(open.buffer.path)
+		switch {
+		case disk.holds(open.Text):
+			open.Dirty = false
+			e.s.locked(func() { open.buffer.baseline = disk })
+		case !open.Dirty:
+			continue // its file has moved on, and editors are slow to reload
+		}
+		if open.Dirty && open.Doubt == doubtMissed {
+			notes = append(notes, open.Path+": "+doubtMissed)
+		}
+		// Through links, one file can be in two buffers.
+		switch last := len(buffers) - 1; {
+		case last < 0 || buffers[last].Path != open.Path:
+			buffers = append(buffers, open.Buffer)
+		case open.Dirty && buffers[last].Dirty:
+			buffers[last].Doubt = doubtTwice
+		case open.Dirty:
+			buffers[last] = open.Buffer
+		}
+	}
+	if len(buffers) == 0 && within(root, e.s.scratch) {
+		// The changes to an untitled buffer must not go to its made-up path.
+		return []workspace.Buffer{{Path: root, Dirty: true, Doubt: doubtClosed}}, nil
+	}
+	return buffers, notes
+}
+
+type openBuffer struct {
+	workspace.Buffer
+	buffer *buffer
+}
+
+// open returns the buffers at or under root as they are now, in order of their paths.
+func (e editor) open(root string) []openBuffer {
+	e.s.mu.Lock()
+	defer e.s.mu.Unlock()
+	var open []openBuffer
+	for _, b := range e.s.buffers {
+		path := b.path
+		if e.conversation != nil {
+			path = formerPath(path, e.conversation.renames)
+		}
+		// The cache may lie inside a workspace, but an untitled buffer belongs to none.
+		if path == root || within(path, root) && !b.untitled {
+			snapshot := b.snapshot()
+			snapshot.Dirty = snapshot.Dirty || path != b.path
+			snapshot.Path = path
+			open = append(open, openBuffer{snapshot, b})
+		}
+	}
+	slices.SortFunc(open, func(a, b openBuffer) int {
+		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.buffer.id, b.buffer.id))
+	})
+	return open
+}
+
+// target returns the buffer that takes the edits to a file: the dirty one, if the file is in several.
+func (e editor) target(path string) *buffer {
+	var target *buffer
+	for _, open := range e.open(path) {
+		if open.Path == path && (target == nil || open.Dirty) {
+			target = open.buffer
+		}
+	}
+	return target
+}

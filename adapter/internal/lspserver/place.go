@@ -1,0 +1,155 @@
+package lspserver
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.lsp.dev/uri"
+
+	"acpbridge/adapter/internal/config"
+	"acpbridge/sandbox"
+)
+
+// A place is where a conversation works: a directory, or else one loose or untitled file.
+type place struct{ dir, file string }
+
+// filePath returns the real path that a URI names, or "" if it names no file.
+func filePath(raw string) string {
+	u, err := uri.ParseStrict(raw)
+	if err != nil || !u.IsFile() || u.Path() == "/" || !filepath.IsAbs(u.FsPath()) {
+		return ""
+	}
+	return realPath(u.FsPath())
+}
+
+// realPath resolves the links in a path, if it can.
+func realPath(path string) string {
+	if resolved, err := sandbox.RealPath(path); err == nil {
+		return resolved
+	}
+	return path
+}
+
+// within reports whether path is dir or lies under it.
+func within(path, dir string) bool {
+	rel, err := filepath.Rel(dir, path)
+	return dir != "" && err == nil && filepath.IsLocal(rel)
+}
+
+var notInNames = regexp.MustCompile(`[^\pL\pN._-]+`)
+
+// nameUntitled makes up a path for a buffer that is no file.
+func (s *server) nameUntitled(b *buffer) {
+	name := string(b.uri[strings.LastIndexAny(string(b.uri), ":/")+1:])
+	if name = strings.Trim(notInNames.ReplaceAllString(name, "-"), ".-"); name == "" || len(name) > 100 {
+		name = "untitled"
+	}
+	s.count++
+	b.untitled, b.path = true, filepath.Join(s.scratch, "untitled-"+strconv.Itoa(s.count), name)
+	if uri.URI(b.id).IsFile() {
+		b.doubt = doubtUnnamed // Neovim calls every such buffer file://, and cannot edit one
+	}
+}
+
+type foldersParams struct {
+	Event struct{ Added, Removed []documentRef }
+}
+
+func (s *server) didChangeFolders(p *foldersParams) { s.changeFolders(p.Event.Added, p.Event.Removed) }
+
+func (s *server) changeFolders(added, removed []documentRef) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, folder := range removed {
+		path := filePath(folder.URI)
+		s.folders = slices.DeleteFunc(s.folders, func(dir string) bool { return dir == path })
+	}
+	for _, folder := range added {
+		if path := filePath(folder.URI); path != "" && !s.tooWide(path) {
+			s.folders = append(s.folders, path)
+		}
+	}
+}
+
+// tooWide reports whether dir holds the home directory, and so is no project.
+func (s *server) tooWide(dir string) bool {
+	return within(realPath(s.opts.Config.Dirs.Home), dir) || filepath.Dir(dir) == dir
+}
+
+// placeOf returns where to work on a buffer: in its innermost workspace folder, else in its repository, else on it alone.
+// With no buffer it is the first folder.
+func (s *server) placeOf(b *buffer) place {
+	switch {
+	case b == nil && len(s.folders) > 0:
+		return place{dir: s.folders[0]}
+	case b == nil:
+		return place{}
+	case b.untitled:
+		return place{file: b.path}
+	}
+	dir := innermost(b.path, s.folders)
+	if dir == "" {
+		dir = s.repositoryOf(b.path)
+	}
+	if dir == "" {
+		return place{file: b.path}
+	}
+	if root := innermost(b.path, s.opts.Config.Roots); innermost(dir, s.opts.Config.Roots) == "" && root != "" && !s.tooWide(root) {
+		dir = root // the folder is wider than --root
+	}
+	return place{dir: dir}
+}
+
+func innermost(path string, dirs []string) (found string) {
+	for _, dir := range dirs {
+		if len(dir) > len(found) && within(path, dir) {
+			found = dir
+		}
+	}
+	return found
+}
+
+func (s *server) repositoryOf(path string) string {
+	for dir := filepath.Dir(path); dir != path; path, dir = dir, filepath.Dir(dir) {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil && !s.tooWide(dir) {
+			return dir
+		}
+	}
+	return ""
+}
+
+// A project is the configuration that holds in one directory.
+type project struct {
+	config       *config.Config
+	defaultAgent string
+	installed    []string
+	read         time.Time
+}
+
+// projectTTL keeps the search for installed agents out of the requests that VS Code sends at each cursor move.
+const projectTTL = 5 * time.Second
+
+// projectAt returns the configuration for a place, no older than maxAge.
+func (s *server) projectAt(at place, maxAge time.Duration) *project {
+	if p := s.projects[at.dir]; p != nil && time.Since(p.read) < maxAge {
+		return p
+	}
+	p := &project{config: s.opts.Config, read: time.Now()}
+	if at.dir != "" {
+		// A bad project file is reported by the pool, when it refuses to start a turn.
+		if cfg, err := s.opts.Config.ForWorkspace(at.dir); err == nil {
+			p.config = cfg
+		}
+	}
+	if agent, err := p.config.Agent(""); err == nil {
+		p.defaultAgent = agent.Name
+	}
+	p.installed = p.config.Installed()
+	s.projects[at.dir] = p
+	return p
+}

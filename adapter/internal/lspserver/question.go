@@ -1,0 +1,97 @@
+package lspserver
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"go.lsp.dev/protocol"
+
+	"acpbridge/adapter/internal/session"
+)
+
+func questionID(result session.Result) string {
+	if result.Question == nil {
+		return ""
+	}
+	return result.Question.ID
+}
+
+// asking returns the turns that wait for an answer, oldest first.
+func (s *server) asking() []*run {
+	return slices.DeleteFunc(slices.Clone(s.runs), func(r *run) bool { return r.result.Question == nil })
+}
+
+// announceQuestion shows the question that a turn now has, or takes the last one away.
+// It is a diagnostic, because a modal prompt takes the user's next keystrokes for the answer.
+// The result stops the wait for a pop-up.
+func (s *server) announceQuestion(r *run) (closePopup func()) {
+	s.publish()
+	q := r.result.Question
+	if q == nil || s.out.behind() {
+		return func() {}
+	}
+	message := label(r.agent) + " asks: " + q.Title
+	if !s.profile.popups {
+		s.tell(protocol.MessageTypeWarning, message)
+		return func() {}
+	}
+	ctx, cancel := context.WithCancel(s.ctx)
+	s.workers.start(func() { s.popUp(ctx, r.turn, q.ID, message) })
+	return cancel
+}
+
+// popUp asks in a pop-up, one at a time. One that is dismissed leaves the question open.
+func (s *server) popUp(ctx context.Context, turn *session.Turn, id, message string) {
+	select {
+	case s.popup <- struct{}{}:
+		defer func() { <-s.popup }()
+	case <-ctx.Done():
+		return
+	}
+	var choice struct{ Title string }
+	err := s.call(ctx, protocol.MethodWindowShowMessageRequest, &protocol.ShowMessageRequestParams{
+		Type: protocol.MessageTypeWarning, Message: oneLine(message, s.profile.columns),
+		Actions: []protocol.MessageActionItem{{Title: "Reject"}, {Title: "Allow"}},
+	}, &choice)
+	if err != nil || choice.Title != "Reject" && choice.Title != "Allow" {
+		return
+	}
+	if err := respond(turn, id, session.Answer{Allow: choice.Title == "Allow"}); err != nil {
+		s.tell(protocol.MessageTypeWarning, "acp: "+err.Error())
+	}
+}
+
+func (s *server) allow(_ context.Context, args arguments) error {
+	return s.answer(args, session.Answer{Allow: true, Values: args.Values})
+}
+
+func (s *server) reject(_ context.Context, args arguments) error {
+	return s.answer(args, session.Answer{})
+}
+
+// answer settles the question that args name, else the oldest that the user has been shown.
+func (s *server) answer(args arguments, answer session.Answer) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, r := range s.asking() {
+		if id := questionID(r.result); r.conversation.isNamed(args) && (args.Request == "" || args.Request == id) {
+			return respond(r.turn, id, answer)
+		}
+	}
+	if args.Request != "" {
+		return errStaleQuestion
+	}
+	return errors.New("no question is waiting")
+}
+
+var errStaleQuestion = errors.New("that question is no longer open")
+
+func respond(turn *session.Turn, id string, answer session.Answer) error {
+	answer.By = "the user, in the editor"
+	err := turn.Respond(id, answer)
+	if errors.Is(err, session.ErrStaleQuestion) {
+		return errStaleQuestion
+	}
+	return err
+}

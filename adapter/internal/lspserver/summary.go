@@ -1,0 +1,99 @@
+package lspserver
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+
+	"go.lsp.dev/protocol"
+
+	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/workspace"
+)
+
+// summarize says in one line how a turn ended. findings is negative unless it was a review.
+func (r *run) summarize(findings int) (protocol.MessageType, string) {
+	name, result := label(r.agent), r.result
+	var suffix string
+	if len(inState(result.Changes, workspace.Held, workspace.Conflict)) > 0 {
+		suffix = "; changes held, see code actions"
+	}
+	level, changed := describeChanges(result.Changes)
+	switch {
+	case result.Status == session.Failed:
+		return protocol.MessageTypeError, name + " failed: " + result.Error
+	case result.Status == session.Cancelled:
+		return protocol.MessageTypeInfo, name + ": stopped" + suffix
+	case result.Status == session.Incomplete && suffix != "":
+		return protocol.MessageTypeWarning, name + ": did not finish" + suffix
+	case result.Status == session.Incomplete:
+		return protocol.MessageTypeWarning, name + ": did not finish; see Show answer"
+	case findings == 0:
+		return protocol.MessageTypeInfo, name + ": no findings in this file; see Show answer"
+	case findings > 0:
+		return protocol.MessageTypeInfo, name + ": " + count(findings, "finding")
+	case r.action.Result == config.ResultEdit && changed != "":
+		return level, name + ": " + changed
+	case r.action.Result == config.ResultEdit && r.action.Name != "":
+		return protocol.MessageTypeInfo, name + ": changed nothing; see Show answer"
+	}
+	return protocol.MessageTypeInfo, name + ": answer ready (hover, or Show answer)"
+}
+
+// describeChanges says in a few words what became of changes, or returns "" if nothing did.
+func describeChanges(changes []workspace.Change) (protocol.MessageType, string) {
+	report, made := workspace.Report{Changes: changes}, inState(changes, workspace.Applied, workspace.Unconfirmed)
+	switch {
+	case report.Has(workspace.Held, workspace.Conflict) && len(made) > 0:
+		return protocol.MessageTypeWarning, "some changes held; see code actions"
+	case report.Has(workspace.Conflict):
+		return protocol.MessageTypeWarning, "conflict, changes held; see code actions"
+	case report.Has(workspace.Held):
+		return protocol.MessageTypeWarning, "changes held; see code actions"
+	case report.Has(workspace.Unconfirmed):
+		return protocol.MessageTypeWarning, "edit sent, not confirmed; check " + path.Base(inState(changes, workspace.Unconfirmed)[0].Path)
+	case len(made) == 0:
+		return protocol.MessageTypeInfo, ""
+	}
+	var added, removed, onDisk int
+	for _, c := range made {
+		added, removed = added+c.Added, removed+c.Removed
+		if c.Target == workspace.ToDisk {
+			onDisk++
+		}
+	}
+	what := "changed " + count(len(made), "file")
+	if len(made) == 1 {
+		verb := map[workspace.Kind]string{workspace.Created: "created", workspace.Deleted: "deleted", workspace.Renamed: "renamed"}[made[0].Kind]
+		what = cmp.Or(verb, "changed") + " " + oneLine(path.Base(made[0].Path), 24)
+	}
+	what += fmt.Sprintf(" (+%d -%d)", added, removed)
+	switch {
+	case onDisk == len(made):
+		what += " on disk"
+	case onDisk > 0:
+		what += fmt.Sprintf(", %d on disk", onDisk)
+	}
+	return protocol.MessageTypeInfo, what
+}
+
+// heldReason says why changes are held, naming the file that is the cause if one is.
+func heldReason(held []workspace.Change) string {
+	if conflicts := inState(held, workspace.Conflict); len(conflicts) > 0 {
+		return cmp.Or(conflicts[0].Reason, reasonConflict) + " in " + conflicts[0].Path
+	}
+	for _, c := range held {
+		if c.Reason != "" {
+			return c.Reason
+		}
+	}
+	return "they are a proposal"
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,443 @@
+package lspserver
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"go.lsp.dev/uri"
+
+	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/text"
+	"acpbridge/adapter/internal/workspace"
+)
+
+const (
+	program  = "package a\n\n// AI: double it\nvar x = 1\n\nvar y = 5\n\nvar z = 9\n"
+	doubled  = "package a\n\nvar x = 2\n\nvar y = 5\n\nvar z = 9\n"
+	doubleIt = `replace a.go "x = 1" "x = 2"` + "\n"
+	// atGate has the agent say that it is at work, and wait for the test.
+	atGate = "tool read Thinking\nwait file $gate\n"
+)
+
+// withProgram starts an editor that has a.go open.
+func withProgram(t *testing.T, with setUp) *fake {
+	t.Helper()
+	t.Parallel()
+	if with.files == nil {
+		with.files = map[string]string{}
+	}
+	with.files["a.go"] = program
+	e := newFake(t, with)
+	e.open("a.go")
+	return e
+}
+
+func (e *fake) awaitGate() {
+	e.t.Helper()
+	e.awaitSent("$/progress", "Thinking")
+}
+
+func TestFollowACommentWhileTyping(t *testing.T) {
+	for _, kind := range liveEditors() {
+		t.Run(kind, func(t *testing.T) {
+			e := withProgram(t, setUp{kind: kind, script: atGate + "cat a.go\nsay $result\n" + doubleIt})
+			e.typeOver("a.go", "y = 5", "y = unsaved")
+			e.choose("a.go", "double", "bot: Follow this comment")
+			e.awaitGate()
+			var typed string
+			for i := range 30 {
+				line := fmt.Sprintf("// line %d\n", i)
+				e.typeOver("a.go", "var z", line+"var z")
+				if typed += line; i == 15 {
+					e.openGate()
+				}
+			}
+			e.expect("bot: changed a.go (+1 -2)")
+			mine := strings.NewReplacer("y = 5", "y = unsaved", "var z", typed+"var z")
+			same(t, "buffer", e.text("a.go"), mine.Replace(doubled))
+			same(t, "disk", e.onDisk("a.go"), program)
+			contains(t, "the answer", e.answer(), "y = unsaved")
+			e.awaitSent("$/progress", `"end"`)
+
+			e.choose("a.go", "var x", "bot: Undo last turn")
+			e.expect("bot: undone")
+			same(t, "buffer after the undo", e.text("a.go"), mine.Replace(program))
+		})
+	}
+}
+
+func TestChangesWaitForTheCommandWhereTypingMayBeUnreported(t *testing.T) {
+	for _, kind := range []string{eglot, unknown} {
+		t.Run(kind, func(t *testing.T) {
+			e := withProgram(t, setUp{kind: kind, script: "wait file $gate\n" + doubleIt + "put b.go new\n"})
+			e.choose("a.go", "double", "bot: Follow this comment")
+			e.typeOver("a.go", "package a", "// typed\npackage a")
+			e.openGate()
+			e.expect("bot: changes held; see code actions")
+			same(t, "edits sent", e.editsSent(), 0)
+			same(t, "the closed file", e.onDisk("b.go"), "(no file)")
+			e.command("acp.apply")
+			same(t, "buffer when the command returns", e.text("a.go"), "// typed\n"+doubled)
+			e.expect("bot: changed 2 files (+2 -2), 1 on disk")
+		})
+	}
+}
+
+// The fake fails any resource operation.
+func TestOtherFilesChangeOnTheDisk(t *testing.T) {
+	e := withProgram(t, setUp{
+		kind: helix, files: map[string]string{"closed.go": "closed\n", "old.go": "moved\n", "gone.go": "gone\n", "open.go": "open\n"},
+		script: doubleIt + "replace open.go open OPEN\nreplace closed.go closed CLOSED\nput new.go new\nmv old.go moved.go\nrm gone.go\n",
+	})
+	e.open("open.go")
+	e.command("acp.ask", "do it")
+	e.expect("bot: changed 6 files (+4 -4), 4 on disk")
+	for name, want := range map[string]string{
+		"a.go": program, "open.go": "open\n", "closed.go": "CLOSED\n", "new.go": "new", "moved.go": "moved\n", "old.go": "(no file)", "gone.go": "(no file)",
+	} {
+		same(t, name+" on the disk", e.onDisk(name), want)
+	}
+	same(t, "open.go in its buffer", e.text("open.go"), "OPEN\n")
+	same(t, "edits sent", e.editsSent(), 2)
+}
+
+func TestUnsavedFileIsNotDeletedOrRenamed(t *testing.T) {
+	for _, script := range []string{"rm a.go", "mv a.go b.go"} {
+		t.Run(script, func(t *testing.T) {
+			e := withProgram(t, setUp{kind: neovim, script: script})
+			e.typeOver("a.go", "y = 5", "y = unsaved")
+			e.command("acp.ask", "do it")
+			e.awaitSent("window/showMessage", "changes held")
+			same(t, "disk", e.onDisk("a.go"), program)
+			same(t, "edits sent", e.editsSent(), 0)
+		})
+	}
+}
+
+func TestConflictIsHeldUntilTheUserDecides(t *testing.T) {
+	e := withProgram(t, setUp{kind: neovim, script: atGate + doubleIt})
+	e.command("acp.ask", object{"prompt": "double", "range": e.find("a.go", "x = 1")})
+	e.awaitGate()
+	e.typeOver("a.go", "x = 1", "x = 7")
+	e.openGate()
+	e.expect("bot: conflict, changes held")
+	contains(t, "diagnostics", e.marks("a.go"), "4 held/3 bot: changes are held: ")
+	contains(t, "actions", titles(e.actions("a.go", text.Range{})), "bot: Show changes, bot: Apply changes, bot: Apply with conflict markers, bot: Discard changes")
+	e.choose("a.go", "var x", "bot: Apply changes")
+	e.expect("bot: still held: ")
+	e.choose("a.go", "var x", "bot: Apply with conflict markers")
+	e.expect("bot: changed a.go")
+	contains(t, "buffer", e.text("a.go"), "var x = 7\n=======\nvar x = 2\n")
+	same(t, "diagnostics", e.marks("a.go"), "")
+}
+
+// The fake fails any document that is shown unasked.
+func TestProposal(t *testing.T) {
+	for name, with := range map[string]setUp{
+		"by the file":   {config: "[editor]\nedits = 'propose'\n", init: func(p object) { p["initializationOptions"] = object{"edits": "apply"} }},
+		"by the editor": {init: func(p object) { p["initializationOptions"] = object{"edits": "propose"} }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			with.kind, with.script = helix, doubleIt+"on prompt \"Explain\"\nsay Nothing.\n"
+			e := withProgram(t, with)
+			e.choose("a.go", "double", "bot: Follow this comment")
+			e.expect("bot: changes held")
+			same(t, "buffer", e.text("a.go"), program)
+			contains(t, "the diff", e.shown(func() { e.command("acp.show") }), "-var x = 1\n", "+var x = 2\n")
+			contains(t, "hover", e.hover("a.go", "double"), "```diff\n# Held: ", "+var x = 2\n")
+			e.choose("a.go", "var y", "bot: Explain")
+			e.expect("bot: answer ready")
+			e.command("acp.discard")
+			e.expect("bot: changes discarded")
+			e.command("acp.apply")
+			e.expect("acp: no changes are held")
+			same(t, "diagnostics", e.marks("a.go"), "")
+		})
+	}
+}
+
+func TestQuestions(t *testing.T) {
+	const script = `ask execute "make" command="make one"
+say First: $result.
+ask execute "make" command="make two"
+say Second: $result.`
+	for _, kind := range []string{neovim, helix, eglot} {
+		t.Run(kind, func(t *testing.T) {
+			e := withProgram(t, setUp{kind: kind, script: script})
+			e.openAs("b.go", "one\ntwo\n")
+			e.choose("a.go", "var y", "bot: Refactor")
+			e.expect("bot asks: Run: make one")
+			same(t, "diagnostics", e.marks("a.go"), "6 question/2 bot asks: Run: make one (allow or reject with a code action)")
+
+			e.typeOver("b.go", "two", "1\n")
+			contains(t, "diagnostics where the user went", e.marks("b.go"), "3 question/2")
+			same(t, "diagnostics where they were", e.marks("a.go"), "")
+			first := e.actions("b.go", text.Range{})
+			same(t, "first actions", titles(first[:3]), "bot: Reject: Run: make one, bot: Allow: Run: make one, bot: Stop")
+			contains(t, "hover", e.hover("b.go", "one"), "make one")
+			e.pick(first, "bot: Allow")
+
+			e.expect("bot asks: Run: make two")
+			e.pick(first, "bot: Allow")
+			e.expect("acp: that question is no longer open")
+			e.command("acp.reject")
+			e.expect("bot: changed nothing")
+			contains(t, "the answer", e.answer(), "Second: reject.")
+			same(t, "diagnostics at the end", e.marks("b.go"), "")
+		})
+	}
+}
+
+func TestQuestionsInVSCode(t *testing.T) {
+	e := withProgram(t, setUp{kind: vscode, script: "ask execute make command=make\nsay You chose $result."})
+	answerPopup := func(n int, choice any) {
+		e.await("a pop-up", func() bool { return len(e.popups) >= n })
+		e.sync()
+		e.do(func() {
+			same(t, "pop-ups so far", len(e.popups), n)
+			e.reply(e.popups[n-1], choice)
+		})
+	}
+	e.command("acp.ask", "one")
+	e.awaitSent("window/showMessageRequest", `"actions":[{"title":"Reject"},{"title":"Allow"}]`)
+	e.command("acp.ask", "@other two")
+	e.awaitSent("textDocument/publishDiagnostics", "other asks")
+
+	answerPopup(1, nil) // dismissed
+	answerPopup(2, object{"title": "Allow"})
+	e.expect("other: answer ready")
+	contains(t, "the answer", e.answer(), "You chose allow.")
+	contains(t, "automatic actions", titles(e.actionsWith("a.go", text.Range{}, object{"triggerKind": 2})), "bot: Reject: Run: make, bot: Allow")
+	e.command("acp.reject")
+	e.expect("bot: answer ready")
+	contains(t, "the answer", e.answer(), "You chose reject.")
+}
+
+func TestStop(t *testing.T) {
+	for name, stop := range map[string]func(*fake){
+		"command":  func(e *fake) { e.command("acp.stop") },
+		"action":   func(e *fake) { e.choose("a.go", "var x", "bot: Stop") },
+		"progress": func(e *fake) { e.notify("window/workDoneProgress/cancel", object{"token": "acp-1"}) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := withProgram(t, setUp{kind: neovim, script: doubleIt + "plan completed:Read pending:Test\n" + atGate})
+			e.choose("a.go", "double", "bot: Follow this comment")
+			e.awaitGate()
+			if name == "action" {
+				contains(t, "progress", e.shown(func() { e.choose("a.go", "var x", "bot: Show progress") }), "Thinking", "- [x] Read\n- [ ] Test")
+			}
+			stop(e)
+			e.expect("bot: stopped; changes held")
+			same(t, "buffer", e.text("a.go"), program)
+		})
+	}
+}
+
+func TestWorkOutlivesTheEditor(t *testing.T) {
+	for name, leave := range map[string]func(*fake){
+		"quit":   func(e *fake) { e.check(e.call("shutdown", nil, nil)); e.notify("exit", nil) },
+		"killed": func(e *fake) { e.raw.Close() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := withProgram(t, setUp{kind: neovim, script: doubleIt + atGate})
+			e.command("acp.ask", "double")
+			e.awaitGate()
+			leave(e)
+			e.check(<-e.served)
+			pool := e.server.opts.Pool
+			sessions, _ := pool.List()
+			same(t, "status", sessions[0].Status, session.Cancelled)
+			_, err := pool.Apply(t.Context(), sessions[0].ID, workspace.ApplyOptions{})
+			e.check(err)
+			contains(t, "the file", e.onDisk("a.go"), "x = 2")
+		})
+	}
+}
+
+func TestConversations(t *testing.T) {
+	e := withProgram(t, setUp{kind: neovim, script: "say Turn $turn.\non prompt \"slowly\"\n" + atGate + "say Slow turn $turn."})
+	ask := func(prompt, agent, want string) {
+		t.Helper()
+		e.command("acp.ask", prompt)
+		e.expect(agent + ": answer ready")
+		contains(t, "the answer to "+prompt, e.answer(), want)
+	}
+	ask("first", "bot", "Turn 1.")
+	e.command("acp.ask", "slowly")
+	e.awaitGate()
+	ask("beside it", "bot", "Turn 1.")
+	e.openGate()
+	e.expect("bot: answer ready")
+	contains(t, "the slow answer", e.answer(), "Slow turn 2.")
+	ask("follow up", "bot", "Turn 3.")
+	e.choose("a.go", "var x", "bot: New conversation")
+	e.expect("acp: the next action starts a new conversation")
+	ask("afresh", "bot", "Turn 1.")
+	e.choose("a.go", "var x", "bot: Switch to other")
+	e.expect("acp: using other")
+	ask("switched", "other", "Turn 1.")
+	e.command("acp.use", "nobody")
+	e.expect("acp: ")
+	ask("@bot back", "bot", "Turn 2.")
+}
+
+func TestFailuresAreShortAndCanBeShownWhole(t *testing.T) {
+	e := withProgram(t, setUp{kind: neovim, script: "stderr the disk is on fire\nexit 3", config: "[sandbox]\nhidden = ['secret.txt']\n"})
+	e.command("acp.ask", "go")
+	e.expect("bot failed: ")
+	contains(t, "the answer", e.answer(), "the disk is on fire")
+	e.command("acp.ask", object{"prompt": "go", "agent": "nobody"})
+	e.expect("nobody failed: ")
+	e.openAs("secret.txt", "password")
+	e.choose("secret.txt", "password", "bot: Explain")
+	e.expect("bot failed: ")
+	contains(t, "the answer", e.answer(), "hidden")
+}
+
+func TestPlaces(t *testing.T) {
+	e := withProgram(t, setUp{kind: vscode, files: map[string]string{
+		"../second/sub/b.go": "old\n", "../repo/.git/HEAD": "", "../repo/sub/c.go": "old\n", "../loose/d.go": "old\n",
+	}})
+	e.notify("workspace/didChangeWorkspaceFolders", object{"event": object{"added": []any{object{"uri": e.uri("../second")}}}})
+	for name, want := range map[string]place{
+		"a.go": {dir: e.dir}, "../second/sub/b.go": {dir: e.path("../second")}, "../repo/sub/c.go": {dir: e.path("../repo")}, "../loose/d.go": {file: e.path("../loose/d.go")},
+	} {
+		e.open(name)
+		same(t, name, e.server.placeOf(e.server.lookUp(documentRef{e.uri(name)})), want)
+	}
+}
+
+func TestLooseAndUntitledBuffers(t *testing.T) {
+	for name, file := range map[string]string{"../loose/b.go": "b.go", "untitled:Untitled-1": "Untitled-1"} {
+		t.Run(file, func(t *testing.T) {
+			e := withProgram(t, setUp{kind: vscode, script: "replace " + file + " old new", files: map[string]string{"../loose/b.go": "saved\n"}})
+			e.openAs(name, "old\n")
+			e.choose(name, "old", "bot: Refactor")
+			e.expect("bot: changed " + file + " (+1 -1)")
+			same(t, "buffer", e.text(name), "new\n")
+		})
+	}
+}
+
+func TestUntitledBufferClosedInMidTurn(t *testing.T) {
+	e := withProgram(t, setUp{kind: vscode, script: atGate + "replace Untitled-1 old new"})
+	e.openAs("untitled:Untitled-1", "old\n")
+	e.choose("untitled:Untitled-1", "old", "bot: Refactor")
+	e.awaitGate()
+	e.close("untitled:Untitled-1")
+	e.openGate()
+	e.awaitSent("window/showMessage", "changes held")
+	contains(t, "the diff", e.shown(func() { e.command("acp.show") }), "+new\n")
+}
+
+func TestUnnamedBufferInNeovim(t *testing.T) {
+	e := withProgram(t, setUp{kind: neovim, script: "replace untitled old new"})
+	e.openAs("file://", "old\n")
+	e.choose("file://", "old", "bot: Refactor")
+	e.expect("bot: changes held")
+	contains(t, "diagnostics", e.marks("file://"), doubtUnnamed)
+}
+
+func TestEditFollowsARename(t *testing.T) {
+	e := withProgram(t, setUp{kind: helix, script: atGate + doubleIt + "say Doubled."})
+	e.choose("a.go", "double", "bot: Follow this comment")
+	e.awaitGate()
+	e.check(os.Rename(e.path("a.go"), e.path("b.go")))
+	e.notify("workspace/didRenameFiles", object{"files": []any{object{"oldUri": e.uri("a.go"), "newUri": e.uri("b.go")}}})
+	e.close("a.go")
+	e.open("b.go")
+	e.openGate()
+	e.expect("bot: changed b.go")
+	same(t, "buffer", e.text("b.go"), doubled)
+	same(t, "the old name", e.onDisk("a.go"), "(no file)")
+}
+
+func TestFocusWinsThoughItsFileMovedOn(t *testing.T) {
+	e := withProgram(t, setUp{kind: neovim, script: doubleIt})
+	e.write("a.go", "rewritten by another tool\n")
+	e.choose("a.go", "double", "bot: Follow this comment")
+	e.expect("bot: changed a.go")
+	same(t, "buffer", e.text("a.go"), doubled)
+	same(t, "disk", e.onDisk("a.go"), "rewritten by another tool\n")
+}
+
+func TestDirectView(t *testing.T) {
+	e := withProgram(t, setUp{kind: neovim, config: "view = 'direct'\npermissions = 'approve-all'\n", script: "read a.go\nwrite a.go \"$result// more\\n\""})
+	e.typeOver("a.go", "y = 5", "y = unsaved")
+	e.choose("a.go", "double", "bot: Follow this comment")
+	e.expect("bot: changed a.go")
+	same(t, "buffer", e.text("a.go"), strings.NewReplacer("y = 5", "y = unsaved", "// AI: double it\n", "").Replace(program)+"// more\n")
+	same(t, "disk", e.onDisk("a.go"), program)
+}
+
+func withStatus(p object) { p["capabilities"].(object)["experimental"] = object{"acpStatus": true} }
+
+// streamed waits for the end of a turn, and returns the words of its status notifications.
+func (e *fake) streamed(size int) (words string) {
+	e.t.Helper()
+	var next int
+	var all strings.Builder
+	e.await("the whole answer", func() bool {
+		var status statusParams
+		for ; next < len(e.got[methodStatus]); next++ {
+			status = statusParams{}
+			e.check(json.Unmarshal(e.got[methodStatus][next], &status))
+			all.WriteString(status.Append)
+		}
+		return status.Status == session.Done && all.Len() >= size
+	})
+	return all.String()
+}
+
+func TestStatusNotification(t *testing.T) {
+	e := withProgram(t, setUp{kind: vscode, init: withStatus, script: "say One.\nask execute make command=make\nsay Two."})
+	e.awaitSent(methodStatus, `{"agent":"bot","status":"idle"}`)
+	e.command("acp.ask", "count")
+	e.awaitSent(methodStatus, `"question":{"id":"r1","title":"Run: make"}`)
+	e.command("acp.allow")
+	contains(t, "the stream", e.streamed(0), "One.", "Two.")
+}
+
+func TestEditorThatStopsReadingHoldsUpNoTurn(t *testing.T) {
+	const size = 8 << 20
+	e := withProgram(t, setUp{kind: vscode, init: withStatus, script: atGate + fmt.Sprintf("chunks %d %s\nput b.go new", size/1024, strings.Repeat("x", 1024))})
+	e.command("acp.ask", "talk")
+	e.awaitGate()
+	e.do(func() { e.deaf = true })
+	e.openGate()
+	sessions, _ := e.server.opts.Pool.List()
+	turn, err := e.server.opts.Pool.Turn(sessions[0].ID)
+	e.check(err)
+	<-turn.Done()
+	same(t, "the agent's file", e.onDisk("b.go"), "new")
+	e.server.out.mu.Lock()
+	if backlog := e.server.out.backlog; backlog > size/4 {
+		t.Errorf("%d bytes wait in memory", backlog)
+	}
+	e.server.out.mu.Unlock()
+
+	e.do(func() { e.deaf = false })
+	same(t, "bytes of the answer", len(e.streamed(size)), size)
+}
+
+func TestFollowUpFromAnAnswer(t *testing.T) {
+	e := withProgram(t, setUp{kind: neovim, script: "say Turn $turn: $prompt"})
+	e.choose("a.go", "var y", "bot: Explain")
+	e.expect("bot: answer ready")
+	page := e.answer()
+	var shown struct{ URI uri.URI }
+	e.check(json.Unmarshal(e.received("window/showDocument")[0], &shown))
+	e.openAs(string(shown.URI), page)
+	e.command("acp.ask", object{"prompt": "and why?", "uri": shown.URI})
+	e.expect("bot: answer ready")
+	contains(t, "the answer", e.answer(), "Turn 2: and why?", "line 6 of a.go")
+
+	e.raw.Close()
+	e.check(<-e.served)
+	if _, err := os.Stat(shown.URI.FsPath()); err == nil {
+		t.Error("the page outlives the server")
+	}
+}
