@@ -1,0 +1,80 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"acpbridge/adapter/internal/config"
+)
+
+// agentProbes covers the agents that are installed or that the user asked for,
+// and the demo, which shows whether the bridge itself works.
+func (d *Doctor) agentProbes() []probe {
+	c, err := d.Config.ForWorkspace(d.Dir)
+	if err != nil {
+		return nil // The check of the configuration says why.
+	}
+	fallback, noDefault := c.Agent("")
+	installed := c.Installed()
+	var probes []probe
+	var absent []string
+	for _, name := range c.Names() {
+		a, err := c.Agent(name)
+		switch {
+		case err != nil || d.Agent != "" && name != d.Agent:
+		case name == fallback.Name || name == config.Demo || !a.Preset || slices.Contains(installed, name):
+			probes = append(probes, probe{"agent " + name, func(ctx context.Context) Check {
+				return d.checkAgent(ctx, a, name == fallback.Name)
+			}})
+		default:
+			absent = append(absent, name)
+		}
+	}
+	switch {
+	case noDefault != nil:
+		probes = append(probes, probe{"agents", func(context.Context) Check {
+			return Check{Status: Fail, Detail: noDefault.Error()}
+		}})
+	case len(absent) > 0:
+		probes = append(probes, probe{"other agents", func(context.Context) Check {
+			return Check{Status: Info, Detail: fmt.Sprintf("not installed: %s; see `%s agents`", strings.Join(absent, ", "), d.Program)}
+		}})
+	}
+	return probes
+}
+
+func (d *Doctor) checkAgent(ctx context.Context, a config.Agent, isDefault bool) Check {
+	trouble := Warn
+	if isDefault || a.Name == config.Demo {
+		trouble = Fail
+	}
+	argv, _, err := a.Locate()
+	if err != nil {
+		return Check{Status: trouble, Detail: err.Error()}
+	}
+	info, err := d.Pool.Probe(ctx, a.Name)
+	if err != nil {
+		return Check{
+			Status: trouble,
+			Detail: fmt.Sprintf("%s: %v", argv[0], err),
+			Fix:    cmp.Or(a.Install, fmt.Sprintf("see what it says with: %s agents %s --log-level debug", d.Program, a.Name)),
+		}
+	}
+	facts := []string{argv[0]}
+	if info.Version != "" {
+		facts = append(facts, "version "+info.Version)
+	}
+	if isDefault {
+		facts = append(facts, "the default")
+	}
+	if a.Preset && !a.Tested && a.Name != config.Demo {
+		facts = append(facts, "an untested preset")
+	}
+	if info.LoginHint != "" {
+		return Check{Status: trouble, Detail: strings.Join(append(facts, "needs a login"), ", "), Fix: info.LoginHint}
+	}
+	return Check{Status: OK, Detail: strings.Join(append(facts, "opened a session"), ", ")}
+}

@@ -1,0 +1,121 @@
+//go:build !windows
+
+package doctor
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/console"
+	"acpbridge/adapter/internal/session"
+)
+
+type fakePool struct {
+	probe       func(agent string) (session.AgentInfo, error)
+	containment error
+}
+
+func (p fakePool) Containment() error { return p.containment }
+
+func (p fakePool) Probe(_ context.Context, agent string) (session.AgentInfo, error) {
+	if p.probe == nil {
+		return session.AgentInfo{Version: "1.2"}, nil
+	}
+	return p.probe(agent)
+}
+
+// newDoctor returns a doctor on a machine that has only the given programs.
+func newDoctor(t *testing.T, file string, pool fakePool, programs ...string) *Doctor {
+	bin := t.TempDir()
+	t.Setenv("PATH", bin)
+	t.Setenv("ACP_BRIDGE_SEARCH_PATH", "")
+	for _, name := range programs {
+		if err := os.WriteFile(filepath.Join(bin, name), nil, 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	c, err := config.Parse("config.toml", []byte(file), config.DirsIn(t.TempDir()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &Doctor{Config: c, Pool: pool, Program: "acp-mcp", Dir: t.TempDir(), Status: console.NewOutput(io.Discard)}
+}
+
+func expect(t *testing.T, checks []Check, name string, status Status, words string) {
+	t.Helper()
+	for _, c := range checks {
+		if c.Name == name && c.Status == status && strings.Contains(c.Detail+" fix: "+c.Fix, words) {
+			return
+		}
+	}
+	t.Errorf("%s is not %s with %q: %+v", name, status, words, checks)
+}
+
+func TestOnlyTheDefaultAgentsTroubleIsAFault(t *testing.T) {
+	pool := fakePool{probe: func(agent string) (session.AgentInfo, error) {
+		switch agent {
+		case "gemini":
+			return session.AgentInfo{Login: session.LoginNeeded, LoginHint: "acp-mcp login gemini"}, nil
+		case "qwen":
+			return session.AgentInfo{}, errors.New("exit status 9")
+		}
+		return session.AgentInfo{Version: "1.2"}, nil
+	}}
+	d := newDoctor(t, "agents.mine.command = 'gone'", pool, "codex-acp", "gemini", "qwen")
+	checks := d.Run(t.Context())
+	expect(t, checks, "agent codex", OK, "1.2")
+	expect(t, checks, "agent gemini", Warn, "fix: acp-mcp login gemini")
+	expect(t, checks, "agent qwen", Warn, "exit status 9")
+	expect(t, checks, "agent mine", Warn, `no "gone" on the PATH`)
+	expect(t, checks, "other agents", Info, "claude, opencode")
+	expect(t, checks, "git", Warn, "install")
+	if !Healthy(checks) {
+		t.Error("warnings alone made it unhealthy")
+	}
+
+	for name, words := range map[string]string{"gemini": "login", "claude": "npm install -g"} {
+		d.Config.DefaultAgent = name
+		checks = d.Run(t.Context())
+		if expect(t, checks, "agent "+name, Fail, words); Healthy(checks) {
+			t.Errorf("healthy with %s as the default", name)
+		}
+	}
+}
+
+func TestAgentsAreProbedAtOnce(t *testing.T) {
+	var together sync.WaitGroup
+	together.Add(3)
+	d := newDoctor(t, "", fakePool{probe: func(string) (session.AgentInfo, error) {
+		together.Done()
+		together.Wait()
+		return session.AgentInfo{}, nil
+	}}, "gemini", "qwen")
+	var screen strings.Builder
+	d.Status = console.NewTerminal(&screen)
+	expect(t, d.Run(t.Context()), "agent demo", OK, "")
+	if !strings.Contains(screen.String(), "agent gemini, agent qwen") {
+		t.Errorf("no progress was shown: %q", screen.String())
+	}
+}
+
+func TestContainment(t *testing.T) {
+	refused := fakePool{containment: errors.New("no user namespaces")}
+	expect(t, newDoctor(t, "", fakePool{}).Run(t.Context()), "containment", OK, "bubblewrap")
+	expect(t, newDoctor(t, "contain = 'off'", refused).Run(t.Context()), "containment", Info, "off")
+	expect(t, newDoctor(t, "contain = 'require'", refused, "bwrap").Run(t.Context()), "containment", Fail, "no user namespaces")
+}
+
+func TestDirectoryThatCannotBeMade(t *testing.T) {
+	d := newDoctor(t, "", fakePool{})
+	if err := os.WriteFile(filepath.Dir(d.Config.Dirs.Cache), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	expect(t, d.Run(t.Context()), "directories", Fail, "XDG_CACHE_HOME")
+}

@@ -1,0 +1,111 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"time"
+
+	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/link"
+)
+
+func (d *Doctor) checkConfig(context.Context) Check {
+	c, err := d.Config.ForWorkspace(d.Dir)
+	if err != nil {
+		return Check{Status: Fail, Detail: err.Error(), Fix: "correct the file, then run this again"}
+	}
+	detail := cmp.Or(c.Path, "none, and none is needed; it would be "+c.Dirs.ConfigFile())
+	if c != d.Config {
+		detail += "; with this project's " + config.ProjectFile
+	}
+	return Check{Status: OK, Detail: detail}
+}
+
+func (d *Doctor) checkDirs(context.Context) Check {
+	dirs := d.Config.Dirs
+	for _, dir := range []struct{ path, otherwise string }{
+		{dirs.State, ", or set XDG_STATE_HOME to a directory that is"},
+		{dirs.Cache, ", or set XDG_CACHE_HOME to a directory that is"},
+		{dirs.Link, ""},
+	} {
+		if err := tryWriting(dir.path); err != nil {
+			return Check{Status: Fail, Detail: err.Error(), Fix: fmt.Sprintf("make %s a writable directory%s", dir.path, dir.otherwise)}
+		}
+	}
+	return Check{Status: OK, Detail: fmt.Sprintf("%s and %s are writable", dirs.State, dirs.Cache)}
+}
+
+func tryWriting(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	f, err := os.CreateTemp(dir, "doctor-")
+	if err != nil {
+		return err
+	}
+	_, err = f.WriteString("doctor") // A full disk may still make an empty file.
+	return errors.Join(err, f.Close(), os.Remove(f.Name()))
+}
+
+func checkGit(ctx context.Context) Check {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	version, err := exec.CommandContext(ctx, "git", "--version").Output()
+	if err != nil {
+		install := map[string]string{"darwin": "xcode-select --install", "windows": "winget install Git.Git"}
+		return Check{
+			Status: Warn,
+			Detail: fmt.Sprintf("%v; mirrors work without it, but agents cannot use it", err),
+			Fix:    cmp.Or(install[runtime.GOOS], "install git, as with: sudo apt install git"),
+		}
+	}
+	return Check{Status: OK, Detail: strings.TrimSpace(string(version))}
+}
+
+func (d *Doctor) checkContainment(context.Context) Check {
+	const uncontained = "agents can write wherever you can"
+	if d.Config.Contain == config.ContainOff {
+		return Check{Status: Info, Detail: `contain = "off", so ` + uncontained}
+	}
+	err := d.Pool.Containment()
+	if err == nil {
+		return Check{Status: OK, Detail: "agents run inside bubblewrap"}
+	}
+	check := Check{Status: Warn, Detail: fmt.Sprintf("%v\nWithout it, %s.", err, uncontained)}
+	if _, missing := exec.LookPath("bwrap"); runtime.GOOS != "linux" {
+		check.Status = Info
+	} else if missing != nil {
+		check.Fix = "install bubblewrap, as with: sudo apt install bubblewrap"
+	}
+	if d.Config.Contain == config.ContainRequire {
+		check.Status, check.Detail = Fail, fmt.Sprintf("%v\nWith contain = \"require\", no agent starts.", err)
+		check.Fix = cmp.Or(check.Fix, `set contain = "auto" in `+d.Config.Path)
+	}
+	return check
+}
+
+func (d *Doctor) checkEditors(ctx context.Context) Check {
+	peers, err := link.List(ctx, d.Config.Dirs.Link)
+	if err != nil {
+		return Check{Status: Warn, Detail: err.Error()}
+	}
+	if len(peers) == 0 {
+		return Check{Status: Info, Detail: fmt.Sprintf("none is linked, so turns see saved files only; see `%s setup`", d.Program)}
+	}
+	check := Check{Status: OK}
+	var found []string
+	for _, p := range peers {
+		found = append(found, fmt.Sprintf("process %d: %s", p.PID, cmp.Or(p.Problem, "linked")))
+		if p.Problem != "" {
+			check.Status, check.Fix = Warn, "restart the language server in that editor"
+		}
+	}
+	check.Detail = strings.Join(found, "; ")
+	return check
+}

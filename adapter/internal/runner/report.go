@@ -1,0 +1,128 @@
+package runner
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"acpbridge/adapter/internal/console"
+	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/workspace"
+)
+
+const maxDiffLines = 200
+
+// Conclude prints what follows a turn's answer: the diff, the changes, the
+// notes, the outcome, and the commands of program that go on from here.
+func Conclude(out *console.Output, program string, result session.Result, diff string) {
+	if diff != "" {
+		lines := strings.SplitAfterN(diff, "\n", maxDiffLines+1)
+		out.Print(console.Plain, "\n")
+		out.Diff(strings.Join(lines[:min(len(lines), maxDiffLines)], ""))
+		if len(lines) > maxDiffLines && lines[maxDiffLines] != "" {
+			out.Line(console.Dim, "... %s more: %s sessions show %s",
+				console.Count(strings.Count(lines[maxDiffLines], "\n"), "line"), program, result.Session)
+		}
+	}
+	out.Print(console.Plain, "\n")
+	report := workspace.Report{Changes: result.Changes, Notes: result.Notes}
+	Report(out, report)
+	Outcome(out, result)
+	NextSteps(out, program, result.Session, report)
+	if result.Status != session.Failed {
+		out.Line(console.Dim, "Follow up:  %s run --session %s PROMPT", program, result.Session)
+	}
+}
+
+// Report prints a line for each change, then the notes. A reason that several
+// changes share is given once.
+func Report(out *console.Output, report workspace.Report) {
+	for i, c := range report.Changes {
+		out.Print(stateStyle(c.State), fmt.Sprintf("%-9s ", c.State))
+		out.Line(console.Plain, "%s", describe(c))
+		if last := i+1 == len(report.Changes); c.Reason != "" && (last || report.Changes[i+1].Reason != c.Reason) {
+			out.Line(console.Dim, "%10s%s", "", c.Reason)
+		}
+	}
+	for _, note := range report.Notes {
+		out.Line(console.Yellow, "note: %s", console.Strip(note))
+	}
+}
+
+func stateStyle(state workspace.State) console.Style {
+	switch state {
+	case workspace.Applied, workspace.Undone:
+		return console.Green
+	case workspace.Conflict:
+		return console.Red
+	}
+	return console.Yellow
+}
+
+func describe(c workspace.Change) string {
+	facts := []string{string(c.Kind)}
+	switch {
+	case c.From != "":
+		facts[0] += " from " + c.From
+	case c.Kind == workspace.ModeChanged:
+		facts[0] += " changed"
+	}
+	switch {
+	case c.Binary:
+		facts = append(facts, "binary")
+	case c.Added+c.Removed > 0:
+		facts = append(facts, fmt.Sprintf("+%d -%d", c.Added, c.Removed))
+	}
+	if c.Target == workspace.ToBuffer && slices.Contains([]workspace.State{workspace.Applied, workspace.Unconfirmed, workspace.Undone}, c.State) {
+		facts = append(facts, "in the editor, not yet saved")
+	}
+	return console.OneLine(fmt.Sprintf("%s (%s)", c.Path, strings.Join(facts, ", ")))
+}
+
+// Outcome prints how a turn ended, in one line, and its error.
+func Outcome(out *console.Output, result session.Result) {
+	style, status := console.Yellow, string(result.Status)
+	switch result.Status {
+	case session.Done:
+		style = console.Dim
+	case session.Failed:
+		style = console.Red
+	case session.Incomplete:
+		if result.StopReason != "" {
+			status += " (" + result.StopReason + ")"
+		}
+	}
+	facts := []string{"session " + result.Session}
+	if result.View != "" {
+		facts = append(facts, result.View+" view")
+	}
+	if u := result.Usage; u != nil && u.InputTokens+u.OutputTokens > 0 {
+		facts = append(facts, fmt.Sprintf("%d tokens in, %d out", u.InputTokens, u.OutputTokens))
+	}
+	if u := result.Usage; u != nil && u.Cost > 0 {
+		facts = append(facts, fmt.Sprintf("%.4f %s", u.Cost, u.Currency))
+	}
+	elapsed := time.Duration(result.Seconds * float64(time.Second)).Round(100 * time.Millisecond)
+	out.Line(style, "%s: %s after %s (%s)", result.Agent, status, elapsed, strings.Join(facts, "; "))
+	if result.Error != "" {
+		out.Line(console.Red, "%s", strings.TrimSpace(console.Strip(result.Error)))
+	}
+}
+
+// NextSteps prints the commands that act on a session's changes as they now stand.
+func NextSteps(out *console.Output, program, id string, report workspace.Report) {
+	step := func(label, action string) {
+		out.Line(console.Dim, "%-11s %s sessions %s %s", label, program, action, id)
+	}
+	switch {
+	case report.Has(workspace.Conflict):
+		step("Merge:", "apply --markers")
+		step("Discard:", "discard")
+	case report.Has(workspace.Held):
+		step("Apply:", "apply")
+		step("Discard:", "discard")
+	case report.Has(workspace.Applied):
+		step("Undo:", "undo")
+	}
+}

@@ -1,0 +1,133 @@
+// Package runner is the face for a shell: it follows one turn, asks its
+// questions at the prompt, and reports what changed.
+package runner
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"acpbridge/adapter/internal/console"
+	"acpbridge/adapter/internal/session"
+)
+
+// Turn is what a Runner needs of a [session.Turn].
+type Turn interface {
+	Result() session.Result
+	Said(offset int64) (string, error)
+	Changed() <-chan struct{}
+	Asked() <-chan struct{}
+	Done() <-chan struct{}
+	Cancel()
+	Respond(id string, a session.Answer) error
+}
+
+// A Runner shows one turn.
+type Runner struct {
+	Answer *console.Output // the agent's text alone; nil for none
+	Status *console.Output // everything else
+	Input  *console.Input  // nil if nobody can be asked
+
+	offset   int64
+	strip    console.Stripper
+	midLine  bool   // the answer's last line is unfinished
+	broken   bool   // that line was ended to make room, so its own newline is not due
+	activity string // what the agent was doing when it last spoke
+	asked    string // the last question that was put
+	stopping bool
+}
+
+const (
+	frame   = 100 * time.Millisecond
+	spinner = `|/-\`
+)
+
+// Follow streams the turn until it ends. The end of ctx cancels it.
+func (r *Runner) Follow(ctx context.Context, turn Turn) (session.Result, error) {
+	ticker := time.NewTicker(frame)
+	defer ticker.Stop()
+	defer r.clear()
+	start, interrupted := time.Now(), ctx.Done()
+	for {
+		changed := turn.Changed()
+		result := turn.Result()
+		if err := r.stream(turn, result.Activity); err != nil {
+			turn.Cancel()
+			<-turn.Done()
+			return turn.Result(), err
+		}
+		if q := result.Question; q != nil && q.ID != r.asked && r.Input != nil && !r.stopping {
+			r.clear()
+			r.asked = q.ID
+			r.ask(ctx, turn, result.Agent, q)
+			continue
+		}
+		r.showActivity(result, time.Since(start))
+		select {
+		case <-turn.Done():
+			return turn.Result(), r.stream(turn, "")
+		case <-interrupted:
+			interrupted, r.stopping = nil, true
+			turn.Cancel()
+		case <-changed:
+			time.Sleep(frame / 10) // Gathers a burst of chunks into one write.
+		case <-ticker.C:
+		}
+	}
+}
+
+// stream prints what the agent has said since the last call.
+func (r *Runner) stream(turn Turn, activity string) error {
+	for r.Answer != nil {
+		said, err := turn.Said(r.offset)
+		if err != nil || said == "" {
+			return err
+		}
+		r.offset += int64(len(said))
+		text := r.strip.Strip(said)
+		if text == "" {
+			continue
+		}
+		if r.broken {
+			text = strings.TrimPrefix(text, "\n")
+		}
+		r.broken, r.midLine, r.activity = false, text != "" && !strings.HasSuffix(text, "\n"), activity
+		r.Status.Live("")
+		_, _ = io.WriteString(r.Answer, text) // A reader that has gone, such as head, does not stop the work.
+	}
+	return nil
+}
+
+// showActivity keeps out of the way of a sentence that is being written.
+func (r *Runner) showActivity(result session.Result, elapsed time.Duration) {
+	// Behind a pipe, the answer may reach the same terminal at any moment.
+	if !r.Status.Terminal() || r.Answer != nil && !r.Answer.Terminal() {
+		return
+	}
+	activity := console.Strip(result.Activity)
+	switch {
+	case r.stopping:
+		activity = "Stopping (Ctrl-C again to quit at once)"
+	case r.midLine && (activity == "" || result.Activity == r.activity):
+		return
+	case activity == "":
+		activity = result.Agent + " is working"
+	}
+	r.endLine()
+	r.Status.Live(fmt.Sprintf("%c %s %s", spinner[int(elapsed/frame)%len(spinner)], elapsed.Truncate(time.Second), activity))
+}
+
+// endLine ends the answer's unfinished line.
+func (r *Runner) endLine() {
+	if r.midLine {
+		r.midLine, r.broken = false, true
+		_, _ = io.WriteString(r.Answer, "\n")
+	}
+}
+
+func (r *Runner) clear() {
+	r.Status.Live("")
+	r.endLine()
+}
