@@ -1,0 +1,162 @@
+package adapter
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/console"
+	"acpbridge/adapter/internal/session"
+)
+
+func (a *app) agentsCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "agents [NAME]",
+		Short: "List the agents, or probe one",
+		Long: "List the agents, with where each was found or how to install it. With a name,\n" +
+			"start that agent and show its models, modes, commands and login.",
+		Example:           a.examples("agents", "", "agents codex", "the values for --model, --mode and --effort"),
+		Args:              arguments(0, 1),
+		ValidArgsFunction: firstArgument(a.completeAgents),
+		RunE: func(_ *cobra.Command, args []string) error {
+			return a.withBridge(func(ctx context.Context, b *bridge) error {
+				if len(args) == 0 {
+					return a.listAgents(b.config, asJSON)
+				}
+				a.stderr.Live("Starting " + args[0])
+				info, err := b.pool.Probe(ctx, args[0])
+				a.stderr.Live("")
+				switch {
+				case err != nil:
+					return err
+				case asJSON:
+					return a.stdout.JSON(info)
+				}
+				a.showAgent(info)
+				return nil
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
+	return cmd
+}
+
+type listedAgent struct {
+	Name      string `json:"name"`
+	Title     string `json:"title"`
+	Kind      string `json:"kind"` // tested, untested, yours or built-in
+	Default   bool   `json:"default"`
+	Installed bool   `json:"installed"`
+	Program   string `json:"program,omitempty"`
+	Install   string `json:"install,omitempty"`
+	Problem   string `json:"problem,omitempty"`
+}
+
+func findAgents(c *config.Config) ([]listedAgent, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	if c, err = c.ForWorkspace(dir); err != nil {
+		return nil, err
+	}
+	fallback, _ := c.Agent("") // With no agent installed, none is marked.
+	installed := c.Installed()
+	var list []listedAgent
+	for _, name := range c.Names() {
+		agent, err := c.Agent(name)
+		if err != nil {
+			return nil, err
+		}
+		listed := listedAgent{Name: name, Title: agent.Title, Kind: agentKind(agent), Default: name == fallback.Name, Install: agent.Install}
+		if argv, _, err := agent.Locate(); err == nil {
+			listed.Installed, listed.Program = true, argv[0]
+		} else if agent.Install == "" || slices.Contains(installed, name) {
+			listed.Problem = err.Error()
+		}
+		list = append(list, listed)
+	}
+	return list, nil
+}
+
+func agentKind(agent config.Agent) string {
+	switch {
+	case agent.Name == config.Demo:
+		return "built-in"
+	case agent.Tested:
+		return "tested"
+	case agent.Preset:
+		return "untested"
+	}
+	return "yours"
+}
+
+func (a *app) listAgents(c *config.Config, asJSON bool) error {
+	list, err := findAgents(c)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return a.stdout.JSON(list)
+	}
+	found, missing := [][]string{{"INSTALLED", "KIND", "PROGRAM"}}, [][]string{{"NOT INSTALLED", "KIND", "INSTALL WITH"}}
+	for _, agent := range list {
+		if agent.Default {
+			agent.Name += " (default)"
+		}
+		switch {
+		case agent.Installed:
+			found = append(found, []string{agent.Name, agent.Kind, c.Dirs.Abbreviate(agent.Program)})
+		case agent.Problem != "":
+			missing = append(missing, []string{agent.Name, agent.Kind, "see '" + a.name + " doctor'"})
+		default:
+			missing = append(missing, []string{agent.Name, agent.Kind, agent.Install})
+		}
+	}
+	a.stdout.Table(found)
+	if len(missing) > 1 {
+		a.stdout.Print(console.Plain, "\n")
+		a.stdout.Table(missing)
+	}
+	a.stderr.Line(console.Dim, "\n'%s agents NAME' starts one, and shows its version, models and login.", a.name)
+	return nil
+}
+
+func (a *app) showAgent(info session.AgentInfo) {
+	line := func(label, value string) {
+		if value != "" {
+			a.stdout.Line(console.Plain, "%-14s %s", label+":", console.OneLine(console.Strip(value)))
+		}
+	}
+	var commands, methods []string
+	for _, c := range info.Commands {
+		commands = append(commands, "/"+c.Name)
+	}
+	for _, m := range info.LoginMethods {
+		methods = append(methods, m.ID)
+	}
+	line("agent", info.Name)
+	line("program", info.Program)
+	line("version", cmp.Or(info.Version, "not given"))
+	line("models", describeChoice(info.Models))
+	line("modes", describeChoice(info.Modes))
+	line("efforts", describeChoice(info.Efforts))
+	line("commands", strings.Join(commands, " "))
+	line("login", info.Login)
+	line("log in with", info.LoginHint)
+	line("login methods", strings.Join(methods, ", "))
+}
+
+func describeChoice(c session.Choice) string {
+	values := slices.Clone(c.Values)
+	if i := slices.Index(values, c.Current); i >= 0 {
+		values[i] += " (current)"
+	}
+	return cmp.Or(strings.Join(values, ", "), c.Current)
+}

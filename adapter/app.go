@@ -1,0 +1,190 @@
+package adapter
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/sourcegraph/conc"
+
+	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/console"
+	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/trace"
+	"acpbridge/sandbox"
+)
+
+// An app is one run of the program.
+type app struct {
+	name           string
+	stdout, stderr *console.Output
+
+	// The flags that every command takes.
+	configFile, agent, permissions, view string
+	logLevel, logFile, traceFile         string
+	roots                                []string
+}
+
+// A bridge is what a command works with.
+type bridge struct {
+	config *config.Config
+	log    *slog.Logger
+	trace  *trace.Trace // nil without --trace
+	pool   *session.Pool
+}
+
+// loadConfig applies the flags over the file. If the file is at fault, the
+// result refuses every turn with that fault, which its Err returns.
+func (a *app) loadConfig() (*config.Config, error) {
+	dirs, err := config.UserDirs()
+	if err != nil {
+		return nil, err
+	}
+	c := config.Load(a.configFile, dirs)
+	c.Permissions = cmp.Or(config.Permissions(a.permissions), c.Permissions)
+	if a.view != "" {
+		c.SetView(config.View(a.view))
+	}
+	for _, root := range a.roots {
+		if err := c.AddRoot(root); err != nil {
+			return nil, usagef("--root: %w", err)
+		}
+	}
+	if a.agent != "" && c.Err() == nil {
+		if _, err := c.Agent(a.agent); err != nil {
+			return nil, err
+		}
+		c.DefaultAgent = a.agent
+	}
+	return c, nil
+}
+
+// withBridge calls f if the configuration is sound.
+func (a *app) withBridge(f func(context.Context, *bridge) error) error {
+	return a.withAnyBridge(func(ctx context.Context, b *bridge) error {
+		if err := b.config.Err(); err != nil {
+			return err
+		}
+		err := f(ctx, b)
+		if errors.Is(err, context.Canceled) && ctx.Err() != nil {
+			return exitStatus(exitCancelled)
+		}
+		return err
+	})
+}
+
+// withAnyBridge calls f with a context that a signal ends, and returns once
+// every agent has gone.
+func (a *app) withAnyBridge(f func(context.Context, *bridge) error) error {
+	c, err := a.loadConfig()
+	if err != nil {
+		return err
+	}
+	var logTo io.Writer = a.stderr
+	level := slog.LevelWarn
+	if a.logFile != "" {
+		file, err := appendTo(c.Dirs.Expand(a.logFile))
+		if err != nil {
+			return usagef("--log-file: %w", err)
+		}
+		defer file.Close()
+		logTo, level = file, slog.LevelInfo
+	}
+	if a.logLevel != "" {
+		if err := level.UnmarshalText([]byte(a.logLevel)); err != nil {
+			return usagef("--log-level: %w", err)
+		}
+	}
+	b := &bridge{config: c, log: slog.New(slog.NewTextHandler(logTo, &slog.HandlerOptions{Level: level}))}
+	options := session.Options{Config: c, Log: b.log, Version: version(), Program: a.name}
+	if a.traceFile != "" {
+		file, err := appendTo(c.Dirs.Expand(a.traceFile))
+		if err != nil {
+			return usagef("--trace: %w", err)
+		}
+		defer file.Close()
+		b.trace = trace.New(file, secrets(c))
+		options.Tap = b.trace.Tap
+		defer func() {
+			if err := b.trace.Err(); err != nil {
+				b.log.Warn("the trace is incomplete", "error", err)
+			}
+		}()
+	}
+
+	ctx, stop := untilSignal()
+	defer stop()
+	var sweep conc.WaitGroup
+	defer sweep.Wait()
+	sweep.Go(func() {
+		if ended := sandbox.Sweep(); len(ended) > 0 {
+			b.log.Info("ended processes that an earlier bridge left behind", "pids", ended)
+		}
+	})
+	b.pool = session.NewPool(options)
+	defer b.pool.Close()
+	return f(ctx, b)
+}
+
+// appendTo appends, because a host may start several bridges with the same flags.
+func appendTo(path string) (*os.File, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, fmt.Errorf("cannot write there: %w", err)
+	}
+	return file, nil
+}
+
+// untilSignal returns a context that the first signal ends. Ctrl-C then ends
+// the process at once, and leaves the agents to their supervisors.
+func untilSignal() (context.Context, context.CancelFunc) {
+	// Without this, a write to a closed stdout would end the process in the middle of its work.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	context.AfterFunc(ctx, func() { signal.Reset(os.Interrupt) })
+	return ctx, stop
+}
+
+// secrets returns the values that a trace must not show: those of the variables
+// that look like secrets, here or in the configuration, and of headers.
+func secrets(c *config.Config) []string {
+	var values []string
+	environ := os.Environ()
+	add := func(env map[string]string) {
+		for name, value := range env {
+			environ = append(environ, name+"="+value)
+		}
+	}
+	for _, agent := range c.Agents {
+		add(agent.Env)
+		for _, server := range agent.MCPServers {
+			add(server.Env)
+			values = slices.AppendSeq(values, maps.Values(server.Headers))
+		}
+	}
+	_, withheld := sandbox.FilterEnv(environ, nil)
+	for _, variable := range environ {
+		if name, value, _ := strings.Cut(variable, "="); slices.Contains(withheld, name) {
+			values = append(values, value)
+		}
+	}
+	return values
+}

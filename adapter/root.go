@@ -1,0 +1,74 @@
+package adapter
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/console"
+)
+
+func (a *app) rootCommand() *cobra.Command {
+	root := a.mcpCommand()
+	if a.name == lspProgram {
+		root = a.lspCommand()
+	}
+	face := strings.ToUpper(root.Use)
+	root.Use = a.name
+	root.Long = "Use any coding agent that speaks the Agent Client Protocol, from an assistant\n" +
+		"host (MCP), an editor (LSP) or the shell.\n\nWith no command, " + a.name + " serves " + face + " on standard input and output."
+	root.Example = a.examples(
+		"doctor", "check the installation",
+		`run --agent demo "list the TODOs"`, "try it, with no account",
+		"setup claude-code", "register it in a host",
+		"setup neovim", "register it in an editor",
+	)
+	root.Args = subcommandOnly
+	root.Version = versionLine()
+	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
+
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.configFile, "config", "", "read the configuration from `FILE`")
+	flags.StringVar(&a.agent, "agent", "", "use the agent `NAME`")
+	flags.StringArrayVar(&a.roots, "root", nil, "allow only workspaces inside `DIR` (repeatable)")
+	flags.StringVar(&a.logFile, "log-file", "", "append the log to `FILE`, not to standard error")
+	flags.StringVar(&a.traceFile, "trace", "", "append the wire traffic to `FILE`, with secrets masked")
+	choiceFlag(root, flags, &a.permissions, "permissions", "POLICY", config.Ask.Values())
+	choiceFlag(root, flags, &a.view, "view", "VIEW", config.Mirror.Values())
+	choiceFlag(root, flags, &a.logLevel, "log-level", "LEVEL", []string{"debug", "info", "warn", "error"})
+	completeFlag(root, "agent", a.completeAgents)
+	completeFlag(root, "root", completeDirs)
+
+	root.AddCommand(
+		a.mcpCommand(), a.lspCommand(), a.runCommand(), a.agentsCommand(), a.sessionsCommand(),
+		a.loginCommand(), a.logoutCommand(), a.setupCommand(), a.doctorCommand(), a.versionCommand(),
+	)
+	return root
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  arguments(0, 0),
+		Run:   func(*cobra.Command, []string) { a.stdout.Line(console.Plain, "%s %s", a.name, versionLine()) },
+	}
+}
+
+func versionLine() string {
+	return fmt.Sprintf("%s (%s, %s/%s)", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}
+
+// examples formats pairs of arguments and what they do.
+func (a *app) examples(pairs ...string) string {
+	var lines []string
+	for i := 0; i < len(pairs); i += 2 {
+		lines = append(lines, strings.TrimRight(fmt.Sprintf("  %-46s # %s", a.name+" "+pairs[i], pairs[i+1]), " #"))
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,171 @@
+package adapter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"acpbridge/adapter/internal/console"
+	"acpbridge/adapter/internal/link"
+	"acpbridge/adapter/internal/runner"
+	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/workspace"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	var (
+		request = session.Request{ByUser: true}
+		asJSON  bool
+	)
+	cmd := &cobra.Command{
+		Use:   "run PROMPT",
+		Short: "Run one turn from the shell",
+		Long: `Run one turn, and apply the changes that the agent made. A - stands for the
+text on standard input. The answer goes to standard output, and the rest to
+standard error. Ctrl-C cancels the turn, and holds its changes so far.
+
+Exit status: 0 done, 1 failed, 2 usage, 3 incomplete or in conflict, 130 cancelled.`,
+		Example: a.examples(
+			`run --agent demo "list the TODOs"`, "needs no account",
+			`run --file main.go "explain this"`, "",
+			`run --edits propose "fix the tests"`, "hold the changes for review",
+			`run --session k3f9a2 "now document it"`, "follow up",
+			`run "what went wrong?" - < build.log`, "",
+		),
+		Args:              arguments(1, math.MaxInt),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(_ *cobra.Command, args []string) (err error) {
+			if request.Prompt, err = readPrompt(args, os.Stdin); err == nil {
+				err = a.withBridge(func(ctx context.Context, b *bridge) error { return a.run(ctx, b, request, asJSON) })
+			}
+			if _, reported := errors.AsType[exitStatus](err); asJSON && err != nil && !reported {
+				_ = a.stdout.JSON(map[string]any{"status": session.Failed, "error": err.Error()})
+			}
+			return err
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&request.Session, "session", "", "continue the session `ID`")
+	flags.StringVar(&request.Dir, "cwd", "", "work in `DIR`, not in the current directory")
+	flags.StringArrayVar(&request.Files, "file", nil, "give the agent `FILE`, which may be an image (repeatable)")
+	flags.StringVar(&request.Model, "model", "", "use the agent's `MODEL`; 'agents NAME' lists them")
+	flags.StringVar(&request.Mode, "mode", "", "use the agent's `MODE`")
+	flags.StringVar(&request.Effort, "effort", "", "set the reasoning `EFFORT`")
+	flags.BoolVar(&asJSON, "json", false, "print only the result, as JSON")
+	choiceFlag(cmd, flags, (*string)(&request.Edits), "edits", "ACTION",
+		[]string{string(session.EditsApply), string(session.EditsPropose), string(session.EditsDiscard)})
+	completeFlag(cmd, "session", a.completeSessions)
+	completeFlag(cmd, "cwd", completeDirs)
+	return cmd
+}
+
+const maxPrompt = 16 << 20
+
+// readPrompt joins the arguments, with the text of stdin in place of a "-".
+func readPrompt(args []string, stdin io.Reader) (string, error) {
+	var prompt strings.Builder
+	for i, arg := range args {
+		if i > 0 && (arg == "-" || args[i-1] == "-") {
+			prompt.WriteString("\n\n")
+		} else if i > 0 {
+			prompt.WriteString(" ")
+		}
+		if arg != "-" {
+			prompt.WriteString(arg)
+			continue
+		}
+		n, err := io.Copy(&prompt, io.LimitReader(transform.NewReader(stdin, unicode.BOMOverride(transform.Nop)), maxPrompt+1))
+		if err != nil {
+			return "", fmt.Errorf("cannot read the prompt: %w", err)
+		}
+		if n > maxPrompt {
+			return "", usagef("the prompt is larger than 16 MiB; put the text in a file of the workspace, and name that")
+		}
+	}
+	if strings.TrimSpace(prompt.String()) == "" {
+		return "", usagef("the prompt is empty")
+	}
+	return strings.TrimRight(prompt.String(), "\r\n"), nil
+}
+
+func (a *app) run(ctx context.Context, b *bridge, request session.Request, asJSON bool) error {
+	if err := resolvePaths(&request, b.config.Dirs.Expand); err != nil {
+		return err
+	}
+	face := &runner.Runner{Status: a.stderr}
+	if !asJSON {
+		face.Answer = a.stdout
+	}
+	if console.IsTerminal(os.Stdin) && console.IsTerminal(os.Stderr) {
+		face.Input = console.NewInput(os.Stdin)
+	}
+	request.Agent, request.Attended, request.Editor = a.agent, face.Input != nil, link.Editors(b.config.Dirs.Link)
+	turn, err := b.pool.Start(request)
+	if err != nil {
+		return err
+	}
+	result, err := face.Follow(ctx, turn)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		if err := a.stdout.JSON(result); err != nil {
+			return err
+		}
+	} else {
+		runner.Conclude(a.stderr, a.name, result, turnDiff(b, result))
+	}
+	return turnStatus(result)
+}
+
+// resolvePaths makes the workspace absolute. Files are relative to --cwd, else
+// to the current directory; a session keeps its own workspace.
+func resolvePaths(request *session.Request, expand func(string) string) error {
+	dir, err := filepath.Abs(expand(request.Dir))
+	if err != nil {
+		return fmt.Errorf("cannot find the current directory: %w", err)
+	}
+	if request.Dir != "" || request.Session == "" {
+		request.Dir = dir
+	}
+	for i, file := range request.Files {
+		if request.Files[i] = expand(file); !filepath.IsAbs(request.Files[i]) {
+			request.Files[i] = filepath.Join(dir, file)
+		}
+	}
+	return nil
+}
+
+// turnDiff is empty for a turn that kept no changes: the session's diff would be an earlier turn's.
+func turnDiff(b *bridge, result session.Result) string {
+	kept := workspace.Report{Changes: result.Changes}.Has(workspace.Applied, workspace.Unconfirmed, workspace.Held, workspace.Conflict)
+	if !kept {
+		return ""
+	}
+	diff, _, err := b.pool.Diff(result.Session)
+	if err != nil {
+		b.log.Warn("cannot show the diff", "error", err)
+	}
+	return diff
+}
+
+func turnStatus(result session.Result) error {
+	switch {
+	case result.Status == session.Failed:
+		return exitStatus(exitFailed)
+	case result.Status == session.Cancelled:
+		return exitStatus(exitCancelled)
+	case result.Status != session.Done, workspace.Report{Changes: result.Changes}.Has(workspace.Conflict):
+		return exitStatus(exitIncomplete)
+	}
+	return nil
+}

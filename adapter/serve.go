@@ -1,0 +1,84 @@
+package adapter
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/sourcegraph/conc"
+	"github.com/spf13/cobra"
+
+	"acpbridge/adapter/internal/console"
+)
+
+func (a *app) mcpCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "mcp",
+		Short: "Serve an assistant host over MCP",
+		Args:  arguments(0, 0),
+		RunE: func(*cobra.Command, []string) error {
+			return a.serve("an MCP host", func(ctx context.Context, b *bridge) error {
+				return errors.New("this face is not built yet")
+			})
+		},
+	}
+}
+
+func (a *app) lspCommand() *cobra.Command {
+	var editor int
+	cmd := &cobra.Command{
+		Use:   "lsp",
+		Short: "Serve an editor over LSP",
+		Args:  arguments(0, 0),
+		RunE: func(*cobra.Command, []string) error {
+			return a.serve("an editor", func(ctx context.Context, b *bridge) error {
+				ctx, stop := whileAlive(ctx, editor)
+				defer stop()
+				return cmp.Or(ctx.Err(), errors.New("this face is not built yet"))
+			})
+		},
+	}
+	cmd.Flags().Bool("stdio", false, "accepted because editors add it; there is no other transport")
+	cmd.Flags().IntVar(&editor, "clientProcessId", 0, "end when the editor's process `PID` does")
+	return cmd
+}
+
+// serve runs a face even if the configuration is at fault. Few hosts show why a
+// server exited, but all show why a call failed.
+func (a *app) serve(peer string, face func(context.Context, *bridge) error) error {
+	return a.withAnyBridge(func(ctx context.Context, b *bridge) error {
+		if console.IsTerminal(os.Stdin) {
+			a.stderr.Line(console.Plain, "Waiting for %s on standard input. Press Ctrl-C, and see '%s --help' for the commands.", peer, a.name)
+		}
+		if err := b.config.Err(); err != nil {
+			b.log.Error("no agent will start until the file is corrected and this server restarted", "error", err)
+		}
+		b.log.Info("serving", "peer", peer, "version", version(), "pid", os.Getpid(), "config", b.config.Path)
+		return cmp.Or(face(ctx, b), b.config.Err())
+	})
+}
+
+// whileAlive returns a context that ends with the process pid. It ignores a
+// process that it cannot see at the start, as from inside a container.
+func whileAlive(ctx context.Context, pid int) (context.Context, func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	if pid <= 0 || !alive(pid) {
+		return ctx, cancel
+	}
+	var watcher conc.WaitGroup
+	watcher.Go(func() {
+		defer cancel()
+		for ctx.Err() == nil && alive(pid) {
+			select {
+			case <-time.After(time.Second):
+			case <-ctx.Done():
+			}
+		}
+	})
+	return ctx, func() {
+		cancel()
+		watcher.Wait()
+	}
+}

@@ -1,0 +1,11 @@
+// Acp-lsp lets an editor use any coding agent that speaks the Agent Client
+// Protocol. It is the same program as acp-mcp, with another default face.
+package main
+
+import (
+	"os"
+
+	"acpbridge/adapter"
+)
+
+func main() { os.Exit(adapter.Main("acp-lsp")) }
