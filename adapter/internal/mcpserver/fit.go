@@ -1,0 +1,151 @@
+package mcpserver
+
+import (
+	"encoding/json"
+	"sort"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/mark3labs/mcp-go/mcp"
+)
+
+const (
+	// maxResult bounds each form of a result, in bytes. The strictest host
+	// moves anything over 8 KB to a file.
+	maxResult = 7900
+	// maxLine bounds a note, a title or a step, so that one cannot crowd out the rest.
+	maxLine = 600
+)
+
+// A form is a result. Its JSON is the structured content, and its text says the same.
+type form interface{ text() string }
+
+// size is the length of the longer form, as the host receives it. JSON replaces
+// each invalid byte with a character of three, as the conversion to runes does.
+func size(f form) int { return max(len(mustJSON(f)), len(string([]rune(f.text())))) }
+
+func toolResult(f form, isError bool) *mcp.CallToolResult {
+	return &mcp.CallToolResult{
+		Content:              []mcp.Content{mcp.NewTextContent(f.text())},
+		RawStructuredContent: mustJSON(f),
+		IsError:              isError,
+	}
+}
+
+// A refusal is the result of a call that could not be carried out.
+type refusal struct {
+	Status string `json:"status"`
+	Error  string `json:"error"`
+}
+
+func (r *refusal) text() string { return r.Error }
+
+func toolError(err error) *mcp.CallToolResult {
+	r := &refusal{Status: "failed"}
+	fit(r, maxResult, part{whole: len(err.Error()), set: func(n int) { r.Error = abridge(err.Error(), n) }})
+	return toolResult(r, true)
+}
+
+// A part is a piece of a form that can be shortened.
+type part struct {
+	whole int         // its length in bytes or items
+	set   func(n int) // puts n of them in the form, with a word on what is left out
+	share int         // the percentage of the limit that it may take before the later parts have had theirs; 0 for no bound
+}
+
+// fit fills f with as much of its parts as limit allows. They are served in
+// order, each up to its share; then what is left goes to them in order again.
+func fit(f form, limit int, parts ...part) {
+	total := 0
+	for _, p := range parts {
+		total += p.whole
+	}
+	if total <= limit {
+		for _, p := range parts {
+			p.set(p.whole)
+		}
+		if size(f) <= limit {
+			return
+		}
+	}
+
+	taken := make([]int, len(parts))
+	grow := func(i, room int) {
+		p, least := parts[i], taken[i]
+		fits := func(n int) bool { p.set(n); return size(f) <= room }
+		// The whole is tried first: it needs no word on what is left out.
+		if p.whole <= limit && fits(p.whole) {
+			taken[i] = p.whole
+			return
+		}
+		taken[i] += sort.Search(min(p.whole, limit)-least, func(n int) bool { return !fits(least + n + 1) })
+		p.set(taken[i])
+	}
+	for _, p := range parts {
+		p.set(0)
+	}
+	for i, p := range parts {
+		room := limit
+		if p.share > 0 {
+			room = min(limit, size(f)+limit*p.share/100)
+		}
+		grow(i, room)
+	}
+	for i, p := range parts {
+		if p.share > 0 && taken[i] < p.whole {
+			grow(i, limit)
+		}
+	}
+}
+
+// listPart shortens a list from its end, and counts what is left out.
+func listPart[T any](all []T, shown *[]T, omitted *int, share int) part {
+	return part{whole: len(all), share: share, set: func(n int) { *shown, *omitted = all[:n], len(all)-n }}
+}
+
+// cut returns at most n bytes of s, ending at a character boundary.
+func cut(s string, n int) string {
+	if n >= len(s) {
+		return s
+	}
+	for back := 0; back < utf8.UTFMax-1 && n > 0 && !utf8.RuneStart(s[n]); back++ {
+		n--
+	}
+	return s[:n]
+}
+
+// clip is cut with a mark where it has cut.
+func clip(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	return cut(s, n) + "…"
+}
+
+// abridge keeps about n bytes from the two ends of an error, which has its cause
+// at the start and its cure, or the agent's last words, at the end.
+func abridge(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	return cut(s, n/2) + " … " + s[len(cut(s, len(s)-n/2)):]
+}
+
+// oneLine quotes a name that could otherwise pass for several lines of a result.
+func oneLine(s string) string {
+	if strings.ContainsFunc(s, unicode.IsControl) {
+		return strconv.Quote(s)
+	}
+	return s
+}
+
+// mustJSON encodes a value of this package's making.
+func mustJSON(v any) json.RawMessage {
+	data, err := json.Marshal(v)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}

@@ -1,0 +1,94 @@
+package mcpserver
+
+import (
+	"fmt"
+	"strings"
+
+	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/workspace"
+)
+
+// A page is the text form of a result, as it is written.
+type page struct{ strings.Builder }
+
+func (p *page) line(format string, args ...any) {
+	if p.Len() > 0 {
+		p.WriteByte('\n')
+	}
+	fmt.Fprintf(p, format, args...)
+}
+
+func (p *page) paragraph(format string, args ...any) {
+	if p.Len() > 0 && !strings.HasSuffix(p.String(), "\n") {
+		p.WriteByte('\n')
+	}
+	p.line(format, args...)
+}
+
+// more ends a list from which n items are left out.
+func (p *page) more(n int, where string) {
+	if n > 0 {
+		p.line("- and %d more%s", n, where)
+	}
+}
+
+func (p *page) next(call string) {
+	if call != "" {
+		p.paragraph("Next: %s", call)
+	}
+}
+
+func (p *page) notes(notes []string, omitted int) {
+	if len(notes)+omitted == 0 {
+		return
+	}
+	p.paragraph("Notes:")
+	for _, note := range notes {
+		p.line("- %s", note)
+	}
+	p.more(omitted, "")
+}
+
+func (p *page) question(q *session.Question, omitted int) {
+	p.paragraph("Request %s: %s", q.ID, oneLine(q.Title))
+	if q.Detail != "" {
+		p.line("%s", q.Detail)
+	}
+	if q.URL != "" {
+		p.line("The user is to visit %s", oneLine(q.URL))
+	}
+	if q.Schema != nil {
+		p.line("To allow, send values that match %s", q.Schema)
+	}
+	if omitted > 0 {
+		p.line("[%d bytes of this request are not shown.]", omitted)
+	}
+}
+
+// changes lists those shown, under the totals of all.
+func (p *page) changes(shown []workspace.Change, all *totals) {
+	if all == nil {
+		return
+	}
+	p.paragraph("Changes: %s.", all)
+	for _, c := range shown {
+		name, amount := oneLine(c.Path), fmt.Sprintf("+%d -%d", c.Added, c.Removed)
+		if c.From != "" {
+			name = oneLine(c.From) + " -> " + name
+		}
+		if c.Binary {
+			amount = "binary"
+		}
+		p.line("- %s %s (%s): %s", c.Kind, name, amount, c.State)
+		if c.Target != "" {
+			fmt.Fprintf(p, ", %s", c.Target)
+		}
+		if c.Reason != "" {
+			fmt.Fprintf(p, "; %s", oneLine(c.Reason))
+		}
+	}
+	p.more(all.Files-len(shown), ", which the diff of agent_changes names")
+	if all.InBuffers > 0 {
+		p.line("Changes to a buffer are unsaved: a build or a test sees them only once the user saves.")
+	}
+}

@@ -1,0 +1,222 @@
+package mcpserver
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/workspace"
+)
+
+// A turnForm is a turn's result, shortened to fit.
+type turnForm struct {
+	session.Result
+	Totals  *totals `json:"totals,omitempty"`
+	Omitted omitted `json:"omitted,omitzero"`
+	Next    string  `json:"next,omitempty"` // the call to make next
+}
+
+// omitted counts what a result leaves out.
+type omitted struct {
+	Changes      int `json:"changes,omitempty"`
+	Notes        int `json:"notes,omitempty"`
+	Steps        int `json:"plan,omitempty"`
+	RequestBytes int `json:"request_bytes,omitempty"`
+}
+
+func turnResult(r session.Result) *mcp.CallToolResult {
+	return toolResult(fitTurn(r, maxResult), r.Status == session.Failed)
+}
+
+// withNotes puts notes before those of r, whose own list belongs to the turn.
+func withNotes(r session.Result, notes ...string) session.Result {
+	r.Notes = slices.Concat(notes, r.Notes)
+	return r
+}
+
+func fitTurn(r session.Result, limit int) *turnForm {
+	f := &turnForm{Result: r, Totals: total(r.Changes), Next: nextCall(r)}
+	f.Agent, f.StopReason = clip(r.Agent, 40), clip(r.StopReason, 20)
+	if r.Usage != nil {
+		f.Usage = new(*r.Usage)
+		f.Usage.Currency = cut(r.Usage.Currency, 3)
+	}
+	plan := make([]session.PlanStep, len(r.Plan))
+	for i, step := range r.Plan {
+		plan[i] = session.PlanStep{Text: clip(step.Text, maxLine), Status: step.Status}
+	}
+	activity := clip(r.Activity, maxLine)
+
+	parts := []part{{whole: len(r.Error), share: 30, set: func(n int) { f.Error = abridge(r.Error, n) }}}
+	if r.Question != nil {
+		parts = append(parts, f.questionParts(*r.Question)...)
+	}
+	fit(f, limit, append(parts,
+		part{whole: len(activity), share: 10, set: func(n int) { f.Activity = clip(activity, n) }},
+		listPart(clipped(r.Notes), &f.Notes, &f.Omitted.Notes, 15),
+		listPart(troubledFirst(r.Changes), &f.Changes, &f.Omitted.Changes, 15),
+		listPart(plan, &f.Plan, &f.Omitted.Steps, 15),
+		part{whole: len(r.Answer), set: func(n int) {
+			if f.Answer, f.NextOffset = cut(r.Answer, n), r.NextOffset; n < len(r.Answer) {
+				f.NextOffset = r.AnswerOffset + int64(len(f.Answer))
+			}
+		}},
+	)...)
+	return f
+}
+
+// questionParts shortens a question. Its address and schema are of use only whole.
+func (f *turnForm) questionParts(q session.Question) []part {
+	title := clip(q.Title, maxLine)
+	shown := &session.Question{ID: q.ID}
+	f.Question = shown
+	count := func() {
+		f.Omitted.RequestBytes = len(q.Detail) + len(q.URL) + len(q.Schema) - len(shown.Detail) - len(shown.URL) - len(shown.Schema)
+	}
+	return []part{
+		{whole: len(title), share: 20, set: func(n int) { shown.Title = clip(title, n) }},
+		{whole: 1, share: 50, set: func(n int) {
+			if shown.URL, shown.Schema = "", nil; n > 0 {
+				shown.URL, shown.Schema = q.URL, q.Schema
+			}
+			count()
+		}},
+		{whole: len(q.Detail), share: 70, set: func(n int) { shown.Detail = cut(q.Detail, n); count() }},
+	}
+}
+
+func clipped(notes []string) []string {
+	short := make([]string, len(notes))
+	for i, note := range notes {
+		short[i] = abridge(note, maxLine)
+	}
+	return short
+}
+
+// invocation writes a call for a model to copy; more is its further arguments.
+func invocation(tool, id, more string) string {
+	if more != "" {
+		more = ", " + more
+	}
+	return fmt.Sprintf(`%s {"session": %q%s}`, tool, id, more)
+}
+
+func nextCall(r session.Result) string {
+	switch {
+	case r.Question != nil:
+		return invocation("agent_respond", r.Session, fmt.Sprintf(`"request": %q, "answer": "allow" or "reject"`, r.Question.ID)) +
+			fmt.Sprintf(". Unanswered, it is rejected %.0f minutes after it was asked.", session.QuestionTimeout.Minutes())
+	case !r.Status.Ended():
+		return invocation("agent_wait", r.Session, "") + ". The turn goes on; do not send the prompt again."
+	}
+	return nextForChanges(r.Session, workspace.Report{Changes: r.Changes})
+}
+
+func (f *turnForm) text() string {
+	var p page
+	p.line("%s", f.headline())
+	if f.Error != "" {
+		p.paragraph("Error: %s", f.Error)
+	}
+	if f.Answer != "" {
+		p.paragraph("%s", f.Answer)
+	}
+	if f.NextOffset > 0 {
+		p.paragraph("[The answer goes on: %s]", invocation("agent_transcript", f.Session, fmt.Sprintf(`"offset": %d`, f.NextOffset)))
+	}
+	if f.Activity != "" {
+		p.paragraph("Now: %s", oneLine(f.Activity))
+	}
+	if len(f.Plan)+f.Omitted.Steps > 0 {
+		p.paragraph("Plan:")
+		for _, step := range f.Plan {
+			p.line("- [%s] %s", step.Status, oneLine(step.Text))
+		}
+		p.more(f.Omitted.Steps, "")
+	}
+	if q := f.Question; q != nil {
+		p.question(q, f.Omitted.RequestBytes)
+	}
+	if f.Totals == nil && f.Status.Ended() && f.Session != "" {
+		p.paragraph("Changes: none.")
+	}
+	p.changes(f.Changes, f.Totals)
+	p.notes(f.Notes, f.Omitted.Notes)
+	p.next(f.Next)
+	return p.String()
+}
+
+// headline is like "codex: done (session k3f9a2, contained, end_turn, 12.5 s, 100 tokens in, 10 out)".
+func (f *turnForm) headline() string {
+	if f.Session == "" {
+		return fmt.Sprintf("%s: %s", oneLine(f.Agent), f.Status)
+	}
+	facts := []string{"session " + f.Session, cmp.Or(f.View, "unknown") + " view"}
+	if f.StopReason != "" {
+		facts = append(facts, oneLine(f.StopReason))
+	}
+	facts = append(facts, fmt.Sprintf("%.1f s", f.Seconds))
+	if u := f.Usage; u != nil {
+		facts = append(facts, fmt.Sprintf("%d tokens in, %d out", u.InputTokens, u.OutputTokens))
+		if cached := u.CachedReadTokens + u.CachedWriteTokens; cached > 0 {
+			facts = append(facts, fmt.Sprintf("%d cached", cached))
+		}
+		if u.ThoughtTokens > 0 {
+			facts = append(facts, fmt.Sprintf("%d in thought", u.ThoughtTokens))
+		}
+		if u.Cost > 0 {
+			facts = append(facts, fmt.Sprintf("%.4g %s", u.Cost, oneLine(u.Currency)))
+		}
+	}
+	return fmt.Sprintf("%s: %s (%s)", oneLine(f.Agent), f.Status, strings.Join(facts, ", "))
+}
+
+// A compareForm has one result for each agent, in the order in which they were named.
+type compareForm struct {
+	Status  session.Status `json:"status"`
+	Results []*turnForm    `json:"results"`
+}
+
+// comparison shares the room equally, and gives what a short result leaves to the longer ones.
+func comparison(results []session.Result) *mcp.CallToolResult {
+	f := &compareForm{Status: overall(results), Results: make([]*turnForm, len(results))}
+	order, sizes := make([]int, len(results)), make([]int, len(results))
+	for i, r := range results {
+		order[i], sizes[i] = i, size(fitTurn(r, maxResult))
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return sizes[a] - sizes[b] })
+	room := maxResult - len(compareAdvice) - 50 - len(results)*len(compareRule)
+	for served, i := range order {
+		f.Results[i] = fitTurn(results[i], room/(len(order)-served))
+		room -= size(f.Results[i])
+	}
+	return toolResult(f, f.Status == session.Failed)
+}
+
+// overall is failed only if every agent failed.
+func overall(results []session.Result) session.Status {
+	for _, status := range []session.Status{session.NeedsInput, session.Running, session.Done, session.Incomplete, session.Cancelled} {
+		if slices.ContainsFunc(results, func(r session.Result) bool { return r.Status == status }) {
+			return status
+		}
+	}
+	return session.Failed
+}
+
+const (
+	compareAdvice = "Each agent works in its own copy, and nothing is applied. Apply the changes of the one that the user prefers."
+	compareRule   = "\n\n=== "
+)
+
+func (f *compareForm) text() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "Comparison: %s. %s", f.Status, compareAdvice)
+	for _, r := range f.Results {
+		b.WriteString(compareRule + r.text())
+	}
+	return b.String()
+}
