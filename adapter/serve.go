@@ -3,7 +3,7 @@ package adapter
 import (
 	"cmp"
 	"context"
-	"errors"
+	"io"
 	"os"
 	"time"
 
@@ -11,6 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"acpbridge/adapter/internal/console"
+	"acpbridge/adapter/internal/link"
+	"acpbridge/adapter/internal/lspserver"
+	"acpbridge/adapter/internal/mcpserver"
+	"acpbridge/adapter/internal/workspace"
 )
 
 func (a *app) mcpCommand() *cobra.Command {
@@ -20,7 +24,11 @@ func (a *app) mcpCommand() *cobra.Command {
 		Args:  arguments(0, 0),
 		RunE: func(*cobra.Command, []string) error {
 			return a.serve("an MCP host", func(ctx context.Context, b *bridge) error {
-				return errors.New("this face is not built yet")
+				in, out := b.trace.Tap("host", os.Stdin, os.Stdout)
+				return mcpserver.Serve(ctx, in, out, mcpserver.Options{
+					Pool: b.pool, Config: b.config, Log: b.log, Version: version(),
+					Editor: link.Editors(b.config.Dirs.Link),
+				})
 			})
 		},
 	}
@@ -36,7 +44,11 @@ func (a *app) lspCommand() *cobra.Command {
 			return a.serve("an editor", func(ctx context.Context, b *bridge) error {
 				ctx, stop := whileAlive(ctx, editor)
 				defer stop()
-				return cmp.Or(ctx.Err(), errors.New("this face is not built yet"))
+				in, out := b.trace.TapLSP("editor", os.Stdin, os.Stdout)
+				return lspserver.Serve(ctx, in, out, lspserver.Options{
+					Pool: b.pool, Config: b.config, Log: b.log, Version: version(),
+					Share: func(e workspace.Editor) (io.Closer, error) { return link.Listen(b.config.Dirs.Link, e, b.log) },
+				})
 			})
 		},
 	}
