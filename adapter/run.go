@@ -29,11 +29,11 @@ func (a *app) runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run PROMPT",
 		Short: "Run one turn from the shell",
-		Long: `Run one turn, and apply the changes that the agent made. A - stands for the
-text on standard input. The answer goes to standard output, and the rest to
+		Long: `Run one turn, and apply the changes that the agent made. In the prompt, "-"
+stands for standard input. The answer goes to standard output, and the rest to
 standard error. Ctrl-C cancels the turn, and holds its changes so far.
 
-Exit status: 0 done, 1 failed, 2 usage, 3 incomplete or in conflict, 130 cancelled.`,
+Exit: 0 done, 1 failed, 2 usage, 3 incomplete or in conflict, 130 cancelled.`,
 		Example: a.examples(
 			`run --agent demo "list the TODOs"`, "needs no account",
 			`run --file main.go "explain this"`, "",

@@ -31,6 +31,7 @@ type Output struct {
 	w        io.Writer
 	terminal bool
 	colour   bool
+	width    int // in columns; 0 if unknown
 
 	mu   sync.Mutex
 	live bool // a live line is on show
@@ -46,7 +47,9 @@ func IsTerminal(stream any) bool {
 func NewOutput(w io.Writer) *Output {
 	f, ok := w.(*os.File)
 	if ok && IsTerminal(f) && os.Getenv("TERM") != "dumb" && enableSequences(f) {
-		return NewTerminal(w)
+		o := NewTerminal(w)
+		o.width, _, _ = term.GetSize(int(f.Fd()))
+		return o
 	}
 	return &Output{w: w}
 }

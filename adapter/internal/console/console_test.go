@@ -77,6 +77,18 @@ func TestDiffColours(t *testing.T) {
 	}
 }
 
+func TestHang(t *testing.T) {
+	const text = "one two three four five six\n  a command that is kept whole"
+	for width, want := range map[int]string{
+		0:  "one two three four five six\n     a command that is kept whole",
+		26: "one two three four five\n   six\n     a command that is kept whole",
+	} {
+		if got := (&Output{width: width}).Hang(3, text); got != want {
+			t.Errorf("in %d columns: %q", width, got)
+		}
+	}
+}
+
 func TestLiveLineGivesWayToOutput(t *testing.T) {
 	var terminal, pipe strings.Builder
 	for _, out := range []*Output{NewTerminal(&terminal), NewOutput(&pipe)} {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"text/tabwriter"
+	"unicode/utf8"
 )
 
 // Table writes rows in columns, the first as their heading.
@@ -24,6 +25,27 @@ func (o *Output) Table(rows [][]string) {
 		o.Line(style, "%s", strings.TrimRight(line, " \n"))
 		style = Plain
 	}
+}
+
+// Hang lays out text that begins at the column margin, with each further line
+// indented to it. In a terminal it breaks lines between words; it keeps an
+// indented line whole, since that is a command to copy.
+func (o *Output) Hang(margin int, text string) string {
+	var lines []string
+	for line := range strings.SplitSeq(text, "\n") {
+		if o.width < margin+20 || strings.HasPrefix(line, " ") {
+			lines = append(lines, line)
+			continue
+		}
+		for i, word := range strings.Split(line, " ") {
+			if last := len(lines) - 1; i > 0 && margin+utf8.RuneCountInString(lines[last]+word) < o.width {
+				lines[last] += " " + word
+			} else {
+				lines = append(lines, word)
+			}
+		}
+	}
+	return strings.Join(lines, "\n"+strings.Repeat(" ", margin))
 }
 
 // JSON writes v indented. It also escapes the control characters that JSON allows.

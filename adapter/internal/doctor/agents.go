@@ -1,13 +1,14 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/session"
 )
 
 // agentProbes covers the agents that are installed or that the user asked for,
@@ -59,11 +60,11 @@ func (d *Doctor) checkAgent(ctx context.Context, a config.Agent, isDefault bool)
 	if err != nil {
 		return Check{
 			Status: trouble,
-			Detail: fmt.Sprintf("%s: %v", argv[0], err),
-			Fix:    cmp.Or(a.Install, fmt.Sprintf("see what it says with: %s agents %s --log-level debug", d.Program, a.Name)),
+			Detail: fmt.Sprintf("%s\n%v", d.Config.Dirs.Abbreviate(argv[0]), err),
+			Fix:    d.startFix(a, err),
 		}
 	}
-	facts := []string{argv[0]}
+	facts := []string{d.Config.Dirs.Abbreviate(argv[0])}
 	if info.Version != "" {
 		facts = append(facts, "version "+info.Version)
 	}
@@ -73,8 +74,19 @@ func (d *Doctor) checkAgent(ctx context.Context, a config.Agent, isDefault bool)
 	if a.Preset && !a.Tested && a.Name != config.Demo {
 		facts = append(facts, "an untested preset")
 	}
-	if info.LoginHint != "" {
+	if info.Login == session.LoginNeeded {
 		return Check{Status: trouble, Detail: strings.Join(append(facts, "needs a login"), ", "), Fix: info.LoginHint}
 	}
 	return Check{Status: OK, Detail: strings.Join(append(facts, "opened a session"), ", ")}
+}
+
+// startFix is the cure for an agent that is installed but opened no session.
+func (d *Doctor) startFix(a config.Agent, err error) string {
+	switch {
+	case errors.Is(err, session.ErrNested):
+		return "run this in a terminal of your own"
+	case a.Install != "":
+		return "update it: " + a.Install
+	}
+	return fmt.Sprintf("see what it prints: %s agents %s --log-level debug", d.Program, a.Name)
 }

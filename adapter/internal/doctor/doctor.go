@@ -3,6 +3,7 @@ package doctor
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -104,12 +105,12 @@ func Print(out *console.Output, checks []Check) {
 	for _, c := range checks {
 		width = max(width, len(c.Name))
 	}
-	margin := "\n" + strings.Repeat(" ", 6)
+	margin := 6 + width + 2
 	for _, c := range checks {
-		out.Print(styles[c.Status], string(c.Status)+strings.Repeat(" ", 6-len(c.Status)))
-		out.Line(console.Plain, "%-*s  %s", width, c.Name, strings.ReplaceAll(strings.TrimSpace(console.Strip(c.Detail)), "\n", margin))
+		out.Print(styles[c.Status], fmt.Sprintf("%-6s", c.Status))
+		out.Line(console.Plain, "%-*s  %s", width, c.Name, out.Hang(margin, strings.TrimSpace(console.Strip(c.Detail))))
 		if c.Fix != "" {
-			out.Line(console.Bold, "%6sfix: %s", "", c.Fix)
+			out.Line(console.Bold, "%*sfix: %s", margin, "", out.Hang(margin+len("fix: "), c.Fix))
 		}
 	}
 	if faults, warnings := count(checks, Fail), count(checks, Warn); faults+warnings > 0 {

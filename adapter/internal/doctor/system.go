@@ -20,7 +20,7 @@ func (d *Doctor) checkConfig(context.Context) Check {
 	if err != nil {
 		return Check{Status: Fail, Detail: err.Error(), Fix: "correct the file, then run this again"}
 	}
-	detail := cmp.Or(c.Path, "none, and none is needed; it would be "+c.Dirs.ConfigFile())
+	detail := cmp.Or(c.Dirs.Abbreviate(c.Path), "none, and none is needed; it would be "+c.Dirs.Abbreviate(c.Dirs.ConfigFile()))
 	if c != d.Config {
 		detail += "; with this project's " + config.ProjectFile
 	}
@@ -38,7 +38,7 @@ func (d *Doctor) checkDirs(context.Context) Check {
 			return Check{Status: Fail, Detail: err.Error(), Fix: fmt.Sprintf("make %s a writable directory%s", dir.path, dir.otherwise)}
 		}
 	}
-	return Check{Status: OK, Detail: fmt.Sprintf("%s and %s are writable", dirs.State, dirs.Cache)}
+	return Check{Status: OK, Detail: fmt.Sprintf("%s and %s are writable", dirs.Abbreviate(dirs.State), dirs.Abbreviate(dirs.Cache))}
 }
 
 func tryWriting(dir string) error {
@@ -62,7 +62,7 @@ func checkGit(ctx context.Context) Check {
 		return Check{
 			Status: Warn,
 			Detail: fmt.Sprintf("%v; mirrors work without it, but agents cannot use it", err),
-			Fix:    cmp.Or(install[runtime.GOOS], "install git, as with: sudo apt install git"),
+			Fix:    cmp.Or(install[runtime.GOOS], "sudo apt install git (or dnf, pacman, ...)"),
 		}
 	}
 	return Check{Status: OK, Detail: strings.TrimSpace(string(version))}
@@ -81,7 +81,7 @@ func (d *Doctor) checkContainment(context.Context) Check {
 	if _, missing := exec.LookPath("bwrap"); runtime.GOOS != "linux" {
 		check.Status = Info
 	} else if missing != nil {
-		check.Fix = "install bubblewrap, as with: sudo apt install bubblewrap"
+		check.Fix = "sudo apt install bubblewrap (or dnf, pacman, ...)"
 	}
 	if d.Config.Contain == config.ContainRequire {
 		check.Status, check.Detail = Fail, fmt.Sprintf("%v\nWith contain = \"require\", no agent starts.", err)

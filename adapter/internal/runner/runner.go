@@ -32,15 +32,17 @@ type Runner struct {
 
 	offset   int64
 	strip    console.Stripper
-	midLine  bool   // the answer's last line is unfinished
-	broken   bool   // that line was ended to make room, so its own newline is not due
-	activity string // what the agent was doing when it last spoke
-	asked    string // the last question that was put
+	midLine  bool      // the answer's last line is unfinished
+	broken   bool      // that line was ended to make room, so its own newline is not due
+	spoke    time.Time // when the answer last grew
+	activity string    // the last one shown
+	asked    string    // the last question that was put
 	stopping bool
 }
 
 const (
 	frame   = 100 * time.Millisecond
+	pause   = 3 * frame // of silence, after which a new activity may end the answer's line
 	spinner = `|/-\`
 )
 
@@ -53,7 +55,7 @@ func (r *Runner) Follow(ctx context.Context, turn Turn) (session.Result, error) 
 	for {
 		changed := turn.Changed()
 		result := turn.Result()
-		if err := r.stream(turn, result.Activity); err != nil {
+		if err := r.stream(turn); err != nil {
 			turn.Cancel()
 			<-turn.Done()
 			return turn.Result(), err
@@ -67,7 +69,7 @@ func (r *Runner) Follow(ctx context.Context, turn Turn) (session.Result, error) 
 		r.showActivity(result, time.Since(start))
 		select {
 		case <-turn.Done():
-			return turn.Result(), r.stream(turn, "")
+			return turn.Result(), r.stream(turn)
 		case <-interrupted:
 			interrupted, r.stopping = nil, true
 			turn.Cancel()
@@ -79,7 +81,7 @@ func (r *Runner) Follow(ctx context.Context, turn Turn) (session.Result, error) 
 }
 
 // stream prints what the agent has said since the last call.
-func (r *Runner) stream(turn Turn, activity string) error {
+func (r *Runner) stream(turn Turn) error {
 	for r.Answer != nil {
 		said, err := turn.Said(r.offset)
 		if err != nil || said == "" {
@@ -93,7 +95,7 @@ func (r *Runner) stream(turn Turn, activity string) error {
 		if r.broken {
 			text = strings.TrimPrefix(text, "\n")
 		}
-		r.broken, r.midLine, r.activity = false, text != "" && !strings.HasSuffix(text, "\n"), activity
+		r.broken, r.midLine, r.spoke = false, text != "" && !strings.HasSuffix(text, "\n"), time.Now()
 		r.Status.Live("")
 		_, _ = io.WriteString(r.Answer, text) // A reader that has gone, such as head, does not stop the work.
 	}
@@ -110,12 +112,13 @@ func (r *Runner) showActivity(result session.Result, elapsed time.Duration) {
 	switch {
 	case r.stopping:
 		activity = "Stopping (Ctrl-C again to quit at once)"
-	case r.midLine && (activity == "" || result.Activity == r.activity):
+	case r.midLine && (activity == "" || result.Activity == r.activity || time.Since(r.spoke) < pause):
 		return
 	case activity == "":
 		activity = result.Agent + " is working"
 	}
 	r.endLine()
+	r.activity = result.Activity
 	r.Status.Live(fmt.Sprintf("%c %s %s", spinner[int(elapsed/frame)%len(spinner)], elapsed.Truncate(time.Second), activity))
 }
 

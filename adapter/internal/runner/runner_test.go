@@ -103,7 +103,7 @@ func (term *terminal) Write(p []byte) (int, error) {
 
 // screen returns what a person would see by now.
 func (term *terminal) screen() string {
-	time.Sleep(frame)
+	time.Sleep(pause + frame)
 	synctest.Wait()
 	term.mu.Lock()
 	defer term.mu.Unlock()
@@ -142,11 +142,11 @@ func TestLiveLineKeepsOutOfTheAnswer(t *testing.T) {
 		expect(". 0s codex is working")
 		term.say("Let me\x1b[")
 		expect("Let me")
-		term.say("2J look.")
-		expect("Let me look.")
-		term.turn.change(func() { term.turn.result.Activity = "Read a.go" })
-		expect("Let me look.\n. 0s Read a.go")
-		term.say("\n\nFound it.")
+		term.turn.change(func() { term.turn.said, term.turn.result.Activity = term.turn.said+"2J look.", "Read a.go" })
+		expect("Let me look.\n. 1s Read a.go")
+		term.say("\n\nFound")
+		expect("Let me look.\n\nFound")
+		term.say(" it.")
 		term.end()
 		expect("Let me look.\n\nFound it.\n")
 	})
