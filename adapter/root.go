@@ -37,7 +37,7 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.StringVar(&a.agent, "agent", "", "use the agent `NAME`")
 	flags.StringArrayVar(&a.roots, "root", nil, "allow only workspaces inside `DIR` (repeatable)")
 	flags.StringVar(&a.logFile, "log-file", "", "append the log to `FILE`, not to standard error")
-	flags.StringVar(&a.traceFile, "trace", "", "append the wire traffic to `FILE`, with secrets masked")
+	flags.StringVar(&a.traceFile, "trace", "", "append the wire traffic to `FILE`, secrets masked")
 	choiceFlag(root, flags, &a.permissions, "permissions", "POLICY", config.Ask.Values())
 	choiceFlag(root, flags, &a.view, "view", "VIEW", config.Mirror.Values())
 	choiceFlag(root, flags, &a.logLevel, "log-level", "LEVEL", []string{"debug", "info", "warn", "error"})

@@ -62,7 +62,7 @@ func (a *app) lspCommand() *cobra.Command {
 func (a *app) serve(peer string, face func(context.Context, *bridge) error) error {
 	return a.withAnyBridge(func(ctx context.Context, b *bridge) error {
 		if console.IsTerminal(os.Stdin) {
-			a.stderr.Line(console.Plain, "Waiting for %s on standard input. Press Ctrl-C, and see '%s --help' for the commands.", peer, a.name)
+			a.stderr.Line(console.Plain, "Waiting for %s on standard input.\nFor the commands, press Ctrl-C and see '%s --help'.", peer, a.name)
 		}
 		if err := b.config.Err(); err != nil {
 			b.log.Error("no agent will start until the file is corrected and this server restarted", "error", err)
