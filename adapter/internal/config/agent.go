@@ -23,7 +23,6 @@ type Agent struct {
 	Command    []string          // as configured: see [Agent.Locate]
 	Env        map[string]string // variables to set
 	PassEnv    []string          // variables to let through the secret filter
-	UnsetEnv   []string          // variables to remove
 	Writable   []string          // absolute paths, which may not exist, for containment
 	Readable   []string
 	Model      string

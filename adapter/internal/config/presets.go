@@ -38,7 +38,6 @@ func testedPresets() []Agent {
 			"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS", "ANTHROPIC_FOUNDRY_API_KEY",
 			"CLAUDE_CODE_OAUTH_TOKEN", "AWS_BEARER_TOKEN_BEDROCK",
 		},
-		UnsetEnv:    []string{"CLAUDECODE"}, // With it, some versions take themselves for nested and open no session.
 		state:       []string{"~/.claude", "~/.claude.json", "$CLAUDE_CONFIG_DIR"},
 		ClientFS:    true,
 		AskingMode:  "default",

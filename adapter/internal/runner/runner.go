@@ -35,7 +35,6 @@ type Runner struct {
 	midLine  bool      // the answer's last line is unfinished
 	broken   bool      // that line was ended to make room, so its own newline is not due
 	spoke    time.Time // when the answer last grew
-	activity string    // the last one shown
 	asked    string    // the last question that was put
 	stopping bool
 }
@@ -112,13 +111,12 @@ func (r *Runner) showActivity(result session.Result, elapsed time.Duration) {
 	switch {
 	case r.stopping:
 		activity = "Stopping (Ctrl-C again to quit at once)"
-	case r.midLine && (activity == "" || result.Activity == r.activity || time.Since(r.spoke) < pause):
+	case r.midLine && (activity == "Answering" || time.Since(r.spoke) < pause):
 		return
 	case activity == "":
 		activity = result.Agent + " is working"
 	}
 	r.endLine()
-	r.activity = result.Activity
 	r.Status.Live(fmt.Sprintf("%c %s %s", spinner[int(elapsed/frame)%len(spinner)], elapsed.Truncate(time.Second), activity))
 }
 

@@ -110,7 +110,9 @@ func (term *terminal) screen() string {
 	return regexp.MustCompile(`.*\r\x1b\[K|\x1b\[(\d+m|\?7[hl])`).ReplaceAllString(term.written.String(), "")
 }
 
-func (term *terminal) say(text string) { term.turn.change(func() { term.turn.said += text }) }
+func (term *terminal) say(text string) {
+	term.turn.change(func() { term.turn.said, term.turn.result.Activity = term.turn.said+text, "Answering" })
+}
 
 func (term *terminal) ask(q *session.Question) {
 	term.turn.change(func() { term.turn.result.Question = q })
