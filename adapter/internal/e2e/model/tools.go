@@ -49,7 +49,7 @@ func ways(s Step) []way {
 		return append(named(arguments, "mcp__acp__Write", "Write", "write_file", "write"),
 			patch("Add", s.Path, signed("+", s.Text)))
 	case opShell:
-		arguments := object{"command": s.Text, "description": "scripted command", "is_background": false}
+		arguments := object{"command": s.Text, "description": "scripted command", "is_background": false, "timeout": 600000}
 		codex := object{"cmd": s.Text, "yield_time_ms": 30000}
 		maps.Copy(codex, s.Args)
 		return append(named(arguments, "mcp__acp__Bash", "Bash", "run_shell_command", "bash", "shell", "shell_command"),
