@@ -134,7 +134,8 @@ func (c *Config) AddRoot(dir string) error {
 	return nil
 }
 
-const maxFileSize = 1 << 20
+// maxFileSize is small because the parser's time grows with the square of the number of keys.
+const maxFileSize = 64 << 10
 
 // readFile refuses what would block or fill the memory: a repository can make
 // its configuration a link to anything.
@@ -150,7 +151,7 @@ func readFile(path string) ([]byte, error) {
 	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%s is not a regular file", path)
 	case info.Size() > maxFileSize:
-		return nil, fmt.Errorf("%s is larger than 1 MiB", path)
+		return nil, fmt.Errorf("%s is larger than 64 KiB", path)
 	}
 	return os.ReadFile(path)
 }

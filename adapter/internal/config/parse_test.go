@@ -135,6 +135,8 @@ func TestFaults(t *testing.T) {
 		"permissions = 'yolo'":                       `use one of: ask, approve-all, approve-reads, deny-all`,
 		"\n\nview = mirror":                          `:3: not valid TOML`,
 		"view = 'direct'\nview = 'mirror'":           `:2: not valid TOML`,
+		"view =\u00a0'direct'":                       `:1: not valid TOML: unexpected character U+00A0`,
+		"# é\nview = “direct”":                       `:2: not valid TOML: unexpected character U+201C '“'; use plain spaces and straight quotes`,
 		"contain = false":                            `:1: contain: must be a string in quotes`,
 		"idle_timeout = 600":                         `:1: idle_timeout: must be a positive duration`,
 		"start_timeout = '0s'":                       `:1: start_timeout: must be a positive duration`,
@@ -229,8 +231,8 @@ func TestBadFileRefusesEveryAgent(t *testing.T) {
 	for path, want := range map[string]string{
 		filepath.Join(dirs.Home, "missing.toml"): "does not exist",
 		dirs.Home:                                "not a regular file",
-		write(t, filepath.Join(dirs.Home, "huge.toml"), strings.Repeat("#\n", 1<<20)): "larger than 1 MiB",
-		write(t, filepath.Join(dirs.Home, "slip.toml"), "permission = 'deny-all'"):    "did you mean",
+		write(t, filepath.Join(dirs.Home, "huge.toml"), strings.Repeat("#\n", 40_000)): "larger than 64 KiB",
+		write(t, filepath.Join(dirs.Home, "slip.toml"), "permission = 'deny-all'"):     "did you mean",
 	} {
 		c := Load(path, dirs)
 		_, agentErr := c.Agent(Demo)

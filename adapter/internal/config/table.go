@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
@@ -49,12 +50,24 @@ func parseDocument(name string, data []byte) (*table, error) {
 	if err := toml.Unmarshal(source, &values); err != nil {
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ := syntax.Position()
-			return nil, fmt.Errorf("%s:%d: not valid TOML: %s", name, line, strings.TrimPrefix(err.Error(), "toml: "))
+			return nil, fmt.Errorf("%s:%d: not valid TOML: %s", name, line, explain(syntax, source))
 		}
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	doc := &document{name: name, source: source}
 	return doc.open(nil, values), nil
+}
+
+// explain names a character that came with pasted text, such as a curly quote or
+// a no-break space. The parser would name its first byte.
+func explain(err *toml.DecodeError, source []byte) string {
+	line, column := err.Position()
+	if lines := bytes.Split(source, []byte("\n")); line <= len(lines) && column <= len(lines[line-1]) {
+		if r, size := utf8.DecodeRune(lines[line-1][column-1:]); size > 1 {
+			return fmt.Sprintf("unexpected character %#U; use plain spaces and straight quotes", r)
+		}
+	}
+	return strings.TrimPrefix(err.Error(), "toml: ")
 }
 
 func (d *document) open(path []string, values map[string]any) *table {
@@ -69,8 +82,9 @@ const maxFaults = 10
 // about each key that was not read.
 func (d *document) err(unknown func(t *table, key string) error) error {
 	for _, t := range d.tables {
+		slices.Sort(t.known)
 		for _, key := range t.keys() {
-			if len(d.faults) < maxFaults && !slices.Contains(t.known, key) {
+			if _, known := slices.BinarySearch(t.known, key); !known && len(d.faults) < maxFaults {
 				d.faults = append(d.faults, fault{t.at(key), unknown(t, key)})
 			}
 		}
