@@ -1,0 +1,167 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/sourcegraph/conc"
+
+	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/testkit"
+	"acpbridge/adapter/internal/workspace"
+)
+
+func TestOneOfManyRacersGetsTheSession(t *testing.T) {
+	f := newFixture(t, "obey")
+	id := f.run(Done, Request{Prompt: "say hello"}).Session
+	f.restart()
+
+	var started, refused atomic.Int32
+	var racers conc.WaitGroup
+	for range 16 {
+		racers.Go(func() {
+			switch _, err := f.pool.Start(Request{Session: id, Prompt: "wait cancel"}); {
+			case err == nil:
+				started.Add(1)
+			case errors.Is(err, ErrBusy):
+				refused.Add(1)
+			}
+		})
+	}
+	racers.Wait()
+	if started.Load() != 1 || refused.Load() != 15 {
+		t.Errorf("%d turns started and %d were refused as busy, want 1 and 15", started.Load(), refused.Load())
+	}
+}
+
+func TestTheLongestIdleAgentMakesRoom(t *testing.T) {
+	f := newFixture(t, "obey", func(c *config.Config) { c.MaxAgents = 2 })
+	older := f.run(Done, Request{Prompt: "say $pid"})
+	newer := f.run(Done, Request{Prompt: "say $pid"})
+	f.busy("")
+	if again := f.run(Done, Request{Session: newer.Session, Prompt: "say $pid"}); again.Answer != newer.Answer {
+		t.Errorf("the newer agent was restarted: pid %s, then %s", newer.Answer, again.Answer)
+	}
+	if again := f.run(Done, Request{Session: older.Session, Prompt: "say $pid"}); again.Answer == older.Answer {
+		t.Error("the older agent was kept beyond max_agents")
+	}
+
+	f.busy(older.Session)
+	before, _ := f.pool.List()
+	if _, err := f.pool.Start(Request{Dir: f.dir, Prompt: "say hello"}); !errors.Is(err, ErrFull) {
+		t.Errorf("with no agent idle, Start gave %v, want ErrFull", err)
+	}
+	if after, _ := f.pool.store.ids(); len(after) != len(before) {
+		t.Errorf("the refusal left a session behind: %v", after)
+	}
+}
+
+func TestReapingSparesTurnsAndQuestions(t *testing.T) {
+	f := newFixture(t, "obey", func(c *config.Config) { c.IdleTimeout = time.Microsecond })
+	asking := f.start(Request{Prompt: "ask execute Build command=make\nsay $result", Attended: true})
+	q := f.question(asking)
+
+	// Each of these prompts races with the reaping of the process before it.
+	id := ""
+	for range 10 {
+		res := f.run(Done, Request{Session: id, Prompt: "say hello"})
+		if id = res.Session; len(res.Notes) > 0 {
+			t.Errorf("a restored turn has notes: %q", res.Notes)
+		}
+	}
+	testkit.Eventually(t, "the idle agent is reaped", func() bool { return !f.live(id) })
+
+	must(t, asking.Respond(q.ID, Answer{Allow: true}))
+	if res := f.finish(Done, asking); res.Answer != "allow" {
+		t.Errorf("the waiting agent heard %q", res.Answer)
+	}
+}
+
+func TestAnotherBridgeMayApplyButNotPrompt(t *testing.T) {
+	f := newFixture(t, "obey")
+	other := f.open()
+	id := f.run(Done, Request{Prompt: "put a.txt proposed", Edits: EditsPropose}).Session
+
+	if _, err := other.Start(Request{Session: id, Prompt: "say hello"}); !errors.Is(err, ErrBusy) {
+		t.Errorf("a second bridge's prompt gave %v, want ErrBusy", err)
+	}
+	if err := other.Delete(t.Context(), id); !errors.Is(err, ErrBusy) {
+		t.Errorf("a second bridge's delete gave %v, want ErrBusy", err)
+	}
+	_, err := other.Apply(t.Context(), id, workspace.ApplyOptions{})
+	must(t, err)
+	last, err := f.pool.Turn(id)
+	must(t, err)
+	if changes := last.Result().Changes; f.read("a.txt") != "proposed" || len(changes) != 1 || changes[0].State != workspace.Applied {
+		t.Errorf("after the apply, the file is %q and the first bridge reports %+v", f.read("a.txt"), changes)
+	}
+
+	f.busy(id)
+	if _, err := other.Undo(t.Context(), id, nil); !errors.Is(err, ErrBusy) {
+		t.Errorf("an undo during another bridge's turn gave %v, want ErrBusy", err)
+	}
+	if list, _ := other.List(); len(list) != 1 || list[0].Status != Running {
+		t.Errorf("the second bridge lists %+v, want one running session", list)
+	}
+
+	must(t, f.pool.End(t.Context(), id))
+	f.pool = other
+	f.run(Done, Request{Session: id, Prompt: "say hello"})
+}
+
+func TestCloseHoldsTheWorkOfRunningTurns(t *testing.T) {
+	f := newFixture(t, "ignore term eof\nput a.txt draft\nsay working\nhang")
+	turn := f.start(Request{Prompt: "go"})
+	f.until(turn, func(res Result) bool { return res.Answer != "" })
+	f.pool.Close()
+	f.finish(Cancelled, turn)
+	if _, err := f.pool.Start(Request{Dir: f.dir, Prompt: "go"}); !errors.Is(err, ErrClosed) {
+		t.Errorf("a closed pool gave %v, want ErrClosed", err)
+	}
+
+	diff, _, err := f.open().Diff(turn.Session())
+	must(t, err)
+	if f.read("a.txt") != "" || !strings.Contains(diff, "+draft") {
+		t.Errorf("the file is %q and the held diff %q", f.read("a.txt"), diff)
+	}
+}
+
+func TestAProbeOutlivesACallerThatGivesUp(t *testing.T) {
+	gate := filepath.Join(t.TempDir(), "gate")
+	f := newFixture(t, "commands review\non new\nwait file "+gate+"\non new run 2\nfail -32603 started twice")
+	impatient, giveUp := context.WithCancel(t.Context())
+	giveUp()
+	if _, err := f.pool.Probe(impatient, "fake"); !errors.Is(err, context.Canceled) {
+		t.Fatalf("the first caller got %v", err)
+	}
+	if _, err := f.pool.Probe(impatient, "fake"); !errors.Is(err, context.Canceled) {
+		t.Fatalf("the second caller got %v", err)
+	}
+	f.pool.mu.Lock()
+	shared := f.pool.probes["fake"]
+	f.pool.mu.Unlock()
+
+	must(t, os.WriteFile(gate, nil, 0o600))
+	<-shared.done
+	if shared.err != nil || len(shared.info.Commands) != 1 {
+		t.Errorf("the probe found %+v, %v", shared.info, shared.err)
+	}
+}
+
+func TestAPanicFailsOneTurn(t *testing.T) {
+	f := newFixture(t, "obey")
+	res := f.run(Failed, Request{Prompt: "say hello", Editor: brokenEditor{}})
+	if !strings.Contains(res.Error, "a fault in acp-bridge") {
+		t.Errorf("the error is %q", res.Error)
+	}
+	f.run(Done, Request{Session: res.Session, Prompt: "say hello"})
+}
+
+// A brokenEditor panics at any call.
+type brokenEditor struct{ workspace.Editor }

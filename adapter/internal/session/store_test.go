@@ -1,0 +1,76 @@
+package session
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestADamagedRecordCostsOneSession(t *testing.T) {
+	for name, c := range map[string]struct{ record, says string }{
+		"empty":           {"", "damaged"},
+		"cut short":       {`{"format":1,"id":`, "damaged"},
+		"another's":       {`{"format":1,"id":"aaaaaa"}`, "damaged"},
+		"of a later kind": {`{"format":2,"id":7}`, "upgrade"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, "say hello")
+			damaged, whole := f.run(Done, Request{Prompt: "go"}).Session, f.run(Done, Request{Prompt: "go"}).Session
+			must(t, os.WriteFile(f.pool.store.path(damaged, recordFile), []byte(c.record), 0o600))
+			f.restart()
+
+			list, warnings := f.pool.List()
+			if len(list) != 1 || list[0].ID != whole || len(warnings) != 1 || !strings.Contains(warnings[0], c.says) {
+				t.Errorf("List gives %+v and %q", list, warnings)
+			}
+			must(t, f.pool.Delete(t.Context(), damaged))
+			if _, err := f.pool.Turn(damaged); !errors.Is(err, ErrUnknownSession) {
+				t.Errorf("the deleted session gives %v", err)
+			}
+		})
+	}
+}
+
+func TestSessionsExpire(t *testing.T) {
+	f := newFixture(t, "say hello")
+	old, recent := f.run(Done, Request{Prompt: "go"}).Session, f.run(Done, Request{Prompt: "go"}).Session
+	f.pool.Close()
+	for id, age := range map[string]time.Duration{old: retention + time.Hour, recent: retention - time.Hour} {
+		must(t, os.Chtimes(f.pool.store.path(id), time.Time{}, time.Now().Add(-age)))
+	}
+	if list, _ := f.open().List(); len(list) != 1 || list[0].ID != recent {
+		t.Errorf("List gives %+v, want only %s", list, recent)
+	}
+}
+
+func TestAnIDIsNeverAPath(t *testing.T) {
+	f := newFixture(t, "say hello")
+	id := f.run(Done, Request{Prompt: "go"}).Session
+	for _, bad := range []string{"", ".", "../../", "a/../.", "./" + id, id + "/."} {
+		if err := f.pool.Delete(t.Context(), bad); !errors.Is(err, ErrUnknownSession) {
+			t.Errorf("Delete(%q) gives %v", bad, err)
+		}
+	}
+}
+
+func TestStoredFilesArePrivate(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no modes")
+	}
+	f := newFixture(t, "obey")
+	id := f.run(Done, Request{Prompt: "put a.txt applied"}).Session
+	f.run(Done, Request{Session: id, Prompt: "put b.txt held", Edits: EditsPropose})
+	must(t, filepath.WalkDir(f.pool.store.dir, func(path string, entry fs.DirEntry, err error) error {
+		must(t, err)
+		info, err := entry.Info()
+		if err == nil && info.Mode().Perm()&0o077 != 0 {
+			t.Errorf("%s has mode %v", path, info.Mode())
+		}
+		return err
+	}))
+}
