@@ -17,6 +17,9 @@ const (
 	Failed     Status = "failed"
 )
 
+// Answering is the Activity of a turn whose agent is in the middle of a message.
+const Answering = "Answering"
+
 // Ended reports whether the status is final.
 func (s Status) Ended() bool { return s != Running && s != NeedsInput }
 

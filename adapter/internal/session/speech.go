@@ -113,7 +113,7 @@ func (t *Turn) say(text string) {
 		t.transcript.write(messageGap)
 		s.messages = append(s.messages, span{Offset: t.transcript.size})
 		s.answer = strings.Builder{}
-		s.speaking, s.heard, t.result.Activity = true, true, "Answering"
+		s.speaking, s.heard, t.result.Activity = true, true, Answering
 	}
 	message := &s.messages[len(s.messages)-1]
 	if int64(s.answer.Len()) == message.Length {
