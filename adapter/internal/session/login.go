@@ -144,7 +144,7 @@ func (o LoginOptions) runInTerminal(ctx context.Context, agent config.Agent, met
 		return err
 	}
 	cmd := exec.CommandContext(ctx, args[0], slices.Concat(args[1:], method.Args)...)
-	cmd.Env = append(env, pairs(method.Env)...)
+	cmd.Env = slices.Concat(env, pairs(method.Env))
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = o.Stdin, o.Stdout, o.Stderr
 	return errors.Join(cmd.Run(), context.Cause(ctx))
 }

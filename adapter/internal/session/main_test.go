@@ -119,11 +119,10 @@ func (f *fixture) question(turn *Turn) *Question {
 }
 
 // busy starts a turn of an obeying agent that runs until it is cancelled.
-func (f *fixture) busy(session string) *Turn {
+func (f *fixture) busy(session string) {
 	f.t.Helper()
 	turn := f.start(Request{Session: session, Prompt: "say working\nwait cancel"})
 	f.until(turn, func(res Result) bool { return res.Answer != "" })
-	return turn
 }
 
 // live reports whether the pool has the session in memory, as it does while its agent runs.
@@ -133,8 +132,9 @@ func (f *fixture) live(id string) bool {
 	return f.pool.sessions[id] != nil
 }
 
-func (f *fixture) read(name string) string {
-	data, _ := os.ReadFile(filepath.Join(f.dir, name))
+// fileA returns the text of a.txt in the workspace, or nothing if there is no such file.
+func (f *fixture) fileA() string {
+	data, _ := os.ReadFile(filepath.Join(f.dir, "a.txt"))
 	return string(data)
 }
 

@@ -98,8 +98,8 @@ func TestAnotherBridgeMayApplyButNotPrompt(t *testing.T) {
 	must(t, err)
 	last, err := f.pool.Turn(id)
 	must(t, err)
-	if changes := last.Result().Changes; f.read("a.txt") != "proposed" || len(changes) != 1 || changes[0].State != workspace.Applied {
-		t.Errorf("after the apply, the file is %q and the first bridge reports %+v", f.read("a.txt"), changes)
+	if changes := last.Result().Changes; f.fileA() != "proposed" || len(changes) != 1 || changes[0].State != workspace.Applied {
+		t.Errorf("after the apply, the file is %q and the first bridge reports %+v", f.fileA(), changes)
 	}
 
 	f.busy(id)
@@ -127,8 +127,8 @@ func TestCloseHoldsTheWorkOfRunningTurns(t *testing.T) {
 
 	diff, _, err := f.open().Diff(turn.Session())
 	must(t, err)
-	if f.read("a.txt") != "" || !strings.Contains(diff, "+draft") {
-		t.Errorf("the file is %q and the held diff %q", f.read("a.txt"), diff)
+	if f.fileA() != "" || !strings.Contains(diff, "+draft") {
+		t.Errorf("the file is %q and the held diff %q", f.fileA(), diff)
 	}
 }
 

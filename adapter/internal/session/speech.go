@@ -159,7 +159,7 @@ func (t *Turn) writeCalls() {
 func (t *Turn) observePlan(entries []acp.PlanEntry) {
 	plan := make([]PlanStep, min(len(entries), maxPlanSteps))
 	for i := range plan {
-		plan[i] = PlanStep{Text: oneLine(t.speech.paths.translate(entries[i].Text)), Status: string(entries[i].Status)}
+		plan[i] = PlanStep{Text: oneLine(t.speech.paths.translate(entries[i].Text)), Status: entries[i].Status}
 		if plan[i].Status == "in_progress" {
 			t.result.Activity = plan[i].Text
 		}

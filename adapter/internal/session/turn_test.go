@@ -135,8 +135,8 @@ func TestAnEditOfTheRealFileFromAMirrorIsAsked(t *testing.T) {
 		t.Errorf("an edit in the mirror was answered %q", res.Answer)
 	}
 	// The path is spelt so that the bridge does not translate it on the way in.
-	real := strings.Replace(filepath.Join(f.dir, "a.txt"), "work", `\x77ork`, 1)
-	if res := f.run(Done, Request{Prompt: `ask edit Edit "path=` + real + "\"\nsay $result"}); res.Answer != "reject" {
+	path := strings.Replace(filepath.Join(f.dir, "a.txt"), "work", `\x77ork`, 1)
+	if res := f.run(Done, Request{Prompt: `ask edit Edit "path=` + path + "\"\nsay $result"}); res.Answer != "reject" {
 		t.Errorf("an edit of the real file was answered %q", res.Answer)
 	}
 }
