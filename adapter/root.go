@@ -46,7 +46,7 @@ func (a *app) rootCommand() *cobra.Command {
 
 	root.AddCommand(
 		a.mcpCommand(), a.lspCommand(), a.runCommand(), a.agentsCommand(), a.sessionsCommand(),
-		a.loginCommand(), a.logoutCommand(), a.setupCommand(), a.doctorCommand(), a.versionCommand(),
+		a.loginCommand(), a.logoutCommand(), a.setupCommand(), a.doctorCommand(), a.versionCommand(), demoCommand(),
 	)
 	return root
 }

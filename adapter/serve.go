@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"acpbridge/adapter/internal/console"
+	"acpbridge/adapter/internal/demo"
 	"acpbridge/adapter/internal/link"
 	"acpbridge/adapter/internal/lspserver"
 	"acpbridge/adapter/internal/mcpserver"
@@ -92,5 +93,15 @@ func whileAlive(ctx context.Context, pid int) (context.Context, func()) {
 	return ctx, func() {
 		cancel()
 		watcher.Wait()
+	}
+}
+
+// demoCommand is what the preset of the demo agent runs.
+func demoCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "demo-agent",
+		Hidden: true,
+		Args:   arguments(0, 0),
+		RunE:   func(cmd *cobra.Command, _ []string) error { return demo.Serve(cmd.Context(), os.Stdin, os.Stdout) },
 	}
 }
