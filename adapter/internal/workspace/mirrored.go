@@ -49,7 +49,7 @@ func (w *Workspace) fillMirror(ctx context.Context, t *turn) (notes []string, er
 	if err := m.Start(); err != nil {
 		return nil, err
 	}
-	return notes, w.records.save(turnRecord, record{Root: disk.Raw(m.Source)})
+	return notes, w.records.startTurn(m.Source)
 }
 
 // mirrorNote is listNote for paths in the mirror.

@@ -98,6 +98,15 @@ func (r records) save(name string, rec record) error {
 	return withRoot(string(r), func(root *sandbox.Root) error { return root.WriteFile(name, data, 0o600) })
 }
 
+// startTurn is not worth a flush: a mirror does not outlast a power cut either.
+func (r records) startTurn(root string) error {
+	data, err := json.Marshal(record{Format: recordFormat, Root: disk.Raw(root)})
+	if err = cmp.Or(err, os.MkdirAll(string(r), 0o700)); err != nil {
+		return err
+	}
+	return os.WriteFile(r.path(turnRecord), data, 0o600)
+}
+
 func (r records) remove(name string) error { return disk.IgnoreMissing(os.Remove(r.path(name))) }
 
 // held returns the held changes by path.

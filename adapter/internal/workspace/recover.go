@@ -115,7 +115,7 @@ func (p *plan) restage(s *step) {
 func (w *Workspace) recoverTurn(ctx context.Context, wanted bool) (report Report, err error) {
 	rec, err := w.records.load(turnRecord)
 	if err != nil {
-		return report, err
+		rec.Root = disk.Raw(w.top) // the record was cut short
 	}
 	m := w.mirror
 	if m == nil || m.Source != string(rec.Root) {

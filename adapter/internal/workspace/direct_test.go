@@ -1,0 +1,96 @@
+package workspace_test
+
+import (
+	"errors"
+	"testing"
+
+	"acpbridge/adapter/internal/workspace"
+)
+
+func newDirect(t *testing.T, files tree, buffers map[string]string) *fixture {
+	t.Helper()
+	f := newFixture(t, files)
+	f.opts.Direct, f.editor.texts = true, buffers
+	f.begin()
+	return f
+}
+
+func (f *fixture) fsRead(name string) string { return must(f.ws.ReadFile(f.Context(), name)) }
+
+func (f *fixture) fsWrite(name, content string) { check(f.ws.WriteFile(f.Context(), name, content)) }
+
+func TestDirectWritesAreMerges(t *testing.T) {
+	f := newDirect(t, tree{"a": five, "crlf": "\ufeff1\r\n2\r\n"}, map[string]string{"a": five + "unsaved\n"})
+	f.equal("the agent's directory", f.agent, f.dir)
+	f.equal("unsaved", f.ws.Unsaved()[0].Text, five+"unsaved\n")
+	f.equal("a", f.fsRead("a"), five+"unsaved\n")
+	f.editor.texts["a"] = "typed\n" + f.editor.texts["a"]
+	f.fsWrite("a", "1\nx\n3\n4\n5\nunsaved\n")
+	f.equal("its own write", f.fsRead("a"), "1\nx\n3\n4\n5\nunsaved\n")
+	f.editor.texts["a"] += "more\n"
+	f.fsWrite("a", "1\nx\n3\ny\n5\nunsaved\n")
+	f.fsWrite("crlf", "1\nx\n")
+	f.fsWrite("d/new", "n\n")
+	f.wantChanges(f.finish(), "a modified +2 -2 applied buffer", "crlf modified +1 -1 applied disk", "d/new created +1 -0 applied disk")
+	f.wantDisk(tree{"a": five, "crlf": "\ufeff1\r\nx\r\n", "d/new": "n\n"})
+	f.equal("the buffer", f.editor.texts["a"], "typed\n1\nx\n3\ny\n5\nunsaved\nmore\n")
+
+	f.restart()
+	f.undo()
+	f.wantDisk(tree{"a": five, "crlf": "\ufeff1\r\n2\r\n"})
+	f.equal("the buffer after undo", f.editor.texts["a"], "typed\n"+five+"unsaved\nmore\n")
+}
+
+func TestDirectWriteFromTheDiskKeepsUnsavedText(t *testing.T) {
+	f := newDirect(t, tree{"a": five}, map[string]string{"a": five + "unsaved\n"})
+	f.fsWrite("a", "x\n2\n3\n4\n5\n")
+	f.equal("the buffer", f.editor.texts["a"], "x\n2\n3\n4\n5\nunsaved\n")
+}
+
+func TestDirectWriteThatTheAgentMadeItself(t *testing.T) {
+	f := newDirect(t, tree{"a": "1\n", "b": "1\n"}, map[string]string{"a": "unsaved\n", "b": "1\n"})
+	write(f.dir, tree{"a": "2\n", "b": "2\n"})
+	f.fsWrite("a", "2\n")
+	f.fsWrite("b", "2\n")
+	f.wantChanges(f.finish(), "a modified +0 -0 applied disk", "b modified +1 -1 applied disk")
+	f.equal("the buffers", f.editor.texts, map[string]string{"a": "unsaved\n", "b": "1\n"})
+}
+
+func TestDirectConflict(t *testing.T) {
+	f := newDirect(t, tree{"a": "1\n"}, map[string]string{"a": "1\n"})
+	f.fsRead("a")
+	f.editor.texts["a"] = "typed\n"
+	if err := f.ws.WriteFile(t.Context(), "a", "agent\n"); !errors.Is(err, workspace.ErrConflict) {
+		t.Fatalf("WriteFile = %v", err)
+	}
+	f.wantChanges(must(f.ws.Held()), "a modified +1 -1 conflict")
+	f.fsWrite("a", f.fsRead("a")+"agent\n")
+	f.wantChanges(f.finish(), "a modified +1 -0 applied buffer")
+	f.wantChanges(must(f.ws.Held()))
+}
+
+func TestDirectHeldWrites(t *testing.T) {
+	f := newDirect(t, tree{"a": five}, map[string]string{"a": five})
+	f.editor.refuse = true
+	f.fsWrite("a", "x\n"+f.fsRead("a"))
+	f.fsWrite("a", f.fsRead("a")+"y\n")
+	f.fsWrite(".envrc", "run\n")
+	f.wantChanges(f.finish(), ".envrc created +1 -0 held", "a modified +2 -0 held")
+	f.wantDisk(tree{"a": five})
+
+	f.editor.refuse = false
+	f.begin()
+	f.fsWrite("a", "1\n2\nz\n4\n5\n")
+	f.finish()
+	f.apply()
+	f.equal("the buffer", f.editor.texts["a"], "x\n1\n2\nz\n4\n5\ny\n")
+}
+
+func TestDirectRefusals(t *testing.T) {
+	f := newDirect(t, nil, nil)
+	f.begin(workspace.Turn{ReadOnly: true})
+	f.equal("read-only", errors.Is(f.ws.WriteFile(t.Context(), "a", ""), workspace.ErrReadOnly), true)
+	f.finish()
+	f.equal("after the turn", errors.Is(f.ws.WriteFile(t.Context(), "a", ""), workspace.ErrNoTurn), true)
+	f.wantDisk(tree{})
+}
