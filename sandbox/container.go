@@ -88,11 +88,16 @@ func findBubblewrap() (string, error) {
 
 // isolation returns the arguments that every container starts with.
 func isolation() []string {
-	return []string{
+	args := []string{
 		"--unshare-pid", "--die-with-parent", "--new-session",
 		"--cap-drop", "ALL", // or root could undo the mounts
 		"--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--dir", containerMarker,
 	}
+	if os.Geteuid() == 0 {
+		// Root needs this one to enter a sandbox of the agent's own, as Codex has.
+		args = append(args, "--cap-add", "CAP_SETFCAP")
+	}
+	return args
 }
 
 // wrap returns the launch that runs l in the container.

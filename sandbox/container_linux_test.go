@@ -3,6 +3,7 @@ package sandbox
 import (
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -84,8 +85,8 @@ func TestContainer(t *testing.T) {
 		"echo new > ~/.cache/tool":          true,
 		"rm $(mktemp)":                      true,
 
-		"echo new > ~/.next && mv ~/.next ~/.agent.json":    true,
-		"grep 'CapEff:.0000000000000000' /proc/self/status": true,
+		"echo new > ~/.next && mv ~/.next ~/.agent.json":       true,
+		"grep 'CapEff:.00000000[08]0000000' /proc/self/status": true,
 	})
 	for file, want := range map[string]string{
 		".cache/bridge/mine/made": "new\n", "dotfiles/agent/settings": "new\n", ".agent.json": "new\n", ".unborn.json": "new\n",
@@ -105,6 +106,18 @@ func TestMirrorHidesWhatLayBelowItsTarget(t *testing.T) {
 	c.Dir = home + "/dotfiles" // holds the agent's own settings, by a link
 	c.Container.Mounts = []Mount{{Source: home + "/.cache/bridge/mine", Target: c.Dir}}
 	expectInside(t, c, map[string]bool{"grep unsaved file": true, "test -e agent/settings": false})
+}
+
+func TestAnAgentsOwnSandboxWorksInside(t *testing.T) {
+	c, _ := containedHome(t)
+	bwrap, err := findBubblewrap()
+	check(t, err)
+	nested := []string{bwrap, "--unshare-user", "--ro-bind", "/", "/", "/bin/true"}
+	if out, err := exec.Command(bwrap, append([]string{"--dev-bind", "/", "/"}, nested...)...).CombinedOutput(); err != nil {
+		t.Skipf("this system does not let bubblewrap nest: %s", out)
+	}
+	c.Args = nested
+	outputOfCommand(t, c)
 }
 
 func TestSocketsAreCovered(t *testing.T) {
