@@ -1,6 +1,7 @@
 package session
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"os"
@@ -9,7 +10,45 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/workspace"
 )
+
+// The files under testdata/stored were written by the program. They stand for what users have
+// on their disks, so they are never updated.
+func TestFormat1Opens(t *testing.T) {
+	const id = "tnfe2v"
+	f := newFixture(t, "say $session", func(c *config.Config) { c.Agents["demo"] = c.Agents["fake"] })
+	f.pool.Close()
+	must(t, os.CopyFS(f.pool.store.dir, os.DirFS("../../../testdata/stored/format1")))
+	for _, name := range []string{recordFile, "changes/held.json", "changes/undo-00000001.json"} {
+		data, err := os.ReadFile(f.pool.store.path(id, name))
+		must(t, err)
+		must(t, os.WriteFile(f.pool.store.path(id, name), bytes.ReplaceAll(data, []byte("$WORKSPACE"), []byte(f.dir)), 0o600))
+	}
+	must(t, os.WriteFile(filepath.Join(f.dir, "a.txt"), []byte("ONE\ntwo\nthree\n"), 0o644))
+	f.pool = f.open()
+
+	if list, warnings := f.pool.List(); len(list) != 1 || list[0].Held != 1 || list[0].Status != Done || warnings != nil {
+		t.Errorf("List gives %+v and %q", list, warnings)
+	}
+	last, err := f.pool.Turn(id)
+	must(t, err)
+	if res := last.Result(); !strings.HasPrefix(res.Answer, `I replaced "two"`) || len(res.Changes) != 1 {
+		t.Errorf("the last turn is %+v", res)
+	}
+	_, err = f.pool.Undo(t.Context(), id, nil)
+	must(t, err)
+	_, err = f.pool.Apply(t.Context(), id, workspace.ApplyOptions{})
+	must(t, err)
+	if got := f.fileA(); got != "one\nTWO\nthree\n" {
+		t.Errorf("after the undo and the apply, the file is %q", got)
+	}
+	if res := f.run(Done, Request{Session: id, Prompt: "go on"}); res.Answer != "K2SEOGQYRA46BYGUA4VSCX24EL" {
+		t.Errorf("the follow-up went to conversation %q", res.Answer)
+	}
+}
 
 func TestADamagedRecordCostsOneSession(t *testing.T) {
 	for name, c := range map[string]struct{ record, says string }{
