@@ -135,11 +135,11 @@ func TestFindingsAsModelsWriteThem(t *testing.T) {
 		"a.go:99: error: bad":                "",
 		"It ran at 10:30: too late":          "",
 	} {
-		var got string
+		var got strings.Builder
 		for _, f := range parseFindings(line, "pkg/a.go", "a\n\tb\n", text.UTF16) {
-			got += fmt.Sprintf("%d:%d-%d:%d %d %s", f.at.Start.Line, f.at.Start.Character, f.at.End.Line, f.at.End.Character, f.severity, f.message)
+			fmt.Fprintf(&got, "%d:%d-%d:%d %d %s", f.at.Start.Line, f.at.Start.Character, f.at.End.Line, f.at.End.Character, f.severity, f.message)
 		}
-		same(t, line, got, want)
+		same(t, line, got.String(), want)
 	}
 }
 

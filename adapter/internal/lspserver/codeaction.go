@@ -115,9 +115,18 @@ func commentAt(b *buffer, at text.Range) (instruction.Instruction, bool) {
 	return instruction.Find(b.doc, first, min(last, first+maxCommentSearch))
 }
 
+// isFollowing reports whether a turn is running on a comment. A second one could only conflict with it.
+func (s *server) isFollowing(b *buffer, comment instruction.Instruction) bool {
+	return slices.ContainsFunc(s.runs, func(r *run) bool {
+		return !r.ended() && r.action.Name == actionComment && r.asked.document == b.id &&
+			sharesLine(r.asked.Range, b.doc.Span(comment.First, comment.Last))
+	})
+}
+
 // offerTasks adds the actions that start a turn.
 func (s *server) offerTasks(m *menu, b *buffer, at text.Range, problems []problem, byHand bool) {
 	comment, onComment := commentAt(b, at)
+	onComment = onComment && !s.isFollowing(b, comment)
 	if !onComment && len(problems) == 0 && at.Empty() && !byHand {
 		return
 	}

@@ -2,6 +2,7 @@ package lspserver
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"runtime"
 	"strings"
 	"testing"
@@ -97,18 +98,49 @@ func TestEditThatCrossesTypingIsMergedAgain(t *testing.T) {
 func TestEditWaitsForAPauseInTyping(t *testing.T) {
 	inBubble(t, liveEditors(), func(t *testing.T, e *fake) {
 		var turn conc.WaitGroup
-		var typed string
+		var typed strings.Builder
 		for i := range 30 {
 			line := fmt.Sprintf("line %d\n", i)
 			e.typeOver("a.txt", "three", line+"three")
-			if typed += line; i == 0 {
+			if typed.WriteString(line); i == 0 {
 				turn.Go(func() { same(t, "state", e.edit("a.txt", edited).State, workspace.Applied) })
 			}
 			time.Sleep(700 * time.Millisecond)
 		}
 		same(t, "edits sent during typing", e.editsSent(), 0)
 		turn.Wait()
-		same(t, "buffer", e.text("a.txt"), strings.Replace(edited, "three", typed+"three", 1))
+		same(t, "buffer", e.text("a.txt"), strings.Replace(edited, "three", typed.String()+"three", 1))
+	})
+}
+
+// Wherever the keystrokes fall around an edit, all of them stay, and the edit is made exactly once.
+func TestTypingAtRandomMoments(t *testing.T) {
+	inBubble(t, liveEditors(), func(t *testing.T, e *fake) {
+		random := rand.New(rand.NewPCG(1, 2))
+		for round := range 200 {
+			e.openAs("a.txt", original)
+			keys := 0
+			press := func() {
+				keys++
+				e.typeLocked("a.txt", "ree", []string{"é#", "#\n"}[keys%2]+"ree")
+			}
+			e.do(func() { e.beforeEdit, e.afterEdit = nil, nil })
+			var turn conc.WaitGroup
+			var state workspace.State
+			turn.Go(func() { state = e.edit("a.txt", edited).State })
+			for range random.IntN(6) {
+				e.do([]func(){press, func() { e.beforeEdit = press }, func() { e.afterEdit = press }}[random.IntN(3)])
+				time.Sleep(time.Duration(random.IntN(7)) * 250 * time.Millisecond)
+			}
+			turn.Wait()
+			got := e.text("a.txt")
+			e.do(func() {
+				rest := strings.NewReplacer("é#", "", "#\n", "").Replace(got)
+				if strings.Count(got, "#") != keys || state != workspace.Applied || rest != edited {
+					t.Fatalf("round %d: %s, after %d keys: %q", round, state, keys, got)
+				}
+			})
+		}
 	})
 }
 

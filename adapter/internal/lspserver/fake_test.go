@@ -72,11 +72,11 @@ type setUp struct {
 	init   func(object) // changes the parameters of initialize
 }
 
-func newFake(t testing.TB, with setUp) *fake {
-	t.Helper()
-	root := realPath(t.TempDir())
+func newFake(tb testing.TB, with setUp) *fake {
+	tb.Helper()
+	root := realPath(tb.TempDir())
 	e := &fake{
-		t: t, kind: with.kind, dir: filepath.Join(root, "work"), served: make(chan error, 1),
+		t: tb, kind: with.kind, dir: filepath.Join(root, "work"), served: make(chan error, 1),
 		responses: map[jsonrpc2.ID]*jsonrpc2.Response{}, documents: map[string]*fakeDocument{},
 		diagnostics: map[string][]fakeDiagnostic{}, got: map[string][]json.RawMessage{},
 	}
@@ -86,7 +86,7 @@ func newFake(t testing.TB, with setUp) *fake {
 	}
 	opts := Options{Config: config.Default(config.DirsIn(filepath.Join(root, "home"))), Version: "test"}
 	if with.script != "" {
-		opts.Config, opts.Pool = startPool(t, root, with)
+		opts.Config, opts.Pool = startPool(tb, root, with)
 	}
 	opts.Share = func(shared workspace.Editor) (io.Closer, error) {
 		e.shared = shared
@@ -107,7 +107,7 @@ func newFake(t testing.TB, with setUp) *fake {
 	var running conc.WaitGroup
 	running.Go(func() { e.served <- e.server.serve(context.Background(), serverIn, serverOut) })
 	running.Go(e.listen)
-	t.Cleanup(func() {
+	tb.Cleanup(func() {
 		e.do(func() { e.deaf = false })
 		clientOut.Close()
 		running.Wait()
@@ -309,18 +309,18 @@ func (e *fake) onDisk(name string) string {
 	return string(content)
 }
 
-func same[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
+func same[T comparable](tb testing.TB, what string, got, want T) {
+	tb.Helper()
 	if got != want {
-		t.Errorf("%s: got %#v, want %#v", what, got, want)
+		tb.Errorf("%s: got %#v, want %#v", what, got, want)
 	}
 }
 
-func contains(t testing.TB, what, got string, wants ...string) {
-	t.Helper()
+func contains(tb testing.TB, what, got string, wants ...string) {
+	tb.Helper()
 	for _, want := range wants {
 		if !strings.Contains(got, want) {
-			t.Errorf("%s lacks %q:\n%s", what, want, got)
+			tb.Errorf("%s lacks %q:\n%s", what, want, got)
 		}
 	}
 }

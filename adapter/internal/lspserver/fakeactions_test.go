@@ -12,43 +12,32 @@ import (
 	"go.lsp.dev/uri"
 	"go.uber.org/goleak"
 
-	"acpbridge/acp/acptest"
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/testkit"
 	"acpbridge/adapter/internal/text"
 	"acpbridge/sandbox"
 )
 
-// asAgent in the environment makes the test binary a scripted agent.
-const asAgent = "LSPSERVER_TEST_AGENT"
+var programs = testkit.NewPrograms()
 
 func TestMain(m *testing.M) {
 	sandbox.Init()
-	if os.Getenv(asAgent) != "" {
-		acptest.Main()
-	}
-	goleak.VerifyTestMain(m)
+	goleak.VerifyTestMain(m, goleak.Cleanup(func(code int) {
+		programs.Remove()
+		os.Exit(code)
+	}))
 }
 
 // startPool returns a real pool, whose agents "bot" and "other" follow a script.
 // In the script, $gate is a file that exists once the test has called openGate.
-func startPool(t testing.TB, root string, with setUp) (*config.Config, *session.Pool) {
-	t.Helper()
-	script := filepath.Join(root, "script")
-	self, err := os.Executable()
-	if err == nil {
-		err = os.WriteFile(script, []byte(strings.ReplaceAll(with.script, "$gate", filepath.Join(root, "gate"))), 0o600)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	file := "default_agent = 'bot'\ncontain = 'off'\n" + with.config
-	for _, name := range []string{"bot", "other"} {
-		file += fmt.Sprintf("\n[agents.%s]\ncommand = [%q, %q]\nenv = { %s = '1' }\n", name, self, script, asAgent)
-	}
+func startPool(tb testing.TB, root string, with setUp) (*config.Config, *session.Pool) {
+	tb.Helper()
+	command := wireValue(programs.Agent(tb, strings.ReplaceAll(with.script, "$gate", filepath.Join(root, "gate"))))
+	file := fmt.Sprintf("default_agent = 'bot'\ncontain = 'off'\n%s\n[agents.bot]\ncommand = %s\n[agents.other]\ncommand = %[2]s\n", with.config, []byte(command))
 	cfg, err := config.Parse("config.toml", []byte(file), config.DirsIn(filepath.Join(root, "home")))
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	for name := range cfg.Agents {
 		if name != "bot" && name != "other" { // this machine may have real ones
@@ -56,7 +45,7 @@ func startPool(t testing.TB, root string, with setUp) (*config.Config, *session.
 		}
 	}
 	pool := session.NewPool(session.Options{Config: cfg})
-	t.Cleanup(pool.Close)
+	tb.Cleanup(pool.Close)
 	return cfg, pool
 }
 

@@ -18,6 +18,7 @@ var errNotReading = errors.New("the editor has stopped reading")
 
 // An outbox is a writer that never blocks, so that nobody waits on an editor that has stopped reading.
 type outbox struct {
+	limit  int         // of the backlog
 	failed func(error) // called when nothing more can be written
 
 	mu      sync.Mutex
@@ -32,7 +33,7 @@ func (o *outbox) Write(p []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	defer o.changed.raise()
-	if o.err == nil && o.backlog > maxBacklog {
+	if o.err == nil && o.backlog > o.limit {
 		o.fail(errNotReading)
 	}
 	if o.err != nil {

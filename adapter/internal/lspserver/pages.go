@@ -1,6 +1,7 @@
 package lspserver
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -54,7 +55,7 @@ func (r *run) page() string {
 	result := r.result
 	parts := []string{"# " + label(r.agent) + ": " + r.title}
 	if !r.ended() {
-		parts = append(parts, fmt.Sprintf("After %.0f s: %s", result.Seconds, activity(result)), questionPage(r), planList(result.Plan))
+		parts = append(parts, fmt.Sprintf("After %.0f s: %s", result.Seconds, cmp.Or(result.Activity, "Working")), questionPage(r), planList(result.Plan))
 	}
 	parts = append(parts, result.Answer)
 	if result.NextOffset > 0 {

@@ -12,6 +12,19 @@ import (
 
 func (r *run) progressToken() string { return "acp-" + strconv.Itoa(r.number) }
 
+// startProgress returns a channel that is closed once the turn's progress display is over.
+func (s *server) startProgress(r *run) <-chan struct{} {
+	ended := make(chan struct{})
+	show := func() {
+		defer close(ended)
+		s.showProgress(r)
+	}
+	if !s.profile.progress || !s.workers.start(show) {
+		close(ended)
+	}
+	return ended
+}
+
 // showProgress reports what a turn is doing in the editor's own progress display.
 func (s *server) showProgress(r *run) {
 	token := protocol.String(r.progressToken())
@@ -39,7 +52,7 @@ func (s *server) showProgress(r *run) {
 
 func activity(result session.Result) string {
 	if result.Question != nil {
-		return "Waiting for your answer"
+		return "asks: " + result.Question.Title
 	}
 	return cmp.Or(result.Activity, "Working")
 }

@@ -84,6 +84,7 @@ func newServer(opts Options) *server {
 		log:      cmp.Or(opts.Log, slog.New(slog.DiscardHandler)),
 		timing:   timing{quiet: 750 * time.Millisecond, patience: 2 * time.Minute, answer: 10 * time.Second, confirm: 3 * time.Second},
 		scratch:  filepath.Join(realPath(opts.Config.Dirs.Cache), "editor", rand.Text()[:8]),
+		out:      &outbox{limit: maxBacklog},
 		popup:    make(chan struct{}, 1),
 		buffers:  map[documentID]*buffer{},
 		projects: map[string]*project{},
@@ -101,7 +102,7 @@ func (s *server) serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	s.hangUp = end
 	s.ctx, s.shutDown = context.WithCancel(connected)
 	s.workers.log = s.log
-	s.out = &outbox{failed: end}
+	s.out.failed = end
 	s.conn = jsonrpc2.NewConn(newStream(in, s.out, s.skipped), jsonrpc2.WithCodec(codec{}))
 
 	written := make(chan struct{})

@@ -51,6 +51,9 @@ func (s *server) act(_ context.Context, args arguments) error {
 		if !found {
 			return errors.New("there is no AI: comment here")
 		}
+		if s.isFollowing(t.buffer, comment) {
+			return errors.New("an agent is already working on this comment")
+		}
 		action, t.at = project.commentAction(comment.Text, comment.Question), t.buffer.doc.Span(comment.First, comment.Last)
 		if original := t.buffer.doc.Text(); !comment.Question {
 			tidy = func(result string) string { return comment.Remove(original, result) }
@@ -136,9 +139,6 @@ func (s *server) start(t *task, agent string, project *project, tidy func(string
 	c.id, c.last = r.result.Session, r
 	s.touch(c)
 	s.publish()
-	if s.profile.progress {
-		s.workers.start(func() { s.showProgress(r) })
-	}
 	if !s.workers.start(func() { s.watch(r) }) {
 		r.turn.Cancel()
 	}

@@ -229,14 +229,17 @@ func TestExitWithoutShutdown(t *testing.T) {
 func TestEditorThatAsksButNeverReadsIsGivenUp(t *testing.T) {
 	inBubble(t, []string{neovim}, func(t *testing.T, e *fake) {
 		e.do(func() { e.deaf = true })
+		e.server.out.mu.Lock()
+		e.server.out.limit = 4 * behindBytes
+		e.server.out.mu.Unlock()
 		ask := func(i int) {
-			e.send(jsonrpc2.NewCall(jsonrpc2.NewNumberID(int64(100+i)), strings.Repeat("m", 1<<20), nil))
+			e.send(jsonrpc2.NewCall(jsonrpc2.NewNumberID(int64(100+i)), strings.Repeat("m", behindBytes), nil))
 			synctest.Wait()
 		}
 		ask(0)
 		ask(1)
 		same(t, "an edit meanwhile", e.edit("a.txt", edited), held(reasonNotReading))
-		for i := range maxBacklog>>20 + 1 {
+		for i := range 5 {
 			ask(2 + i)
 		}
 		same(t, "the end", <-e.served, errNotReading)

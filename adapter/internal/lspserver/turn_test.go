@@ -47,20 +47,22 @@ func TestFollowACommentWhileTyping(t *testing.T) {
 			e.typeOver("a.go", "y = 5", "y = unsaved")
 			e.choose("a.go", "double", "bot: Follow this comment")
 			e.awaitGate()
-			var typed string
+			same(t, "actions on the comment meanwhile", titles(e.actionsWith("a.go", e.cursorAt("a.go", "double"), object{"only": []string{"quickfix"}})), "bot: Stop, bot: Show progress")
+			var typed strings.Builder
 			for i := range 30 {
 				line := fmt.Sprintf("// line %d\n", i)
 				e.typeOver("a.go", "var z", line+"var z")
-				if typed += line; i == 15 {
+				if typed.WriteString(line); i == 15 {
 					e.openGate()
 				}
 			}
 			e.expect("bot: changed a.go (+1 -2)")
-			mine := strings.NewReplacer("y = 5", "y = unsaved", "var z", typed+"var z")
+			progress := e.received("$/progress")
+			contains(t, "the last progress before the summary", string(progress[len(progress)-1]), `"end"`)
+			mine := strings.NewReplacer("y = 5", "y = unsaved", "var z", typed.String()+"var z")
 			same(t, "buffer", e.text("a.go"), mine.Replace(doubled))
 			same(t, "disk", e.onDisk("a.go"), program)
 			contains(t, "the answer", e.answer(), "y = unsaved")
-			e.awaitSent("$/progress", `"end"`)
 
 			e.choose("a.go", "var x", "bot: Undo last turn")
 			e.expect("bot: undone")
@@ -297,64 +299,6 @@ func TestFailuresAreShortAndCanBeShownWhole(t *testing.T) {
 	contains(t, "the answer", e.answer(), "hidden")
 }
 
-func TestPlaces(t *testing.T) {
-	e := withProgram(t, setUp{kind: vscode, files: map[string]string{
-		"../second/sub/b.go": "old\n", "../repo/.git/HEAD": "", "../repo/sub/c.go": "old\n", "../loose/d.go": "old\n",
-	}})
-	e.notify("workspace/didChangeWorkspaceFolders", object{"event": object{"added": []any{object{"uri": e.uri("../second")}}}})
-	for name, want := range map[string]place{
-		"a.go": {dir: e.dir}, "../second/sub/b.go": {dir: e.path("../second")}, "../repo/sub/c.go": {dir: e.path("../repo")}, "../loose/d.go": {file: e.path("../loose/d.go")},
-	} {
-		e.open(name)
-		same(t, name, e.server.placeOf(e.server.lookUp(documentRef{e.uri(name)})), want)
-	}
-}
-
-func TestLooseAndUntitledBuffers(t *testing.T) {
-	for name, file := range map[string]string{"../loose/b.go": "b.go", "untitled:Untitled-1": "Untitled-1"} {
-		t.Run(file, func(t *testing.T) {
-			e := withProgram(t, setUp{kind: vscode, script: "replace " + file + " old new", files: map[string]string{"../loose/b.go": "saved\n"}})
-			e.openAs(name, "old\n")
-			e.choose(name, "old", "bot: Refactor")
-			e.expect("bot: changed " + file + " (+1 -1)")
-			same(t, "buffer", e.text(name), "new\n")
-		})
-	}
-}
-
-func TestUntitledBufferClosedInMidTurn(t *testing.T) {
-	e := withProgram(t, setUp{kind: vscode, script: atGate + "replace Untitled-1 old new"})
-	e.openAs("untitled:Untitled-1", "old\n")
-	e.choose("untitled:Untitled-1", "old", "bot: Refactor")
-	e.awaitGate()
-	e.close("untitled:Untitled-1")
-	e.openGate()
-	e.awaitSent("window/showMessage", "changes held")
-	contains(t, "the diff", e.shown(func() { e.command("acp.show") }), "+new\n")
-}
-
-func TestUnnamedBufferInNeovim(t *testing.T) {
-	e := withProgram(t, setUp{kind: neovim, script: "replace untitled old new"})
-	e.openAs("file://", "old\n")
-	e.choose("file://", "old", "bot: Refactor")
-	e.expect("bot: changes held")
-	contains(t, "diagnostics", e.marks("file://"), doubtUnnamed)
-}
-
-func TestEditFollowsARename(t *testing.T) {
-	e := withProgram(t, setUp{kind: helix, script: atGate + doubleIt + "say Doubled."})
-	e.choose("a.go", "double", "bot: Follow this comment")
-	e.awaitGate()
-	e.check(os.Rename(e.path("a.go"), e.path("b.go")))
-	e.notify("workspace/didRenameFiles", object{"files": []any{object{"oldUri": e.uri("a.go"), "newUri": e.uri("b.go")}}})
-	e.close("a.go")
-	e.open("b.go")
-	e.openGate()
-	e.expect("bot: changed b.go")
-	same(t, "buffer", e.text("b.go"), doubled)
-	same(t, "the old name", e.onDisk("a.go"), "(no file)")
-}
-
 func TestFocusWinsThoughItsFileMovedOn(t *testing.T) {
 	e := withProgram(t, setUp{kind: neovim, script: doubleIt})
 	e.write("a.go", "rewritten by another tool\n")
@@ -373,54 +317,30 @@ func TestDirectView(t *testing.T) {
 	same(t, "disk", e.onDisk("a.go"), program)
 }
 
-func withStatus(p object) { p["capabilities"].(object)["experimental"] = object{"acpStatus": true} }
-
-// streamed waits for the end of a turn, and returns the words of its status notifications.
-func (e *fake) streamed(size int) (words string) {
-	e.t.Helper()
-	var next int
-	var all strings.Builder
-	e.await("the whole answer", func() bool {
-		var status statusParams
-		for ; next < len(e.got[methodStatus]); next++ {
-			status = statusParams{}
-			e.check(json.Unmarshal(e.got[methodStatus][next], &status))
-			all.WriteString(status.Append)
-		}
-		return status.Status == session.Done && all.Len() >= size
-	})
-	return all.String()
-}
-
-func TestStatusNotification(t *testing.T) {
-	e := withProgram(t, setUp{kind: vscode, init: withStatus, script: "say One.\nask execute make command=make\nsay Two."})
-	e.awaitSent(methodStatus, `{"agent":"bot","status":"idle"}`)
-	e.command("acp.ask", "count")
-	e.awaitSent(methodStatus, `"question":{"id":"r1","title":"Run: make"}`)
-	e.command("acp.allow")
-	contains(t, "the stream", e.streamed(0), "One.", "Two.")
-}
-
-func TestEditorThatStopsReadingHoldsUpNoTurn(t *testing.T) {
-	const size = 8 << 20
-	e := withProgram(t, setUp{kind: vscode, init: withStatus, script: atGate + fmt.Sprintf("chunks %d %s\nput b.go new", size/1024, strings.Repeat("x", 1024))})
-	e.command("acp.ask", "talk")
-	e.awaitGate()
-	e.do(func() { e.deaf = true })
+func TestTwoTurnsAreToldApart(t *testing.T) {
+	e := withProgram(t, setUp{kind: neovim, script: "wait file $gate\nsay Done."})
+	e.choose("a.go", "var x", "bot: Explain")
+	e.choose("a.go", "var y", "bot: Explain")
+	e.choose("a.go", "var z", "bot: Stop (Explain, a.go line 4)")
+	e.expect("bot: stopped")
 	e.openGate()
-	sessions, _ := e.server.opts.Pool.List()
-	turn, err := e.server.opts.Pool.Turn(sessions[0].ID)
-	e.check(err)
-	<-turn.Done()
-	same(t, "the agent's file", e.onDisk("b.go"), "new")
-	e.server.out.mu.Lock()
-	if backlog := e.server.out.backlog; backlog > size/4 {
-		t.Errorf("%d bytes wait in memory", backlog)
-	}
-	e.server.out.mu.Unlock()
+	e.expect("bot: answer ready")
+	same(t, "hover on the first", e.hover("a.go", "var x"), "")
+	contains(t, "hover on the second", e.hover("a.go", "var y"), "Done.")
+}
 
-	e.do(func() { e.deaf = false })
-	same(t, "bytes of the answer", len(e.streamed(size)), size)
+func TestOldTurnsAreForgottenUnlessTheyHoldChanges(t *testing.T) {
+	e := withProgram(t, setUp{kind: neovim, script: doubleIt, config: "[editor]\nedits = 'propose'\n"})
+	e.command("acp.ask", "double")
+	e.expect("bot: changes held")
+	for range 2 * maxRemembered {
+		e.command("acp.ask", object{"prompt": "go", "agent": "nobody"})
+		e.expect("nobody failed")
+	}
+	e.server.locked(func() {
+		same(t, "turns kept", len(e.server.runs), maxRemembered)
+		same(t, "the oldest", e.server.runs[0].title, "double")
+	})
 }
 
 func TestFollowUpFromAnAnswer(t *testing.T) {

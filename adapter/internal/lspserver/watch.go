@@ -36,6 +36,7 @@ func follow(turn *session.Turn, report func(session.Result)) {
 // watch keeps the editor up with a turn, and reports its end.
 func (s *server) watch(r *run) {
 	defer context.AfterFunc(s.ctx, r.turn.Cancel)()
+	progressEnded := s.startProgress(r)
 	live := liveView{s: s, run: r}
 	closePopup := func() {}
 	follow(r.turn, func(result session.Result) {
@@ -52,6 +53,11 @@ func (s *server) watch(r *run) {
 	})
 	closePopup()
 
+	// Helix clears its status line when a progress ends, and the summary would go with it.
+	select {
+	case <-progressEnded:
+	case <-time.After(time.Second):
+	}
 	s.locked(func() { s.finish(r, r.turn.Result()) })
 	for more := true; more; {
 		more = s.out.awaitReader(s.ctx) && live.update()

@@ -31,6 +31,7 @@ type Instruction struct {
 	Question    bool   // it asks for an answer, not a change
 	First, Last int    // its lines
 
+	size   int     // its lines of words
 	pieces []piece // what to remove
 	whole  bool    // the delimiters go too
 }
@@ -50,15 +51,15 @@ func hasMarker(words string) bool {
 // Find returns the first instruction that has a line from first to last.
 func Find(src Source, first, last int) (Instruction, bool) {
 	for line := max(0, first-maxLines); line <= min(last+maxLines, src.LineCount()-1); line++ {
-		if in, ok := markedOn(src, line); ok && in.First <= last && in.Last >= first {
+		if in, ok := markedOn(src, line, maxLines); ok && in.First <= last && in.Last >= first {
 			return in, true
 		}
 	}
 	return Instruction{}, false
 }
 
-// markedOn returns the instruction whose marker is on a line.
-func markedOn(src Source, line int) (Instruction, bool) {
+// markedOn returns the instruction whose marker is on a line, with at most so many lines of words.
+func markedOn(src Source, line, size int) (Instruction, bool) {
 	if text := src.Line(line); !strings.Contains(text, "AI:") && !strings.Contains(text, "AI!") && !strings.Contains(text, "AI?") {
 		return Instruction{}, false
 	}
@@ -68,7 +69,8 @@ func markedOn(src Source, line int) (Instruction, bool) {
 		return Instruction{}, false
 	}
 	from, to := paragraph(comment, at, src.Line(comment[len(comment)-1].line+1))
-	in := Instruction{pieces: comment[from:to]}
+	from, to = max(from, at+1-size), min(to, at+size)
+	in := Instruction{pieces: comment[from:to], size: to - from}
 	in.Text, in.Question = wording(in.pieces)
 
 	hasWords := func(p piece) bool { return p.words != "" }

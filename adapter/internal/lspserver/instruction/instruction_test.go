@@ -92,7 +92,9 @@ func TestRemoveAfterTheAgentsEdit(t *testing.T) {
 	for changed, want := range map[string]string{
 		"\ufeff// AI: log\nnew\na\n// AI: log\nB\n": "\ufeff// AI: log\nnew\na\nB\n",
 		"// AI: log\na\nB\n":                        "// AI: log\na\nB\n",
-		"// AI: log\na\n// AI: log more\nB\n":       "// AI: log\na\n// AI: log more\nB\n",
+		"// AI: log\na\n// AI: log more\nB\n":       "// AI: log\na\nB\n",
+		"// AI: log\na\n// AI: log\n// Logs.\nb\n":  "// AI: log\na\n// Logs.\nb\n",
+		"// AI: log\na\n// AI: log\nb // AI? why\n": "// AI: log\na\nb // AI? why\n",
 	} {
 		if got := second.Remove(original, changed); got != want {
 			t.Errorf("%q became %q, want %q", changed, got, want)

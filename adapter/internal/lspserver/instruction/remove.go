@@ -19,13 +19,19 @@ func (l lines) Line(i int) string {
 	return strings.TrimSuffix(strings.TrimSuffix(l[i], "\n"), "\r")
 }
 
-// Remove returns changed, a later version of the text in which in was found, without the instruction.
-// If the instruction is no longer there word for word, or cannot be told from a twin, changed comes back as it is.
+// Remove returns changed, an agent's version of the text in which in was found, without the instruction.
+// Comment lines that the agent has put next to it stay. If it is gone already, or cannot be told
+// from another instruction, changed comes back as it is.
 func (in Instruction) Remove(original, changed string) string {
 	mark := changed[:len(changed)-len(strings.TrimPrefix(changed, "\ufeff"))]
 	src := split(changed[len(mark):])
-	before, after := in.twins(split(original)), in.twins(src)
-	i := slices.IndexFunc(before, func(twin Instruction) bool { return twin.First == in.First })
+	before, after := in.peers(split(original)), in.peers(src)
+	if len(before) != len(after) {
+		// Some have come or gone, so only its words can tell which it is.
+		differs := func(peer Instruction) bool { return peer.Text != in.Text || peer.Question != in.Question }
+		before, after = slices.DeleteFunc(before, differs), slices.DeleteFunc(after, differs)
+	}
+	i := slices.IndexFunc(before, func(peer Instruction) bool { return peer.First == in.First })
 	if i < 0 || len(before) != len(after) {
 		return changed
 	}
@@ -40,12 +46,12 @@ func (in Instruction) Remove(original, changed string) string {
 	return mark + strings.Join(src, "")
 }
 
-// twins returns the instructions in src that say the same as in.
-func (in Instruction) twins(src lines) []Instruction {
+// peers returns all the instructions in src, each cut to the size of in.
+func (in Instruction) peers(src lines) []Instruction {
 	var found []Instruction
 	for line := range src {
-		if twin, ok := markedOn(src, line); ok && twin.Text == in.Text && twin.Question == in.Question {
-			found = append(found, twin)
+		if peer, ok := markedOn(src, line, in.size); ok {
+			found = append(found, peer)
 		}
 	}
 	return found
