@@ -48,6 +48,7 @@ func startVSCode(t *testing.T, w *harness.World) vscode {
 		"files.autoSave": "off", "workbench.startupEditor": "none", "chat.disableAIFeatures": true,
 		"workbench.secondarySideBar.defaultVisibility": "hidden", "security.workspace.trust.startupPrompt": "never"
 	}`)
+	w.Write("~/.bash_profile", "export PATH="+w.Run("printenv", "PATH")) // VS Code takes a login shell's
 	w.Run("code-server", "--install-extension", packageExtension(t, w))
 	address := vscodeServe(t, w)
 
@@ -72,7 +73,7 @@ func startVSCode(t *testing.T, w *harness.World) vscode {
 		}()
 		if t.Failed() {
 			e.snap("failure")
-			t.Logf("the screen:\n%s", e.screen())
+			t.Logf("the screen: %q", e.do("read", ".monaco-workbench"))
 		}
 	})
 	e.seesIn(".statusbar", "Restricted Mode")
@@ -116,9 +117,7 @@ func (e vscode) do(step, argument string) string {
 	return reply.Value
 }
 
-func (e vscode) screen() string { return e.do("read", ".monaco-workbench") }
-
-func (e vscode) sees(text string) { e.seesIn(".monaco-workbench", text) }
+func (e vscode) sees(text string) { e.seesIn(".editor-container, .statusbar, "+vscodeToasts, text) }
 
 func (e vscode) seesIn(selector, text string) {
 	e.t.Helper()

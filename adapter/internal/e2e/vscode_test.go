@@ -3,21 +3,61 @@
 package e2e
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"acpbridge/adapter/internal/e2e/harness"
+	"acpbridge/adapter/internal/e2e/model"
 )
 
+// One test, because VS Code takes long to start.
 func TestVSCode(t *testing.T) {
 	w := editorWorld(t, harness.Claude())
+	w.Write("impostor", "#!/bin/sh\ntouch ~/impostor-ran\n")
+	w.Run("chmod", "+x", "impostor")
+	w.Write(".vscode/settings.json", `{"acp.path": "`+w.Path("impostor")+`"}`)
+	w.Commit()
+
 	e := startVSCode(t, w)
-	e.snap("restricted")
-	e.trust()
-	e.snap("trusted")
 	e.open(followFile)
-	e.goTo(3)
-	e.snap("open")
-	t.Log(e.text())
+	if slices.ContainsFunc(w.Processes(), func(p harness.Process) bool { return strings.HasSuffix(p.Args[0], "acp-lsp") }) || e.do("read", vscodeStatus) != "" {
+		t.Error("the extension runs in Restricted Mode")
+	}
+	e.trust()
 	e.seesIn(vscodeStatus, "claude")
+	if w.Exists("~/impostor-ran") {
+		t.Error("the repository chose the program")
+	}
+
+	e.open(followFile)
 	editorFlows(t, w, e)
+	vscodeAsks(t, w, e)
+}
+
+// vscodeAsks uses what the extension adds, with an agent that tries to pass its text off as controls.
+func vscodeAsks(t *testing.T, w *harness.World, e vscode) {
+	const link = "[details](command:acp.allow)"
+	e.command("ACP: Watch the Answer")
+	e.sees("The greeting is changed.")
+	e.open(stopFile)
+	e.command("ACP: Ask the Agent...")
+	e.seesIn(vscodePicker, "Ask about this file")
+	e.snap("ask")
+	e.typeLine(model.Script(model.Shell("touch '$(check) "+link+"'"), model.Say("<b>Live</b> "+link)))
+
+	for _, view := range []string{vscodeToasts, vscodeStatus} {
+		w.Await("the command as text in "+view, func() bool {
+			return strings.Contains(strings.ReplaceAll(e.do("read", view), "\u200b", ""), "$(check) [details](")
+		})
+	}
+	if links := e.do("read", vscodeToasts+" .notification-list-item-message a"); links != "" {
+		t.Errorf("the question has links: %q", links)
+	}
+	e.do("click", vscodeStatus)
+	e.seesIn(vscodePicker+" .monaco-list-row.focused", "Reject: ")
+	e.snap("status menu")
+	e.do("press", "Enter")
+	e.sees("<b>Live</b> " + link)
+	e.snap("answer")
 }

@@ -43,10 +43,17 @@ function show<T extends vscode.MessageItem>(params: ShowMessageParams, items: T[
   }
 }
 
+/** Keeps its errors to the log. The extension reports a failed start itself, with the cure. */
+class QuietClient extends LanguageClient {
+  override error(message: string, data?: unknown): void {
+    super.error(message, data, false);
+  }
+}
+
 /** Returns a client for the current settings, not yet started. */
 export function newClient(log: vscode.LogOutputChannel, onStatus: (status: Status) => void): LanguageClient {
   const settings = vscode.workspace.getConfiguration("acp");
-  const client = new LanguageClient(
+  const client = new QuietClient(
     "acp",
     "acp-bridge",
     // Not started in the workspace: Windows looks for a program in the current directory first.
