@@ -103,13 +103,13 @@ func TestSetupHelix(t *testing.T) {
 		health, _, _ = strings.Cut(health, "Configured debug adapter")
 		return regexp.MustCompile(`[✓✘] [\w.-]+:`).FindAllString(health, -1)
 	}
-	before := map[string][]string{}
+	want := map[string][]string{}
 	for _, language := range config.Language {
-		before[language.Name] = servers(language.Name)
+		want[language.Name] = append(servers(language.Name), "✓ acp:")
 	}
 	w.Write(file, own+added)
-	for language, kept := range before {
-		if got, want := servers(language), append(kept, "✓ acp:"); !slices.Equal(got, want) {
+	for language, want := range want {
+		if got := servers(language); !slices.Equal(got, want) {
 			t.Errorf("%s has the servers %q, want %q", language, got, want)
 		}
 	}

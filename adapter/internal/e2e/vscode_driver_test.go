@@ -181,4 +181,3 @@ func (e vscode) act(title string) {
 	e.snap("menu " + title)
 	e.do("choose", fmt.Sprintf(".action-widget .monaco-list-row:has-text(%q)", title))
 }
-
