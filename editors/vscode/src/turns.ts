@@ -13,9 +13,8 @@ export interface Status {
   question?: { id: string; title: string };
   /** How many files have held changes. */
   held?: number;
-  /** More of the answer, or all of it when `replace` is set. */
+  /** More of the answer. */
   append?: string;
-  replace?: boolean;
 }
 
 export interface Turn extends Status {
@@ -41,7 +40,7 @@ export class Turns {
       return;
     }
     const previous = this.#bySession.get(session);
-    const kept = previous?.turn === turn && !status.replace ? previous.answer : "";
+    const kept = previous?.turn === turn ? previous.answer : "";
     for (const old of this.#bySession.values()) {
       if (old.turn < turn && !isRunning(old) && !old.held) {
         this.#bySession.delete(old.session);
