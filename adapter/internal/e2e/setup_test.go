@@ -55,7 +55,7 @@ func TestSetupCodex(t *testing.T) {
 	w := harness.New(t, harness.Codex())
 	w.Commit()
 	w.Write("~/.codex/config.toml", w.Read("~/.codex/config.toml")+setupOutput(w, "codex"))
-	got := setupRun(t, w, "codex", "exec", model.Script(model.Tool("mcp__acp_bridge__agent_list", map[string]any{}), model.Echo()))
+	got := setupRun(t, w, "codex", "exec", model.Script(model.Tool("agent_list", nil), model.Echo()))
 	if !strings.Contains(got, "demo") {
 		t.Errorf("Codex did not get the list of agents:\n%s", got)
 	}
