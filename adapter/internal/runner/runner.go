@@ -111,7 +111,7 @@ func (r *Runner) showActivity(result session.Result, elapsed time.Duration) {
 	switch {
 	case r.stopping:
 		activity = "Stopping (Ctrl-C again to quit at once)"
-	case r.midLine && (activity == "Answering" || time.Since(r.spoke) < pause):
+	case r.midLine && (activity == session.Answering || time.Since(r.spoke) < pause):
 		return
 	case activity == "":
 		activity = result.Agent + " is working"

@@ -111,7 +111,7 @@ func (term *terminal) screen() string {
 }
 
 func (term *terminal) say(text string) {
-	term.turn.change(func() { term.turn.said, term.turn.result.Activity = term.turn.said+text, "Answering" })
+	term.turn.change(func() { term.turn.said, term.turn.result.Activity = term.turn.said+text, session.Answering })
 }
 
 func (term *terminal) ask(q *session.Question) {
