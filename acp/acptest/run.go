@@ -10,6 +10,8 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -81,9 +83,9 @@ func (a *Agent) record(line []byte) {
 //
 //	[-traffic FILE] SCRIPT [ARG...]
 //
-// It appends to FILE what [Agent.Traffic] would return. Further arguments
-// choose the login step, where they are the $prompt. If the script has run
-// conditions, runs are counted in files beside it.
+// It appends to FILE what [Agent.Traffic] would return; $run in its name gives
+// each process its own. Further arguments choose the login step, where they are
+// the $prompt. Runs are counted, if that matters, in files beside the script.
 func Main() {
 	err := runMain(os.Args[1:])
 	code, isExit := errors.AsType[exitCode](err)
@@ -107,7 +109,7 @@ func runMain(args []string) error {
 		return err
 	}
 	run := 1
-	if slices.ContainsFunc(s.sections, func(sec *section) bool { return sec.run > 0 }) {
+	if strings.Contains(string(text)+*traffic, "$run") || slices.ContainsFunc(s.sections, func(sec *section) bool { return sec.run > 0 }) {
 		if run, err = claimRun(flags.Arg(0)); err != nil {
 			return err
 		}
@@ -119,7 +121,7 @@ func runMain(args []string) error {
 	p := newProcess(context.Background(), s, run)
 	p.out, p.stderr = os.Stdout, os.Stderr
 	if *traffic != "" {
-		file, err := os.OpenFile(*traffic, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		file, err := os.OpenFile(strings.ReplaceAll(*traffic, "$run", strconv.Itoa(run)), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 		if err != nil {
 			return err
 		}
