@@ -152,7 +152,7 @@ func (c *Conn) malformed(line []byte) {
 	c.mu.Unlock()
 	for _, s := range sessions {
 		if t := s.running(); t != nil {
-			t.emit(Event{Kind: EventNotice, Status: "warning", Text: "The agent sent a malformed message, which was skipped. If it happens again, update the agent."})
+			t.emit(Event{Kind: EventSkipped, Text: "The agent sent a malformed message, which was skipped. If it happens again, update the agent."})
 		}
 	}
 }

@@ -24,6 +24,9 @@ var (
 	// ErrTooLarge means that a message exceeds [MaxMessage].
 	ErrTooLarge = errors.New("over the limit of 64 MiB for one message")
 
+	// ErrMalformed means that the agent's answer could not be read.
+	ErrMalformed = errors.New("the agent sent a malformed answer")
+
 	// ErrUnresponsive means that the agent stopped reading, or did not end a
 	// cancelled turn in time. The connection has ended; end the process too.
 	ErrUnresponsive = errors.New("the agent is unresponsive")

@@ -36,6 +36,7 @@ const (
 	EventTitle       EventKind = "title"        // Text is the session's new title
 	EventCommands    EventKind = "commands"     // [Session.Commands] changed
 	EventSettings    EventKind = "settings"     // a [Session.Choice] changed
+	EventSkipped     EventKind = "skipped"      // a message was lost because it is malformed; Text says so
 	EventContext     EventKind = "context"      // Used tokens of the context window's Size are taken
 )
 

@@ -110,7 +110,7 @@ func repairAnswer(line []byte) ([]byte, jsonrpc2.MessageView, error) {
 		Error  jsontext.Value `json:"error"`
 	}
 	if decode(line, &answer) != nil || answer.ID == nil {
-		return nil, jsonrpc2.MessageView{}, fmt.Errorf("the agent sent a malformed answer; update the agent, or report this to its makers: %s", clip(line))
+		return nil, jsonrpc2.MessageView{}, fmt.Errorf("%w; update the agent, or report this to its makers: %s", ErrMalformed, clip(line))
 	}
 	var failure error
 	if len(answer.Error) > 0 && answer.Error.Kind() != 'n' {

@@ -58,11 +58,11 @@ func TestNoise(t *testing.T) {
 func TestMalformedMessages(t *testing.T) {
 	got := play(t, "print "+chunk[:60]+"\nsay hi", acp.Client{})
 	check(t, got.err)
-	contains(t, got.events[0].Text, "malformed message")
+	equal(t, got.events[0].Kind, acp.EventSkipped)
 	equal(t, got.said, []string{"hi"})
 
 	got = play(t, `print {"jsonrpc":"2.0","id":3,"result":{"stopRea`+"\nhang", acp.Client{})
-	is(t, got.err, acp.ErrClosed, "malformed answer")
+	is(t, got.err, acp.ErrMalformed, "stopRea")
 
 	got = play(t, `print {"jsonrpc":"2.0","id":3,"error":"boom"}`+"\nhang", acp.Client{})
 	is(t, got.err, nil, "boom")

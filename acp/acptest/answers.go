@@ -43,10 +43,10 @@ func (s *step) conclude(name string, args []string) error {
 	return nil
 }
 
-func (s *step) respond(key string, value object) {
+func (s *step) respond(key string, value object, updates ...object) {
 	s.answer = object{"id": s.request.ID, key: value}
 	if s.request.ID != nil {
-		s.send(s.answer)
+		s.send(append([]object{s.answer}, updates...)...)
 	}
 }
 
@@ -59,12 +59,13 @@ func (s *step) reply(members object) {
 	}
 	maps.Copy(result, members)
 	maps.DeleteFunc(result, func(_ string, v any) bool { return v == nil })
-	s.respond("result", result)
 
+	var updates []object
 	if names := s.script.words("commands"); names != nil && slices.Contains([]string{"new", "load", "resume"}, s.name) {
 		commands := each(names, func(name string) object { return object{"name": name, "description": "Runs " + name} })
-		s.send(s.update(object{"sessionUpdate": "available_commands_update", "availableCommands": commands}))
+		updates = append(updates, s.update(object{"sessionUpdate": "available_commands_update", "availableCommands": commands}))
 	}
+	s.respond("result", result, updates...)
 }
 
 // usualResult is nil for a method that the agent lacks.

@@ -168,12 +168,17 @@ func (p *process) record(prefix string, line []byte) {
 	}
 }
 
-func (p *process) send(m object) {
-	line := encode(m)
+// send writes messages together, so that no reaction to one is recorded before the next.
+func (p *process) send(messages ...object) {
 	p.writing.Lock()
 	defer p.writing.Unlock()
-	p.record("<- ", line)
-	p.writeLocked(line)
+	var data []byte
+	for _, m := range messages {
+		line := encode(m)
+		p.record("<- ", line)
+		data = append(data, line...)
+	}
+	p.writeLocked(data)
 }
 
 // write sends data without recording it.
