@@ -1,15 +1,11 @@
 package disk
 
 import (
-	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"path"
-	"runtime"
 	"slices"
-
-	"github.com/sourcegraph/conc"
 )
 
 // Names returns the sorted names in a directory.
@@ -24,10 +20,13 @@ func Names(root *os.Root, dir string) ([]string, error) {
 	return names, err
 }
 
-// Join is [path.Join] for a clean directory and a single name.
+// Join is [path.Join] for paths that are clean.
 func Join(dir, name string) string {
-	if dir == "." {
+	switch {
+	case dir == ".":
 		return name
+	case name == ".":
+		return dir
 	}
 	return dir + "/" + name
 }
@@ -66,51 +65,4 @@ func RemoveHollow(root *os.Root, name string) error {
 		return err
 	}
 	return root.Remove(name)
-}
-
-// A Crew shares the directories of a walk among a few goroutines.
-type Crew struct {
-	ctx   context.Context
-	fail  context.CancelCauseFunc
-	spare chan struct{}
-	group conc.WaitGroup
-}
-
-// Walk calls visit, waits for all that it gives to the crew, and returns the first error.
-func Walk(ctx context.Context, visit func(*Crew) error) error {
-	c := &Crew{spare: make(chan struct{}, min(runtime.GOMAXPROCS(0), 8))}
-	c.ctx, c.fail = context.WithCancelCause(ctx)
-	defer c.fail(nil)
-	func() {
-		defer c.group.Wait()
-		c.run(func() error { return visit(c) })
-	}()
-	return context.Cause(c.ctx)
-}
-
-// Visit calls visit with dir and then closes dir, on a spare goroutine if there
-// is one. Once the walk has failed, it only closes dir.
-func (c *Crew) Visit(dir *os.Root, visit func(*os.Root) error) {
-	task := func() {
-		defer dir.Close()
-		c.run(func() error { return visit(dir) })
-	}
-	select {
-	case c.spare <- struct{}{}:
-		c.group.Go(func() {
-			defer func() { <-c.spare }()
-			task()
-		})
-	default:
-		task()
-	}
-}
-
-func (c *Crew) run(task func() error) {
-	if c.ctx.Err() != nil {
-		return
-	}
-	if err := task(); err != nil {
-		c.fail(err)
-	}
 }

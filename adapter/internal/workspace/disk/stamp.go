@@ -18,7 +18,7 @@ type Stamp struct {
 
 // StampOf returns the stamp for info.
 func StampOf(info fs.FileInfo) Stamp {
-	s := Stamp{Mode: info.Mode(), Size: info.Size(), Modified: info.ModTime().UnixNano()}
+	s := Stamp{Mode: info.Mode() & (fs.ModeType | fs.ModePerm), Size: info.Size(), Modified: info.ModTime().UnixNano()}
 	s.Changed, s.Inode = identity(info)
 	return s
 }

@@ -3,8 +3,13 @@
 package disk
 
 import (
+	"errors"
+	"io/fs"
 	"os"
+	"slices"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // NonBlock is the flag with which opening a pipe does not wait.
@@ -16,4 +21,72 @@ func CopyOwner(root *os.Root, name, like string) {
 		st := info.Sys().(*syscall.Stat_t)
 		_ = root.Lchown(name, int(st.Uid), int(st.Gid))
 	}
+}
+
+// A handle is a directory's descriptor. Its methods take single names.
+type handle int
+
+func openHandle(root *os.Root) (handle, error) {
+	f, err := Open(root, ".")
+	if err != nil {
+		return 0, err
+	}
+	defer f.Close()
+	return handle(f.Fd()).enter(".")
+}
+
+// call repeats a system call that a signal interrupts.
+func call(op, name string, f func() error) error {
+	for {
+		if err := f(); err == nil {
+			return nil
+		} else if !errors.Is(err, unix.EINTR) {
+			return &fs.PathError{Op: op, Path: name, Err: err}
+		}
+	}
+}
+
+func (h handle) enter(name string) (handle, error) {
+	var fd int
+	err := call("open", name, func() (err error) {
+		fd, err = unix.Openat(int(h), name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+		return err
+	})
+	return handle(fd), err
+}
+
+// Close releases the directory.
+func (h handle) Close() { _ = unix.Close(int(h)) }
+
+// Names returns the sorted names in the directory. It may be called once.
+func (h handle) Names() (names []string, err error) {
+	var buffer [8 << 10]byte
+	for n := 1; n > 0 && err == nil; {
+		err = call("list", ".", func() (err error) {
+			n, err = unix.ReadDirent(int(h), buffer[:])
+			return err
+		})
+		_, _, names = unix.ParseDirent(buffer[:max(n, 0)], -1, names)
+	}
+	slices.Sort(names)
+	return names, err
+}
+
+// Lstat returns the stamp of the entry called name.
+func (h handle) Lstat(name string) (Stamp, error) {
+	var st unix.Stat_t
+	if err := call("lstat", name, func() error { return unix.Fstatat(int(h), name, &st, unix.AT_SYMLINK_NOFOLLOW) }); err != nil {
+		return Stamp{}, err
+	}
+	mode := fs.FileMode(st.Mode).Perm()
+	switch st.Mode & unix.S_IFMT {
+	case unix.S_IFREG:
+	case unix.S_IFDIR:
+		mode |= fs.ModeDir
+	case unix.S_IFLNK:
+		mode |= fs.ModeSymlink
+	default:
+		mode |= fs.ModeIrregular
+	}
+	return Stamp{Mode: mode, Size: st.Size, Modified: st.Mtim.Nano(), Changed: st.Ctim.Nano(), Inode: st.Ino}, nil
 }

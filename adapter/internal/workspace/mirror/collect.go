@@ -42,14 +42,14 @@ func (m *Mirror) Collect(ctx context.Context, judge func(name string, isDir bool
 			c.parents[dir] = true
 		}
 	}
-	err := m.walk(ctx, func(crew *disk.Crew, tree *os.Root, stamp disk.Stamp) error {
+	err := m.walk(ctx, func(crew *disk.Crew, top disk.Folder, stamp disk.Stamp) error {
 		c.crew = crew
 		for name, o := range m.overlays {
-			if err := c.compare(tree, name, name, o); err != nil {
+			if err := c.compare(top.Top, name, o); err != nil {
 				return err
 			}
 		}
-		return c.collectDir(&m.manifest.Root, tree, stamp, ".")
+		return c.collectDir(&m.manifest.Root, top, stamp)
 	})
 	if err != nil {
 		return nil, err
@@ -86,47 +86,40 @@ func (c *collector) list(to *[]string, names ...string) {
 	*to = append(*to, names...)
 }
 
-func (c *collector) collectDir(e *entry, dir *os.Root, stamp disk.Stamp, name string) error {
-	names, err := e.names(dir, stamp)
-	if err != nil {
-		return err
-	}
-	for i := range e.Children {
-		child := &e.Children[i]
-		if _, there := slices.BinarySearch(names, child.Name); !there {
-			if err := c.removed(child, disk.Join(name, child.Name)); err != nil {
-				return err
-			}
+func (c *collector) collectDir(e *entry, dir disk.Folder, stamp disk.Stamp) error {
+	missing, strays, err := e.compareNames(dir, stamp)
+	for i := 0; i < len(e.Children) && err == nil; i++ {
+		if child := &e.Children[i]; missing[child.Name] {
+			err = c.removed(child, dir.Join(child.Name))
+		} else {
+			err = c.collectEntry(child, dir)
 		}
 	}
-	for _, base := range names {
-		if err := c.collectEntry(e.child(base), dir, name, base); err != nil {
-			return err
-		}
+	for i := 0; i < len(strays) && err == nil; i++ {
+		err = c.collectEntry(&entry{Name: strays[i]}, dir)
 	}
-	return nil
+	return err
 }
 
-// collectEntry looks at one entry of the copy, for which e may be nil.
-func (c *collector) collectEntry(e *entry, dir *os.Root, dirName, base string) error {
-	stamp, err := disk.Lstat(dir, base)
-	if err != nil {
+// collectEntry looks at one entry of the copy. If Sync did not make it, e has no class.
+func (c *collector) collectEntry(e *entry, dir disk.Folder) error {
+	stamp, err := dir.Lstat(e.Name)
+	switch {
+	case err != nil:
 		return disk.IgnoreMissing(err)
-	}
-	known := e != nil && e.Class != 0
-	if known && !e.isDir() && c.intact(e, dir, stamp) {
+	case e.isDir() && stamp.Mode.IsDir():
+		return c.enter(e, dir, stamp)
+	case !e.isDir() && c.intact(e, dir, stamp):
 		return nil
 	}
-	name := disk.Join(dirName, base)
+	name := dir.Join(e.Name)
 	switch {
-	case !known:
-		return c.added(dir, name, stamp)
+	case e.Class == 0:
+		return c.added(dir, e.Name, stamp)
 	case e.Class == survey.Shared:
 		return nil
 	case e.isDir() != stamp.Mode.IsDir():
-		return errors.Join(c.removed(e, name), c.added(dir, name, stamp))
-	case e.isDir():
-		return enter(c.crew, dir, base, stamp, func(sub *os.Root) error { return c.collectDir(e, sub, stamp, name) })
+		return errors.Join(c.removed(e, name), c.added(dir, e.Name, stamp))
 	case c.overlaid(name):
 		return nil
 	case e.Class == survey.Ignored:
@@ -141,7 +134,11 @@ func (c *collector) collectEntry(e *entry, dir *os.Root, dirName, base string) e
 	if old.Type == disk.Link {
 		o.Shown.Data = disk.Raw(e.Shown)
 	}
-	return c.compare(dir, base, name, o)
+	return c.compare(dir.Top, name, o)
+}
+
+func (c *collector) enter(e *entry, parent disk.Folder, stamp disk.Stamp) error {
+	return enter(c.crew, parent, e.Name, stamp, func(dir disk.Folder) error { return c.collectDir(e, dir, stamp) })
 }
 
 func (c *collector) overlaid(name string) bool {
@@ -173,18 +170,18 @@ func (c *collector) removed(e *entry, name string) error {
 }
 
 // added reports an entry that Sync did not make.
-func (c *collector) added(dir *os.Root, name string, stamp disk.Stamp) error {
-	base, isDir := path.Base(name), stamp.Mode.IsDir()
+func (c *collector) added(dir disk.Folder, base string, stamp disk.Stamp) error {
+	name, isDir := dir.Join(base), stamp.Mode.IsDir()
 	if !isDir && c.overlaid(name) {
 		return nil
 	}
 	switch class := c.judge(name, isDir); {
 	case class == survey.Metadata:
-		c.inspectGit(dir, name)
+		c.inspectGit(dir.Top, name)
 	case isDir && (class == survey.Copied || c.parents[name]):
-		return enter(c.crew, dir, base, stamp, func(sub *os.Root) error { return c.collectDir(&entry{}, sub, stamp, name) })
+		return c.enter(&entry{Name: base}, dir, stamp)
 	case class == survey.Copied:
-		return c.compare(dir, base, name, overlay{})
+		return c.compare(dir.Top, name, overlay{})
 	default:
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -195,9 +192,9 @@ func (c *collector) added(dir *os.Root, name string, stamp disk.Stamp) error {
 	return nil
 }
 
-// compare reports name, which is at the path at in dir, if it is not as it was shown.
-func (c *collector) compare(dir *os.Root, at, name string, o overlay) error {
-	now, err := read(dir, at)
+// compare reports name if it is not as it was shown.
+func (c *collector) compare(tree *os.Root, name string, o overlay) error {
+	now, err := read(tree, name)
 	if now.Type == disk.Dir || now.Type == disk.Blocked {
 		now = disk.Content{}
 	}

@@ -153,17 +153,16 @@ func gitStamps(root *os.Root, dir string) map[string]disk.Stamp {
 	return stamps
 }
 
-// inspectGit reports what the agent did to the .git called name, which is in dir.
-func (c *collector) inspectGit(dir *os.Root, name string) {
-	base := path.Base(name)
-	log, _ := disk.Read(dir, base+"/logs/HEAD")
+// inspectGit reports what the agent did to the .git called name.
+func (c *collector) inspectGit(tree *os.Root, name string) {
+	log, _ := disk.Read(tree, name+"/logs/HEAD")
 	for line := range strings.Lines(log.Text()) {
 		_, action, _ := strings.Cut(line, "\t")
 		if verb, subject, _ := strings.Cut(action, ": "); strings.HasPrefix(verb, "commit") {
 			c.list(&c.Commits, strings.TrimSpace(subject))
 		}
 	}
-	before, after := maps.Clone(c.repos[path.Dir(name)].written), gitStamps(dir, base)
+	before, after := maps.Clone(c.repos[path.Dir(name)].written), gitStamps(tree, name)
 	if before == nil && after["objects/info/alternates"] != (disk.Stamp{}) {
 		return // made by a process that has died, so there is nothing to compare with
 	}

@@ -1,11 +1,6 @@
 package mirror
 
 import (
-	"bytes"
-	"encoding/gob"
-	"errors"
-	"io/fs"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -14,11 +9,8 @@ import (
 	"acpbridge/adapter/internal/workspace/survey"
 )
 
-const format = 1
-
 // A manifest records what Sync put in the mirror.
 type manifest struct {
-	Format int
 	Synced time.Time // nothing but Sync wrote to the copy from its start until then
 	Bases  int64     // the size of the bases file
 	Root   entry
@@ -59,18 +51,20 @@ func (e *entry) find(name string) *entry {
 	return e
 }
 
-// names returns the sorted names in the copy of the directory e, which has the
-// given stamp. It reads them only if the stamp is not the one recorded.
-func (e *entry) names(dir *os.Root, stamp disk.Stamp) ([]string, error) {
-	if stamp != e.Copy {
-		names, err := disk.Names(dir, ".")
-		return names, disk.IgnoreMissing(err)
+// compareNames compares the children of e with the names in its copy, which has
+// the given stamp. It reads the names only if the stamp is not the one recorded.
+func (e *entry) compareNames(dir disk.Folder, stamp disk.Stamp) (missing map[string]bool, strays []string, err error) {
+	if stamp == e.Copy {
+		return nil, nil, nil
 	}
-	names := make([]string, len(e.Children))
+	names, err := dir.Names()
+	missing = map[string]bool{}
 	for i := range e.Children {
-		names[i] = e.Children[i].Name
+		if _, found := slices.BinarySearch(names, e.Children[i].Name); !found {
+			missing[e.Children[i].Name] = true
+		}
 	}
-	return names, nil
+	return missing, slices.DeleteFunc(names, func(name string) bool { return e.child(name) != nil }), disk.IgnoreMissing(err)
 }
 
 // base returns what the file or link e held when it was copied.
@@ -84,14 +78,14 @@ func (m *Mirror) base(e *entry) (disk.Content, error) {
 
 // intact reports whether the file or link e in dir, which has the given stamp,
 // is as it was copied. A stamp as new as the manifest proves nothing.
-func (m *Mirror) intact(e *entry, dir *os.Root, stamp disk.Stamp) bool {
+func (m *Mirror) intact(e *entry, dir disk.Folder, stamp disk.Stamp) bool {
 	if stamp != e.Copy {
 		return false
 	}
 	if stamp.Settled(m.manifest.Synced) {
 		return true
 	}
-	now, err := disk.Read(dir, e.Name)
+	now, err := disk.Read(dir.Top, dir.Join(e.Name))
 	if now.Type == disk.Link {
 		return now.Text() == e.Shown
 	}
@@ -99,26 +93,14 @@ func (m *Mirror) intact(e *entry, dir *os.Root, stamp disk.Stamp) bool {
 	return err == nil && baseErr == nil && now == base
 }
 
-// save replaces a file of the slot as a whole.
-func (m *Mirror) save(name string, value any) error {
-	f, err := m.slot.OpenFile(name+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(gob.NewEncoder(f).Encode(value), f.Close()); err != nil {
+// save replaces a file of the slot as a whole, or leaves none.
+func (m *Mirror) save(name string, data []byte) error {
+	if err := m.slot.WriteFile(name+".new", data, 0o600); err != nil {
 		return err
 	}
 	// A rename over a file would start a flush, which a cache has no need of.
-	if err := m.slot.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := disk.IgnoreMissing(m.slot.Remove(name)); err != nil {
 		return err
 	}
 	return m.slot.Rename(name+".new", name)
-}
-
-func (m *Mirror) load(name string, value any) error {
-	data, err := m.slot.ReadFile(name)
-	if err != nil {
-		return err
-	}
-	return gob.NewDecoder(bytes.NewReader(data)).Decode(value)
 }

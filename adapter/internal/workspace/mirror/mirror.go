@@ -46,6 +46,7 @@ type Mirror struct {
 	tree     string // within slot
 	bases    *bases
 	manifest manifest
+	encoded  []byte // the manifest as it was last saved, for its room
 	overlays map[string]overlay
 	scratch  map[string]bool // ignored entries that the agent made, which Sync leaves
 	repos    map[string]privateGit
@@ -76,13 +77,13 @@ func (m *Mirror) open(ctx context.Context) (err error) {
 	if m.bases, err = openBases(m.slot); err != nil {
 		return err
 	}
-	if m.load(manifestFile, &m.manifest) != nil || m.manifest.Format != format || m.manifest.Bases > m.bases.end.Load() {
-		m.manifest = manifest{Format: format}
+	if data, err := m.slot.ReadFile(manifestFile); err != nil || m.manifest.decode(data) != nil || m.manifest.Bases > m.bases.end.Load() {
+		m.manifest = manifest{}
 		if err := m.Done(); err != nil { // with no manifest, a turn's work cannot be told apart
 			return err
 		}
 	}
-	if m.load(turnFile, &m.overlays) == nil || m.slot.Remove(cleanFile) == nil {
+	if m.loadOverlays() == nil || m.slot.Remove(cleanFile) == nil {
 		return nil
 	}
 	return errors.Join(m.Done(), m.scrub(ctx))
@@ -96,9 +97,6 @@ func (m *Mirror) Lost() bool { return !exists(filepath.Join(m.slot.Name(), bases
 
 // InTurn reports whether Start has been called, by any process, and Done has not.
 func (m *Mirror) InTurn() bool { return exists(filepath.Join(m.slot.Name(), turnFile)) }
-
-// Start records what the mirror holds now, so that Collect works after a crash.
-func (m *Mirror) Start() error { return m.save(turnFile, m.overlays) }
 
 // Done says that what Collect found is safe elsewhere.
 func (m *Mirror) Done() error { return disk.IgnoreMissing(m.slot.Remove(turnFile)) }
@@ -194,62 +192,4 @@ func (m *Mirror) release() error {
 		m.slot.Close()
 	}
 	return m.lock.Close()
-}
-
-// scrub removes every entry that is not as it was copied from the workspace.
-func (m *Mirror) scrub(ctx context.Context) error {
-	clear(m.repos)
-	return m.walk(ctx, func(crew *disk.Crew, tree *os.Root, stamp disk.Stamp) error {
-		return m.scrubDir(crew, &m.manifest.Root, tree, stamp)
-	})
-}
-
-func (m *Mirror) scrubDir(crew *disk.Crew, e *entry, dir *os.Root, stamp disk.Stamp) error {
-	names, err := e.names(dir, stamp)
-	if err != nil {
-		return err
-	}
-	for _, name := range names {
-		child := e.child(name)
-		stamp, err := disk.Lstat(dir, name)
-		switch {
-		case err != nil:
-			err = disk.IgnoreMissing(err)
-		case child != nil && child.isDir() && stamp.Mode.IsDir():
-			err = enter(crew, dir, name, stamp, func(sub *os.Root) error { return m.scrubDir(crew, child, sub, stamp) })
-		case child == nil || child.Class == survey.Shared || !m.intact(child, dir, stamp):
-			err = disk.RemoveAll(dir, name)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// walk calls visit with the top of the copy.
-func (m *Mirror) walk(ctx context.Context, visit func(*disk.Crew, *os.Root, disk.Stamp) error) error {
-	tree, err := m.openTree()
-	if err != nil {
-		return err
-	}
-	defer tree.Close()
-	stamp, err := disk.Lstat(tree, ".")
-	if err != nil {
-		return err
-	}
-	return disk.Walk(ctx, func(crew *disk.Crew) error { return visit(crew, tree, stamp) })
-}
-
-// enter has the crew visit a directory of the copy, even one that the agent locked.
-func enter(crew *disk.Crew, dir *os.Root, name string, stamp disk.Stamp, visit func(*os.Root) error) error {
-	if stamp.Mode&0o700 != 0o700 {
-		_ = dir.Chmod(name, stamp.Mode.Perm()|0o700)
-	}
-	sub, err := dir.OpenRoot(name)
-	if err != nil {
-		return disk.IgnoreMissing(err)
-	}
-	crew.Visit(sub, visit)
-	return nil
 }

@@ -1,6 +1,8 @@
 package mirror
 
 import (
+	"bytes"
+	"encoding/gob"
 	"fmt"
 	"path"
 
@@ -59,6 +61,23 @@ func (m *Mirror) Put(name string, shown, base disk.Content) error {
 	}
 	m.overlays[name] = overlay{Base: base, Shown: shown}
 	return nil
+}
+
+// Start records the overlays, so that Collect works even after a crash.
+func (m *Mirror) Start() error {
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(m.overlays); err != nil {
+		return err
+	}
+	return m.save(turnFile, data.Bytes())
+}
+
+func (m *Mirror) loadOverlays() error {
+	data, err := m.slot.ReadFile(turnFile)
+	if err != nil {
+		return err
+	}
+	return gob.NewDecoder(bytes.NewReader(data)).Decode(&m.overlays)
 }
 
 // Purge makes the next Sync remove the ignored entries that the agent made.

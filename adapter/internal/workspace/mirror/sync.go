@@ -22,16 +22,16 @@ const maxWaste = 64 << 20
 func (m *Mirror) Sync(ctx context.Context, s *survey.Survey) (failed []string, err error) {
 	m.overlays = map[string]overlay{}
 	if m.bases.end.Load() > 2*m.manifest.Root.bytes()+maxWaste {
-		m.manifest = manifest{Format: format}
+		m.manifest = manifest{}
 		if err := errors.Join(disk.IgnoreMissing(m.slot.Remove(manifestFile)), m.bases.file.Truncate(0)); err != nil {
 			return nil, err
 		}
 		m.bases.end.Store(0)
 	}
 	y := &syncer{Mirror: m, start: time.Now()}
-	err = m.walk(ctx, func(crew *disk.Crew, tree *os.Root, stamp disk.Stamp) error {
+	err = m.walk(ctx, func(crew *disk.Crew, top disk.Folder, stamp disk.Stamp) error {
 		y.crew = crew
-		return y.syncDir(&m.manifest.Root, &s.Root, tree, stamp, ".")
+		return y.syncDir(&m.manifest.Root, &s.Root, top, stamp)
 	})
 	if err != nil {
 		return nil, err
@@ -46,7 +46,8 @@ func (m *Mirror) Sync(ctx context.Context, s *survey.Survey) (failed []string, e
 		return nil, err
 	}
 	m.manifest.Bases = info.Size()
-	return y.failed, m.save(manifestFile, &m.manifest)
+	m.encoded = m.manifest.encode(m.encoded)
+	return y.failed, m.save(manifestFile, m.encoded)
 }
 
 func (e *entry) bytes() (n int64) {
@@ -68,44 +69,43 @@ type syncer struct {
 }
 
 // syncDir makes the copy of a directory, which has the given stamp, equal to n.
-func (y *syncer) syncDir(e *entry, n *survey.Node, dir *os.Root, stamp disk.Stamp, name string) error {
-	names, err := e.names(dir, stamp)
+func (y *syncer) syncDir(e *entry, n *survey.Node, dir disk.Folder, stamp disk.Stamp) error {
+	if e.align(n) {
+		e.Copy = disk.Stamp{}
+	}
+	missing, strays, err := e.compareNames(dir, stamp)
 	if err != nil {
 		return err
 	}
 	e.Copy = disk.Stamp{}
-	exact := stamp.Settled(y.start) // whether the stamp will stand for the names
-	for _, base := range names {
-		if child := n.Child(base); child != nil && child.Present {
+	for _, name := range strays {
+		if name == ".git" && n.IsRepo || y.scratch[dir.Join(name)] {
 			continue
 		}
-		exact = false
-		if base == ".git" && n.IsRepo || y.scratch[disk.Join(name, base)] {
-			continue
-		}
-		if err := disk.RemoveAll(dir, base); err != nil {
+		if err := disk.RemoveAll(dir.Top, dir.Join(name)); err != nil {
 			return err
 		}
 	}
-	e.align(n)
-	source := lazyDir{path: filepath.Join(y.Source, name)}
-	defer source.close()
-	for i := range e.Children {
-		child := &e.Children[i]
-		_, there := slices.BinarySearch(names, child.Name)
-		exact = exact && there
-		if err := y.syncEntry(child, n.Child(child.Name), dir, &source, name, there); err != nil {
-			return err
+	ends := &ends{source: y.Source, dir: dir}
+	defer ends.close()
+	children := e.Children
+	for i := range n.Children {
+		if node := &n.Children[i]; node.Present {
+			if err := y.syncEntry(&children[0], node, ends, !missing[node.Name]); err != nil {
+				return err
+			}
+			children = children[1:]
 		}
 	}
-	if exact {
-		e.Copy = stamp
+	if len(missing)+len(strays) == 0 && stamp.Settled(y.start) {
+		e.Copy = stamp // which is out of date by now if an entry was replaced
 	}
 	return nil
 }
 
-// align gives e one child for each entry of n that belongs in the mirror.
-func (e *entry) align(n *survey.Node) {
+// align gives e one child for each entry of n that belongs in the mirror, and
+// reports whether that changed anything.
+func (e *entry) align(n *survey.Node) bool {
 	count, same := 0, true
 	for i := range n.Children {
 		if child := &n.Children[i]; child.Present {
@@ -114,77 +114,80 @@ func (e *entry) align(n *survey.Node) {
 		}
 	}
 	if same && count == len(e.Children) {
-		return
+		return false
 	}
 	children := make([]entry, 0, count)
 	for i := range n.Children {
-		if child := &n.Children[i]; !child.Present {
-			continue
-		} else if old := e.child(child.Name); old != nil {
-			children = append(children, *old)
-		} else {
+		if child := &n.Children[i]; child.Present {
 			children = append(children, entry{Name: child.Name})
+			if old := e.child(child.Name); old != nil {
+				children[len(children)-1] = *old
+			}
 		}
 	}
 	e.Children = children
+	return true
 }
 
-// syncEntry leaves e with a zero Source if the entry cannot be copied.
-func (y *syncer) syncEntry(e *entry, n *survey.Node, dir *os.Root, source *lazyDir, dirName string, there bool) error {
+// syncEntry makes the copy of one entry, which may be there already, equal to n.
+func (y *syncer) syncEntry(e *entry, n *survey.Node, ends *ends, there bool) (err error) {
+	dir := ends.dir
+	var stamp disk.Stamp
+	if there {
+		stamp, _ = dir.Lstat(e.Name)
+	}
 	if n.Stamp.Mode.IsDir() && (n.Class != survey.Shared || y.Contained) {
 		if !e.isDir() || n.Class == survey.Shared {
 			*e = entry{Name: e.Name}
 		}
 		e.Class, e.Source = n.Class, n.Stamp
-		stamp, err := makeDir(dir, e.Name, n.Stamp.Mode.Perm())
+		if !stamp.Mode.IsDir() {
+			stamp, err = makeDir(dir.Top, dir.Join(e.Name), n.Stamp.Mode.Perm())
+		}
 		if err != nil || n.Class == survey.Shared {
 			return err
 		}
-		name := disk.Join(dirName, e.Name)
-		return enter(y.crew, dir, e.Name, stamp, func(sub *os.Root) error { return y.syncDir(e, n, sub, stamp, name) })
+		found := stamp
+		return enter(y.crew, dir, e.Name, found, func(sub disk.Folder) error { return y.syncDir(e, n, sub, found) })
 	}
-	shown := y.shownLink(n, dirName)
+	shown := y.shownLink(n, dir.Path)
 	if there {
-		stamp, err := disk.Lstat(dir, e.Name)
 		fresh := e.Source == n.Stamp && !e.Racy || n.Class == survey.Shared && e.Class == survey.Shared
-		if err == nil && fresh && e.Shown == shown && y.intact(e, dir, stamp) {
+		if fresh && e.Shown == shown && y.intact(e, dir, stamp) {
 			e.Class = n.Class
 			return nil
 		}
-		if err := disk.RemoveAll(dir, e.Name); err != nil {
+		if err := disk.RemoveAll(dir.Top, dir.Join(e.Name)); err != nil {
 			return err
 		}
 	}
 	*e = entry{Name: e.Name, Class: n.Class, Source: n.Stamp, Racy: n.Racy, Link: n.Link, Shown: shown}
-	if shown != "" {
-		err := dir.Symlink(shown, e.Name)
-		if err == nil {
-			e.Copy, err = disk.Lstat(dir, e.Name)
-		}
-		return y.leaveOut(e, dirName, err) // Windows makes links only in developer mode
-	}
-	src, err := source.open(e.Name)
-	if err != nil {
-		return y.leaveOut(e, dirName, err)
-	}
-	defer src.Close()
-	if err := y.bases.copyFile(e, src, dir); err != nil {
+	if err = y.copyEntry(e, ends); err != nil {
 		*e = entry{Name: e.Name}
-		return err
 	}
-	return nil
+	return err
 }
 
-// leaveOut notes that e is not in the copy, if err is not nil.
-func (y *syncer) leaveOut(e *entry, dirName string, err error) error {
-	if err == nil {
-		return nil
+// copyEntry makes the file or link e. One that cannot be read is left out.
+func (y *syncer) copyEntry(e *entry, ends *ends) error {
+	to, err := ends.to()
+	if err != nil {
+		return err
 	}
-	*e = entry{Name: e.Name}
-	if !errors.Is(err, fs.ErrNotExist) {
+	var src *os.File
+	if e.Shown == "" {
+		if src, err = ends.open(e.Name); err == nil {
+			defer src.Close()
+			return y.bases.copyFile(e, src, to)
+		}
+	} else if err = to.Symlink(e.Shown, e.Name); err == nil { // Windows makes links only in developer mode
+		e.Copy, err = ends.dir.Lstat(e.Name)
+		return err
+	}
+	if *e = (entry{Name: e.Name}); !errors.Is(err, fs.ErrNotExist) {
 		y.mu.Lock()
 		defer y.mu.Unlock()
-		y.failed = append(y.failed, disk.Join(dirName, e.Name))
+		y.failed = append(y.failed, ends.dir.Join(e.Name))
 	}
 	return nil
 }
@@ -218,52 +221,34 @@ func (m *Mirror) translateLink(target, dirName string) string {
 	return target
 }
 
-// A lazyDir is a directory of the workspace that is opened only if a file in it has changed.
-type lazyDir struct {
-	path string
-	root *os.Root
+// ends are a directory of the workspace and its copy, which are opened for
+// copying only if a file in them has changed.
+type ends struct {
+	source     string // the top of the workspace
+	dir        disk.Folder
+	from, copy *os.Root
 }
 
-func (d *lazyDir) open(name string) (f *os.File, err error) {
-	if d.root == nil {
-		if d.root, err = os.OpenRoot(d.path); err != nil {
+func (d *ends) open(name string) (f *os.File, err error) {
+	if d.from == nil {
+		if d.from, err = os.OpenRoot(filepath.Join(d.source, d.dir.Path)); err != nil {
 			return nil, err
 		}
 	}
-	return disk.Open(d.root, name)
+	return disk.Open(d.from, name)
 }
 
-func (d *lazyDir) close() {
-	if d.root != nil {
-		d.root.Close()
+func (d *ends) to() (root *os.Root, err error) {
+	if d.copy == nil {
+		d.copy, err = d.dir.Top.OpenRoot(d.dir.Path)
 	}
+	return d.copy, err
 }
 
-// Moved returns the files of the workspace, as s has just listed it, that have
-// changed since Sync. Ignored ones do not count.
-func (m *Mirror) Moved(s *survey.Survey) []string {
-	var moved []string
-	var compare func(e *entry, n *survey.Node, name string)
-	compare = func(e *entry, n *survey.Node, name string) {
-		for i := range n.Children {
-			child := &n.Children[i]
-			if !child.Present || child.Class != survey.Copied {
-				continue
-			}
-			switch old := e.child(child.Name); {
-			case old != nil && old.isDir() && child.Stamp.Mode.IsDir():
-				compare(old, child, disk.Join(name, child.Name))
-			case old == nil || old.Class != 0 && old.Source != child.Stamp:
-				moved = append(moved, disk.Join(name, child.Name))
-			}
-		}
-		for i := range e.Children {
-			if old := &e.Children[i]; old.Class == survey.Copied && n.Child(old.Name) == nil {
-				moved = append(moved, disk.Join(name, old.Name))
-			}
+func (d *ends) close() {
+	for _, root := range []*os.Root{d.from, d.copy} {
+		if root != nil {
+			root.Close()
 		}
 	}
-	compare(&m.manifest.Root, &s.Root, ".")
-	slices.Sort(moved)
-	return moved
 }

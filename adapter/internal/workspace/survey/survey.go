@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"acpbridge/adapter/internal/workspace/disk"
@@ -92,18 +93,16 @@ func (s *Survey) Refresh(ctx context.Context) error {
 		return err
 	}
 	defer root.Close()
-	if s.Root.Stamp, err = disk.Lstat(root, "."); err != nil {
-		return err
-	}
 	var outer *rules
 	if s.dir != "." {
 		outer = s.policy.Judge(nil).dir(path.Dir(s.dir)).rules
 	}
-	err = disk.Walk(ctx, func(crew *disk.Crew) error {
+	err = disk.Walk(ctx, root, func(crew *disk.Crew, top disk.Folder, stamp disk.Stamp) error {
+		s.Root.Stamp = stamp
 		w := &walk{Survey: s, crew: crew, start: time.Now()}
 		w.files.Store(s.limit)
 		w.bytes.Store(MaxBytes)
-		return w.scan(&s.Root, root, ".", outer)
+		return w.scan(&s.Root, top, outer)
 	})
 	if err != nil {
 		s.Root = Node{}
@@ -139,31 +138,31 @@ func (w *walk) spend(files, bytes int64) error {
 }
 
 // scan updates the directory n, whose stamp is already fresh.
-func (w *walk) scan(n *Node, dir *os.Root, name string, outer *rules) error {
+func (w *walk) scan(n *Node, dir disk.Folder, outer *rules) error {
 	if err := w.relist(n, dir); err != nil {
 		return err
 	}
 	var repo *Repo
 	if n.Class == Copied && n.Child(".git") != nil {
-		repo = repoAt(filepath.Join(w.Dir(), name))
+		repo = repoAt(filepath.Join(w.Dir(), dir.Path))
 	}
 	if n.IsRepo = repo != nil; n.IsRepo {
 		w.mu.Lock()
-		w.Repos[name] = repo
+		w.Repos[dir.Path] = repo
 		w.mu.Unlock()
 	}
 	var ignore disk.Content
 	if n.Child(".gitignore") != nil {
-		ignore, _ = disk.Read(dir, ".gitignore")
+		ignore, _ = disk.Read(dir.Top, dir.Join(".gitignore"))
 	}
 	old := n.rules
-	n.rules = w.policy.enter(outer, old, path.Join(w.dir, name), ignore.Text(), repo)
+	n.rules = w.policy.enter(outer, old, disk.Join(w.dir, dir.Path), ignore.Text(), repo)
 	for i := range n.Children {
 		child := &n.Children[i]
 		if n.rules != old {
 			child.Class = 0
 		}
-		if err := w.visit(n, child, dir, name); err != nil {
+		if err := w.visit(n, child, dir); err != nil {
 			return err
 		}
 	}
@@ -171,14 +170,14 @@ func (w *walk) scan(n *Node, dir *os.Root, name string, outer *rules) error {
 }
 
 // relist reads the names in n, unless its stamp shows that they are the same.
-func (w *walk) relist(n *Node, dir *os.Root) error {
+func (w *walk) relist(n *Node, dir disk.Folder) error {
 	if n.shown == n.Stamp {
 		return nil
 	}
 	names := []string{w.only}
 	if w.only == "" {
 		var err error
-		if names, err = disk.Names(dir, "."); err != nil {
+		if names, err = dir.Names(); err != nil {
 			return disk.IgnoreMissing(err)
 		}
 	}
@@ -200,11 +199,11 @@ func (w *walk) relist(n *Node, dir *os.Root) error {
 }
 
 // visit updates n, an entry of parent.
-func (w *walk) visit(parent, n *Node, dir *os.Root, dirName string) error {
+func (w *walk) visit(parent, n *Node, dir disk.Folder) error {
 	n.Present = false
-	stamp, err := disk.Lstat(dir, n.Name)
+	stamp, err := dir.Lstat(n.Name)
 	if err != nil {
-		return w.skip(err, disk.Join(dirName, n.Name))
+		return w.skip(err, dir.Join(n.Name))
 	}
 	if stamp.Mode.Type() != n.Stamp.Mode.Type() {
 		*n = Node{Name: n.Name}
@@ -212,26 +211,26 @@ func (w *walk) visit(parent, n *Node, dir *os.Root, dirName string) error {
 	changed := stamp != n.Stamp || n.Racy
 	n.Stamp, n.Racy = stamp, !stamp.Settled(w.start)
 	if n.Class == 0 {
-		n.Class = w.policy.classify(parent.rules, parent.Class, path.Join(w.dir, dirName, n.Name), stamp.Mode.IsDir())
+		n.Class = w.policy.classify(parent.rules, parent.Class, disk.Join(w.dir, dir.Join(n.Name)), stamp.Mode.IsDir())
 		changed = true
 	}
 	switch {
 	case n.Class == Hidden || n.Class == Metadata:
 	case n.Class == Shared:
 		n.Present = true
-		w.list(&w.Shared, disk.Join(dirName, n.Name))
+		w.list(&w.Shared, dir.Join(n.Name))
 	case stamp.Mode.IsDir():
 		n.bulky = n.bulky && !changed
-		return w.descend(parent, n, dir, disk.Join(dirName, n.Name))
+		return w.descend(parent, n, dir)
 	case stamp.IsLink():
 		if changed {
-			n.Link, _ = dir.Readlink(n.Name)
+			n.Link, _ = dir.Top.Readlink(dir.Join(n.Name))
 		}
 		n.Present = n.Link != ""
 		return w.spend(1, 0)
 	case !stamp.Mode.IsRegular() || n.Class == Ignored && stamp.Size > smallBytes:
 	case stamp.Size > disk.MaxFile:
-		w.list(&w.Oversized, disk.Join(dirName, n.Name))
+		w.list(&w.Oversized, dir.Join(n.Name))
 	default:
 		n.Present = true
 		return w.spend(1, stamp.Size)
@@ -239,17 +238,17 @@ func (w *walk) visit(parent, n *Node, dir *os.Root, dirName string) error {
 	return nil
 }
 
-func (w *walk) descend(parent, n *Node, dir *os.Root, name string) error {
+func (w *walk) descend(parent, n *Node, dir disk.Folder) error {
 	if n.bulky {
 		return nil
 	}
-	sub, err := dir.OpenRoot(n.Name)
+	sub, err := dir.Enter(n.Name)
 	if err != nil {
-		return w.skip(err, name)
+		return w.skip(err, sub.Path)
 	}
 	n.Present = true
 	if w.crew != nil && n.Class == Copied {
-		w.crew.Visit(sub, func(sub *os.Root) error { return w.scan(n, sub, name, parent.rules) })
+		w.crew.Visit(sub, func(sub disk.Folder) error { return w.scan(n, sub, parent.rules) })
 		return nil
 	}
 	defer sub.Close()
@@ -257,16 +256,16 @@ func (w *walk) descend(parent, n *Node, dir *os.Root, name string) error {
 		if err := w.spend(1, 0); err != nil {
 			return err
 		}
-		return w.scan(n, sub, name, parent.rules)
+		return w.scan(n, sub, parent.rules)
 	}
 	small := &walk{Survey: w.Survey, start: w.start}
 	small.files.Store(smallFiles)
 	small.bytes.Store(smallBytes)
-	if err := small.scan(n, sub, name, parent.rules); err != nil {
+	if err := small.scan(n, sub, parent.rules); err != nil {
 		*n = Node{Name: n.Name, Stamp: n.Stamp, Class: n.Class, bulky: true}
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		w.Shared = slices.DeleteFunc(w.Shared, func(s string) bool { return strings.HasPrefix(s, name+"/") })
+		w.Shared = slices.DeleteFunc(w.Shared, func(s string) bool { return strings.HasPrefix(s, sub.Path+"/") })
 		return nil
 	}
 	return w.spend(smallFiles-small.files.Load(), smallBytes-small.bytes.Load())
@@ -274,9 +273,11 @@ func (w *walk) descend(parent, n *Node, dir *os.Root, name string) error {
 
 // skip passes over an entry that has gone or may not be read.
 func (w *walk) skip(err error, name string) error {
-	if errors.Is(err, fs.ErrPermission) {
+	switch {
+	case errors.Is(err, fs.ErrPermission):
 		w.list(&w.Unreadable, name)
-		return nil
+	case !errors.Is(err, syscall.ENOTDIR):
+		return disk.IgnoreMissing(err)
 	}
-	return disk.IgnoreMissing(err)
+	return nil
 }
