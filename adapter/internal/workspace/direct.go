@@ -18,8 +18,8 @@ type tracked struct {
 	onDisk  disk.Stamp   // the file after the last of them
 }
 
-// readDirectly serves a file, and remembers it as the base of the next write.
-func (w *Workspace) readDirectly(ctx context.Context, abs string) (string, error) {
+// readDirectly returns a file. Text that is served is the base of the next write.
+func (w *Workspace) readDirectly(ctx context.Context, abs string, served bool) (string, error) {
 	t := w.turn
 	files, err := w.openFiles()
 	if err != nil {
@@ -38,6 +38,9 @@ func (w *Workspace) readDirectly(ctx context.Context, abs string) (string, error
 		if s, err = readText(w.top, abs); err != nil {
 			return "", err
 		}
+	}
+	if !served {
+		return s, nil
 	}
 	if f == nil {
 		f = &tracked{}
@@ -147,7 +150,7 @@ func (w *Workspace) finishDirectly(ctx context.Context, end Ending) Report {
 	}
 	var notes []string
 	if t.Tidy != nil && t.focus != "" && !end.Unfinished && len(written()) > 0 {
-		s, err := w.readDirectly(ctx, t.focus)
+		s, err := w.readDirectly(ctx, t.focus, true)
 		if tidied := t.Tidy(s); err == nil && tidied != s {
 			err = w.writeDirectly(ctx, t.focus, tidied)
 		}

@@ -43,6 +43,7 @@ func TestDirectWritesAreMerges(t *testing.T) {
 
 func TestDirectWriteFromTheDiskKeepsUnsavedText(t *testing.T) {
 	f := newDirect(t, tree{"a": five}, map[string]string{"a": five + "unsaved\n"})
+	f.equal("the text for the prompt", must(f.ws.Peek(t.Context(), "a")), five+"unsaved\n")
 	f.fsWrite("a", "x\n2\n3\n4\n5\n")
 	f.equal("the buffer", f.editor.texts["a"], "x\n2\n3\n4\n5\nunsaved\n")
 }

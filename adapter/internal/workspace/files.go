@@ -19,6 +19,16 @@ func isHidden(err error) bool { return errors.Is(err, sandbox.ErrHidden) }
 // ReadFile answers fs/read_text_file: from the turn's own writes, then the
 // buffers, then the disk. The path is real, the agent's, or relative to Dir.
 func (w *Workspace) ReadFile(ctx context.Context, path string) (string, error) {
+	return w.read(ctx, path, true)
+}
+
+// Peek is ReadFile for text that the agent did not ask for, such as that in a
+// prompt. The agent may well ignore it, so it is no base for a later write.
+func (w *Workspace) Peek(ctx context.Context, path string) (string, error) {
+	return w.read(ctx, path, false)
+}
+
+func (w *Workspace) read(ctx context.Context, path string, served bool) (string, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	l := w.layout.Load()
@@ -30,7 +40,7 @@ func (w *Workspace) ReadFile(ctx context.Context, path string) (string, error) {
 	var s string
 	switch t := w.turn; {
 	case t != nil && w.opts.Direct:
-		s, err = w.readDirectly(ctx, abs)
+		s, err = w.readDirectly(ctx, abs, served)
 	case t != nil && t.buffers[abs].wins && l.home(name) == l.root: // the mirror cannot show it
 		s = t.buffers[abs].Text
 	default:
