@@ -160,10 +160,7 @@ func (w *world) run(program string, args []string) string {
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = w.work, w.env, &stdout, &stderr
 	err := cmd.Run()
 	w.check(ctx.Err())
-	shown := indent(stdout.String())
-	for line := range strings.Lines(stderr.String()) {
-		shown += indent("stderr: " + line)
-	}
+	shown := indent(stdout.String()) + indent(prefixLines("stderr: ", stderr.String()))
 	if err != nil {
 		shown += indent(err.Error())
 	}
@@ -193,10 +190,12 @@ func (w *world) kill() {
 	w.stop()
 }
 
-func indent(text string) string {
-	var indented strings.Builder
+func indent(text string) string { return prefixLines("  ", text) }
+
+func prefixLines(prefix, text string) string {
+	var lines strings.Builder
 	for line := range strings.Lines(text) {
-		indented.WriteString(strings.TrimRight("  "+line, " \n") + "\n")
+		lines.WriteString(strings.TrimRight(prefix+line, " \n") + "\n")
 	}
-	return indented.String()
+	return lines.String()
 }

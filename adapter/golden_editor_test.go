@@ -152,18 +152,18 @@ func (e *editor) act(path, lines, title string) string {
 		"range":        text.Range{Start: text.Position{Line: first - 1}, End: text.Position{Line: last}},
 		"context":      object{"diagnostics": []object{}, "triggerKind": 1},
 	}, &actions))
-	var titles string
+	var titles strings.Builder
 	for _, action := range actions {
 		if title != "" && strings.Contains(action.Title, title) {
 			e.w.check(e.call("workspace/executeCommand", action.Command, nil))
 			return ""
 		}
-		titles += indent(action.Title)
+		titles.WriteString(indent(action.Title))
 	}
 	if title != "" {
-		e.w.check(fmt.Errorf("no action %q among\n%s", title, titles))
+		e.w.check(fmt.Errorf("no action %q among\n%s", title, &titles))
 	}
-	return titles
+	return titles.String()
 }
 
 // execute runs NAME [JSON], and shows an error.
@@ -219,10 +219,11 @@ func (e *editor) handle(_ context.Context, req *jsonrpc2.Request) (any, error) {
 		e.log = append(e.log, "document:\n"+indent(e.w.contentOf(p.URI.FsPath())))
 		return object{"success": true}, nil
 	case "textDocument/publishDiagnostics":
-		var problems string
+		var lines strings.Builder
 		for _, d := range p.Diagnostics {
-			problems += indent(fmt.Sprintf("%d: %s", d.Range.Start.Line+1, d.Message))
+			fmt.Fprintf(&lines, "%d: %s\n", d.Range.Start.Line+1, d.Message)
 		}
+		problems := indent(lines.String())
 		if path := p.URI.FsPath(); e.w.shows("diagnostics") && problems != e.problems[path] {
 			e.problems[path] = problems
 			e.log = append(e.log, "diagnostics of "+path+":\n"+problems)
@@ -240,12 +241,13 @@ func (e *editor) apply(d documentEdit) bool {
 	if b == nil || b.version != d.TextDocument.Version {
 		return false
 	}
-	entry := fmt.Sprintf("edit of %s, version %d:\n", path, b.version)
+	var entry strings.Builder
+	fmt.Fprintf(&entry, "edit of %s, version %d:\n", path, b.version)
 	for _, edit := range d.Edits {
 		from, to := edit.Range.Start, edit.Range.End
-		entry += fmt.Sprintf("  %d:%d-%d:%d %q\n", from.Line+1, from.Character, to.Line+1, to.Character, edit.NewText)
+		fmt.Fprintf(&entry, "  %d:%d-%d:%d %q\n", from.Line+1, from.Character, to.Line+1, to.Character, edit.NewText)
 	}
-	e.log = append(e.log, entry)
+	e.log = append(e.log, entry.String())
 	doc := text.NewDocument(b.text, text.UTF16)
 	for _, edit := range slices.Backward(d.Edits) {
 		doc.Replace(edit.Range, edit.NewText)

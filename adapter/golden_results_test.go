@@ -64,6 +64,8 @@ var (
 	mirrorPath = regexp.MustCompile(`\$ROOT/home/\.cache/acp-bridge/mirrors/[^/]+/tree/[\w-]+`)
 	timestamp  = regexp.MustCompile(`\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:[\d.]+)?(Z|[+-]\d\d:\d\d)?`)
 	seconds    = regexp.MustCompile(`("seconds": ?)[\d.]+`)
+	duration   = regexp.MustCompile(`( after |, )(\d+m)?\d[\d.]* ?m?s\b`)
+	terminalID = regexp.MustCompile(`\bterm-[a-z0-9]{10}\b`)
 	clientInfo = regexp.MustCompile(`("name":"acp-bridge","version":)"[^"]*"`)
 )
 
@@ -78,6 +80,13 @@ func (w *world) normalize(text string) string {
 	text = mirrorPath.ReplaceAllLiteralString(text, "$MIRROR")
 	text = timestamp.ReplaceAllLiteralString(text, "$TIME")
 	text = seconds.ReplaceAllString(text, "${1}0")
+	text = duration.ReplaceAllString(text, "$1$$DURATION")
+	text = terminalID.ReplaceAllStringFunc(text, func(id string) string {
+		if !slices.Contains(w.terminals, id) {
+			w.terminals = append(w.terminals, id)
+		}
+		return fmt.Sprintf("$T%d", slices.Index(w.terminals, id)+1)
+	})
 	return clientInfo.ReplaceAllString(text, `$1"$$VERSION"`)
 }
 
@@ -130,6 +139,9 @@ func (w *world) traffic() (sections []txtar.File) {
 				if line = w.showMessage(w.normalize(line)); line != "" {
 					shown.WriteString(abridge(line) + marks[i] + "\n")
 				}
+				if strings.Contains(line, " session/close ") {
+					break // The bridge waits only briefly for what follows.
+				}
 			}
 			if !w.shows("no-acp") {
 				sections = append(sections, txtar.File{Name: fmt.Sprintf("want acp %s %d", agent.name, i+1), Data: []byte(shown.String())})
@@ -139,7 +151,7 @@ func (w *world) traffic() (sections []txtar.File) {
 	return sections
 }
 
-// showMessage leaves out the envelope, the id of the usual session, and the handshake.
+// showMessage leaves out the envelope, the id of the usual session, the handshake and the details of options.
 func (w *world) showMessage(line string) string {
 	arrow, text, _ := strings.Cut(line, " ")
 	var m struct {
@@ -157,6 +169,8 @@ func (w *world) showMessage(line string) string {
 	if m.Params["sessionId"] == "s1" {
 		delete(m.Params, "sessionId")
 	}
+	condense(m.Params, "options", "kind")
+	condense(result, "configOptions", "id", "currentValue")
 	update, _ := m.Params["update"].(object)
 	content, _ := update["content"].(object)
 	switch {
@@ -174,6 +188,19 @@ func (w *world) showMessage(line string) string {
 		return fmt.Sprintf("%s %s %s", arrow, kind, compact(update))
 	}
 	return fmt.Sprintf("%s %s %s", arrow, m.Method, compact(m.Params))
+}
+
+// condense reduces each object in a list to the values of some of its members.
+func condense(o object, list string, members ...string) {
+	items, _ := o[list].([]any)
+	for i, item := range items {
+		fields, _ := item.(object)
+		var values []string
+		for _, member := range members {
+			values = append(values, fmt.Sprint(fields[member]))
+		}
+		items[i] = strings.Join(values, "=")
+	}
 }
 
 // abridge shortens very long lines.

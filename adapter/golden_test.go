@@ -61,6 +61,7 @@ type world struct {
 	env, flags       []string // of the processes yet to be started
 	agents           []scriptedAgent
 	sessions         []string // the bridge's ids, as they were found
+	terminals        []string // likewise
 	shown            sync.Map // the optional details that were asked for
 
 	host       *host
