@@ -199,12 +199,12 @@ func (r *recorder) Release(session, id string) error {
 }
 
 func TestTerminals(t *testing.T) {
-	script := `call terminal/create {"command":"go","args":["test"],"env":[{"name":"A","value":"1"}],"cwd":"/w","outputByteLimit":9}`
+	script := []string{`call terminal/create {"command":"go","args":["test"],"env":[{"name":"A","value":"1"}],"cwd":"/w","outputByteLimit":9}`}
 	for _, method := range []string{"wait_for_exit", "kill", "output", "release"} {
-		script += "\ncall terminal/" + method + ` {"terminalId":"$terminal"}` + "\nsay $result"
+		script = append(script, "call terminal/"+method+` {"terminalId":"$terminal"}`, "say $result")
 	}
 	var terminals recorder
-	equal(t, play(t, script, acp.Client{Terminals: &terminals}).said, []string{
+	equal(t, play(t, strings.Join(script, "\n"), acp.Client{Terminals: &terminals}).said, []string{
 		`{"exitCode":3,"signal":null}`,
 		`{}`,
 		`{"exitStatus":{"exitCode":null,"signal":"SIGKILL"},"output":"tail` + "\uFFFD" + `","truncated":true}`,

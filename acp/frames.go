@@ -52,11 +52,12 @@ func (f *frameReader) next() ([]byte, jsonrpc2.MessageView, error) {
 		case len(line) == 0:
 		case line[0] == '[' && hasKey(line, "jsonrpc"):
 			var batch []jsontext.Value
-			if decode(line, &batch) != nil || slices.ContainsFunc(batch, notObject) {
+			switch {
+			case decode(line, &batch) != nil || slices.ContainsFunc(batch, notObject):
 				f.noise(line)
-			} else if onlyRequests(batch) {
+			case onlyRequests(batch):
 				return line, jsonrpc2.MessageView{}, nil
-			} else {
+			default:
 				f.batch = batch // The library reads no answers in a batch.
 			}
 		case line[0] != '{' || !hasKey(line, "jsonrpc"):

@@ -8,6 +8,7 @@ import (
 	"testing/synctest"
 
 	"acpbridge/acp"
+	"acpbridge/acp/acptest"
 )
 
 func TestEveryUpdateKind(t *testing.T) {
@@ -218,4 +219,25 @@ func TestBlocksFollowCapabilities(t *testing.T) {
 
 	_, err := connect(t, "can nothing", acp.Client{}).open(t).Prompt(t.Context(), []acp.Block{acp.Image("", "image/png", []byte{1})}, nil)
 	is(t, err, errors.ErrUnsupported, "image")
+}
+
+func BenchmarkChunks(b *testing.B) {
+	const chunks = 100_000
+	agent := acptest.Start(b, fmt.Sprintf("chunks %d token", chunks))
+	conn, err := acp.Connect(b.Context(), agent.Stdout, agent.Stdin, acp.Client{})
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer conn.Close()
+	s, err := conn.NewSession(b.Context(), acp.SessionOptions{Dir: b.TempDir()})
+	if err != nil {
+		b.Fatal(err)
+	}
+	events := 0
+	for b.Loop() {
+		if _, err := s.Prompt(b.Context(), nil, func(acp.Event) { events++ }); err != nil {
+			b.Fatal(err)
+		}
+	}
+	b.ReportMetric(float64(events)/b.Elapsed().Seconds(), "chunks/s")
 }
