@@ -51,6 +51,9 @@ func subcommandOnly(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
+	if !cmd.HasParent() && strings.Contains(args[0], " ") {
+		return usagef("a prompt goes after a command: %s run PROMPT", cmd.Name())
+	}
 	var names []string
 	for _, sub := range cmd.Commands() {
 		if sub.IsAvailableCommand() {

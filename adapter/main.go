@@ -3,6 +3,7 @@
 package adapter
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -37,7 +38,7 @@ func Main(name string) int {
 	root := a.rootCommand()
 	root.SetArgs(os.Args[1:])
 	cmd, err := root.ExecuteC()
-	if err == nil {
+	if err = cmp.Or(a.stdout.Err(), err); err == nil {
 		return exitDone
 	}
 	if status, ok := errors.AsType[exitStatus](err); ok {

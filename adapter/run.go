@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -53,6 +54,12 @@ Exit: 0 done, 1 failed, 2 usage, 3 incomplete or in conflict, 130 cancelled.`,
 			return err
 		},
 	}
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && strings.ContainsAny(unknown.GetSpecifiedName()+unknown.GetSpecifiedShortnames(), " \n") {
+			return usagef(`put -- before a prompt that begins with "-"`)
+		}
+		return usageError{err}
+	})
 	flags := cmd.Flags()
 	flags.StringVar(&request.Session, "session", "", "continue the session `ID`")
 	flags.StringVar(&request.Dir, "cwd", "", "work in `DIR`, not in the current directory")

@@ -105,7 +105,8 @@ func (s *sessions) show(_ context.Context, b *bridge, id string) error {
 		return err
 	}
 	if s.diffOnly {
-		return s.showPatch(diff)
+		s.showPatch(diff)
+		return nil
 	}
 	turn, err := b.pool.Turn(id)
 	if err != nil {
@@ -136,13 +137,12 @@ func (s *sessions) show(_ context.Context, b *bridge, id string) error {
 }
 
 // showPatch keeps every byte for a pipe, where git apply may be reading.
-func (s *sessions) showPatch(diff string) error {
+func (s *sessions) showPatch(diff string) {
 	if diff != "" && console.IsTerminal(os.Stdout) {
 		s.stdout.Diff(diff)
-		return nil
+		return
 	}
-	_, err := io.WriteString(s.stdout, diff)
-	return err
+	_, _ = io.WriteString(s.stdout, diff) // Main reports a failure.
 }
 
 func (s *sessions) showTranscript(b *bridge, id string) error {
@@ -152,9 +152,11 @@ func (s *sessions) showTranscript(b *bridge, id string) error {
 		if err != nil {
 			return err
 		}
-		if _, err := io.WriteString(s.stdout, strip.Strip(page)); err != nil || next == 0 {
-			return err
+		if next == 0 {
+			s.stdout.Line(console.Plain, "%s", strings.TrimSuffix(strip.Strip(page), "\n"))
+			return nil
 		}
+		s.stdout.Print(console.Plain, strip.Strip(page))
 		offset = next
 	}
 }

@@ -37,7 +37,7 @@ func DirsIn(home string) Dirs {
 func UserDirs() (Dirs, error) {
 	home, err := os.UserHomeDir()
 	if err != nil {
-		return Dirs{}, fmt.Errorf("cannot find the home directory: %w", err)
+		return Dirs{}, fmt.Errorf("cannot find the home directory: %w; set it in the entry that starts the bridge", err)
 	}
 	if home, err = filepath.Abs(home); err != nil {
 		return Dirs{}, err

@@ -3,11 +3,13 @@
 package console
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
 	"sync"
+	"syscall"
 
 	"golang.org/x/term"
 )
@@ -35,6 +37,7 @@ type Output struct {
 
 	mu   sync.Mutex
 	live bool // a live line is on show
+	err  error
 }
 
 // IsTerminal reports whether stream is a terminal.
@@ -67,7 +70,19 @@ func (o *Output) Write(p []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.erase()
-	return o.w.Write(p)
+	n, err := o.w.Write(p)
+	if o.err == nil && !errors.Is(err, syscall.EPIPE) {
+		o.err = err
+	}
+	return n, err
+}
+
+// Err returns the first failure to write, as to a full disk. A reader that has
+// had enough, such as head, is not one.
+func (o *Output) Err() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.err
 }
 
 // Print writes text in a style, with its control characters made [Visible].
