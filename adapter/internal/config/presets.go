@@ -65,6 +65,7 @@ func testedPresets() []Agent {
 		state:   []string{"~/.gemini", "$GEMINI_CLI_HOME/.gemini"},
 		// With fs/* it reads the disk but writes through the client, and cannot create a file.
 		ClientFS:    false,
+		AskingMode:  "default",
 		SilentModes: []string{"yolo", "autoEdit"},
 	}, {
 		Name:    "opencode",
@@ -72,7 +73,7 @@ func testedPresets() []Agent {
 		Command: []string{"opencode", "acp"},
 		Install: "npm install -g opencode-ai",
 		Login:   "opencode auth login",
-		Env:     map[string]string{"OPENCODE_PERMISSION": `{"edit":"ask","bash":"ask"}`},
+		Env:     map[string]string{"OPENCODE_PERMISSION": `{"edit":"ask","bash":"ask","webfetch":"ask","websearch":"ask"}`},
 		PassEnv: []string{
 			"OPENCODE_API_KEY", "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY",
 			"GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY",
