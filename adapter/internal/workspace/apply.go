@@ -6,7 +6,10 @@ import (
 	"crypto/rand"
 	"fmt"
 	"path"
+	"path/filepath"
 	"slices"
+
+	"github.com/sourcegraph/conc/iter"
 
 	"acpbridge/adapter/internal/workspace/disk"
 )
@@ -78,10 +81,14 @@ func journal(steps []*step, a application) record {
 
 // carryOut runs the steps. If one fails before the disk is changed, it stops and returns that one.
 func (w *Workspace) carryOut(ctx context.Context, p *plan, editor Editor) *step {
-	for _, s := range p.steps {
-		if s.temp != "" && !p.stage(s) {
-			return s
+	// Files that are flushed at the same time share one wait for the device.
+	iter.Iterator[*step]{MaxGoroutines: 16}.ForEach(p.steps, func(s **step) {
+		if (*s).temp != "" {
+			p.stage(*s)
 		}
+	})
+	if i := slices.IndexFunc(p.steps, (*step).isHeld); i >= 0 {
+		return p.steps[i]
 	}
 	for _, s := range p.steps {
 		if s.target == ToBuffer && !p.edit(ctx, s, editor) {
@@ -92,8 +99,10 @@ func (w *Workspace) carryOut(ctx context.Context, p *plan, editor Editor) *step 
 	return nil
 }
 
-// commit runs the steps on the disk. Deletions go first, to make way.
+// commit runs the steps on the disk. Deletions go first, to make way, and as in
+// git they take the directories that they leave empty.
 func (w *Workspace) commit(p *plan) {
+	p.deleted = nil // from here on, only what is really gone makes way
 	var emptied []string
 	for _, deletions := range []bool{true, false} {
 		for _, s := range p.steps {
@@ -103,7 +112,7 @@ func (w *Workspace) commit(p *plan) {
 		}
 	}
 	for _, dir := range emptied {
-		for !w.keepsDir(dir) && p.removeEmpty(dir) {
+		for !inside(filepath.Join(w.top, dir), w.opts.Dir) && p.removeEmpty(dir) {
 			dir = path.Dir(dir)
 		}
 	}
@@ -133,11 +142,13 @@ func (p *plan) stage(s *step) bool {
 func (p *plan) edit(ctx context.Context, s *step, editor Editor) bool {
 	s.State = Applied
 	if s.before.Data != s.after.Data {
-		done := editor.Edit(ctx, Edit{Path: s.Path, Base: s.Base.Text(), Result: s.Result.Text(), Markers: p.markers})
+		done := editor.Edit(ctx, s.edit)
 		if s.set(cmp.Or(done.State, Held), done.Reason); s.isHeld() {
 			return false
 		}
-		s.before.Data, s.after.Data = disk.Raw(done.Before), disk.Raw(done.After)
+		if done.State == Applied || done.Before != done.After { // else the plan is all that is known
+			s.before.Data, s.after.Data = disk.Raw(done.Before), disk.Raw(done.After)
+		}
 	}
 	s.Target = ToBuffer
 	if now, _ := p.files.read(s.Path); now.Type == disk.File && s.Base.Type == disk.File && s.Base.Perm != s.Result.Perm {
@@ -152,7 +163,6 @@ func (p *plan) edit(ctx context.Context, s *step, editor Editor) bool {
 // It reports whether the file has changed.
 func (p *plan) write(s *step) bool {
 	staged := s.after
-	p.deleted = nil // they are done, or never will be
 	if p.fillFromDisk(s, s.before, s.after); s.isHeld() {
 		return false
 	}

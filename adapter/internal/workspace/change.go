@@ -29,6 +29,8 @@ func (c *change) set(state State, reason string) {
 
 func (c *change) isHeld() bool { return c.State == Held || c.State == Conflict }
 
+func (c *change) isVoid() bool { return c.Base == c.Result }
+
 func sorted(changes map[string]*change) []*change {
 	return slices.SortedFunc(maps.Values(changes), func(a, b *change) int { return strings.Compare(a.Path, b.Path) })
 }
@@ -95,12 +97,15 @@ func (c *change) keepBytes() {
 	}
 }
 
-// absorb adds to c an earlier change to the same file, which the agent did not see.
-func (c *change) absorb(earlier *change) {
+// absorb adds to c an earlier change to the same file, which the agent did not
+// see. If they conflict in a file that is executed, the newer one stands alone.
+func (w *Workspace) absorb(c, earlier *change) {
 	if earlier == nil {
 		return
 	}
-	c.Result, _ = merge(earlier.Base, c.Result, earlier.Result)
+	if both, how := merge(earlier.Base, c.Result, earlier.Result); how == clean || !isExecuted(w.name(c.Path)) {
+		c.Result = both
+	}
 }
 
 // maxRenameTrials bounds the pairs that are diffed in search of a renamed and edited file.

@@ -209,6 +209,16 @@ func TestEditorGoesFirst(t *testing.T) {
 	f.wantChanges(f.undo(), "a modified +1 -1 undone disk", "b modified +1 -1 undone buffer", "c modified +1 -1 undone buffer")
 }
 
+func TestUndoRestoresAFileUnderItsBuffer(t *testing.T) {
+	f := newFixture(t, tree{"a": five})
+	f.editor.texts["a"] = five
+	f.begin()
+	remove(f.agent, "a")
+	f.wantChanges(f.finish(), "a deleted +0 -5 applied disk")
+	f.undo()
+	f.wantDisk(tree{"a": five})
+}
+
 func TestUndoThatConflictsUndoesNothing(t *testing.T) {
 	f := newFixture(t, tree{"a": "1\n", "b": "1\n"})
 	f.turn(tree{"a": "2\n", "b": "2\n"})
@@ -253,6 +263,14 @@ func TestFollowUpBuildsOnHeldChanges(t *testing.T) {
 	write(f.agent, tree{"a": "x\nz\nmine\n4\ny\nmore\n"})
 	f.wantChanges(must(f.ws.Finish(t.Context(), workspace.Ending{Discard: true})), "a modified +1 -0 discarded")
 	f.wantChanges(f.turn(tree{"a": "x\n2\nmine\n4\n5\n"}), ".envrc created +1 -0 held")
+}
+
+func TestExecutedFileWrittenAgain(t *testing.T) {
+	f := newFixture(t, nil)
+	f.turn(tree{".envrc": "first\n"})
+	f.wantChanges(f.turn(tree{".envrc": "second\n"}), ".envrc created +1 -0 held")
+	f.apply()
+	f.wantDisk(tree{".envrc": "second\n"})
 }
 
 func TestNeverApplied(t *testing.T) {

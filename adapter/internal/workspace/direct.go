@@ -53,13 +53,6 @@ func (w *Workspace) readDirectly(ctx context.Context, abs string, served bool) (
 	return s, nil
 }
 
-func (f userFiles) stamp(abs string) (stamp disk.Stamp) {
-	if f.root != nil {
-		stamp, _ = disk.Lstat(f.root, f.name(abs))
-	}
-	return stamp
-}
-
 // writeDirectly merges the agent's text into the buffer or the file, at once.
 func (w *Workspace) writeDirectly(ctx context.Context, abs, content string) error {
 	t := w.turn
@@ -85,22 +78,21 @@ func (w *Workspace) writeDirectly(ctx context.Context, abs, content string) erro
 	}
 	c := &change{Path: abs, Base: f.base, Result: f.base.WithText(content), Host: open[abs].host}
 	c.keepBytes()
-	a := application{editor: t.Editor, open: open, continues: t.applied}
+	a := application{editor: t.Editor, open: open, continues: w.records.newestUndo() != t.undoBefore}
 	a.settled = func() error { return w.records.updateHeld([]*change{c}) }
 	switch reason := w.holdReason(c); {
 	case onDisk.Type == disk.File && onDisk.Text() == content && !c.Host:
 		err = w.noteOwnWrite(c, f, a)
-	case c.Base == c.Result && (f.written == nil || !f.written.isHeld()):
+	case c.isVoid() && (f.written == nil || !f.written.isHeld()):
 		return nil
 	case reason != "" || t.held[abs] != nil:
-		c.absorb(t.held[abs])
+		w.absorb(c, t.held[abs])
 		c.set(Held, cmp.Or(reason, "earlier changes to it are still held"))
 		err = a.settled()
 	default:
 		err = w.apply(ctx, []*change{c}, a)
 	}
 	f.record(c, files.stamp(abs))
-	t.applied = t.applied || c.Target != "" && c.Base != c.Result && !(f.unsaved && c.Target == ToDisk)
 	switch {
 	case err != nil:
 		return err
@@ -114,7 +106,7 @@ func (w *Workspace) writeDirectly(ctx context.Context, abs, content string) erro
 // left alone, and undo knows of it only if the text before is known.
 func (w *Workspace) noteOwnWrite(c *change, f *tracked, a application) error {
 	c.State, c.Target = Applied, ToDisk
-	if c.Base == c.Result || f.unsaved {
+	if c.isVoid() || f.unsaved {
 		return nil
 	}
 	done := record{Continues: a.continues, Changes: []storedChange{c.stored()}}

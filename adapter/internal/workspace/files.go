@@ -41,7 +41,7 @@ func (w *Workspace) read(ctx context.Context, path string, served bool) (string,
 	switch t := w.turn; {
 	case t != nil && w.opts.Direct:
 		s, err = w.readDirectly(ctx, abs, served)
-	case t != nil && t.buffers[abs].wins && l.home(name) == l.root: // the mirror cannot show it
+	case t != nil && t.buffers[abs].wins && !w.mirror.Covers(name): // the mirror cannot show it
 		s = t.buffers[abs].Text
 	default:
 		s, err = readText(l.home(name), name)
@@ -76,13 +76,13 @@ func (w *Workspace) WriteFile(ctx context.Context, path, content string) error {
 		return err
 	}
 	name, _ := relative(l.root, abs)
-	real := l.home(name) == l.root
+	isReal := l.home(name) == l.root
 	switch {
 	case w.turn == nil:
 		err = ErrNoTurn
 	case isProtected(name):
 		err = ErrProtected
-	case real && (w.turn.ReadOnly || w.opts.ReadOnlyShares && !w.opts.Direct):
+	case isReal && (w.turn.ReadOnly || w.opts.ReadOnlyShares && !w.opts.Direct):
 		err = ErrReadOnly
 	case len(content) > maxText:
 		err = checkText(content)

@@ -75,7 +75,7 @@ func (w *Workspace) Discard() (Report, error) {
 }
 
 // CanUndo reports whether Undo has something to take back.
-func (w *Workspace) CanUndo() bool { return len(w.records.undoNames()) > 0 }
+func (w *Workspace) CanUndo() bool { return w.records.newestUndo() != "" }
 
 // Undo takes back the changes last applied, and keeps what was done since. If
 // that conflicts, it undoes nothing, and can be tried again later.

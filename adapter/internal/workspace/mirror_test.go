@@ -323,6 +323,26 @@ func TestCacheIsBounded(t *testing.T) {
 	f.wantChanges(f.turn(tree{"a": "3\n"}), "a modified +1 -1 applied disk")
 }
 
+func TestBasesAreMadeAnewWhenMostlyWaste(t *testing.T) {
+	f := newFixture(t, tree{"d/a": five})
+	f.turn(nil)
+	bases := filepath.Join(f.agent, "../../bases")
+	f.restart()
+	check(os.Truncate(bases, 100<<20))
+	f.wantChanges(f.turn(tree{"d/a": five + "6\n"}), "d/a modified +1 -0 applied disk")
+	f.equal("the size of the bases", must(os.Stat(bases)).Size(), int64(len(five)))
+}
+
+func TestMirrorRemovedDuringATurn(t *testing.T) {
+	f := newFixture(t, tree{"a": five})
+	f.begin()
+	remove(f.opts.CacheDir, "mirrors")
+	_, err := f.ws.Finish(t.Context(), workspace.Ending{})
+	f.wantNote([]string{fmt.Sprint(err)}, "was removed during the turn")
+	f.wantDisk(tree{"a": five})
+	f.wantChanges(f.turn(nil))
+}
+
 func TestLooseFiles(t *testing.T) {
 	for _, name := range []string{"a", "no/such/Untitled-1"} {
 		f := newFixture(t, tree{"a": "saved\n", "neighbour": "n\n"})

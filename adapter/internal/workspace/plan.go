@@ -1,66 +1,20 @@
 package workspace
 
 import (
-	"errors"
-	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"strings"
 
 	"acpbridge/adapter/internal/text"
 	"acpbridge/adapter/internal/workspace/disk"
 )
 
-// userFiles reads and writes the real workspace. Its paths are real.
-type userFiles struct {
-	top  string
-	root *os.Root // nil if top does not exist, as for an untitled buffer
-}
-
-func (w *Workspace) openFiles() (userFiles, error) {
-	root, err := os.OpenRoot(w.top)
-	return userFiles{w.top, root}, disk.IgnoreMissing(err)
-}
-
-func (f userFiles) close() {
-	if f.root != nil {
-		f.root.Close()
-	}
-}
-
-func (f userFiles) name(abs string) string {
-	name, _ := relative(f.top, abs)
-	return name
-}
-
-func (f userFiles) read(abs string) (disk.Content, error) {
-	if f.root == nil {
-		return disk.Content{}, nil
-	}
-	return disk.Read(f.root, f.name(abs))
-}
-
-// visible returns the file or link that the user sees at a path, if there is one.
-func (f userFiles) visible(abs string, b buffer) disk.Content {
-	c, _ := f.read(abs)
-	if c.Type == disk.Dir || c.Type == disk.Blocked {
-		c = disk.Content{}
-	}
-	switch {
-	case !b.wins || c.Type == disk.File && !b.host && text.Same(c.Text(), b.Text):
-		return c
-	case strings.HasPrefix(c.Text(), text.BOM) && !b.host: // editors leave it out
-		return c.WithText(text.BOM + strings.TrimPrefix(b.Text, text.BOM))
-	}
-	return c.WithText(b.Text)
-}
-
 // A step is the write that carries out a change.
 type step struct {
 	*change
 	before, after disk.Content
 	target        Target
+	edit          Edit   // for a buffer
 	temp          string // where after is staged, relative to the top
 }
 
@@ -111,8 +65,11 @@ func (p *plan) fill(s *step, c change) {
 		s.set(Held, b.Doubt)
 	case !p.markers && text.HasMarkers(c.Result.Text()) && !text.HasMarkers(c.Base.Text()):
 		s.set(Conflict, "it still has conflict markers")
+	case isOpen && c.Base.Type == disk.None && text.Same(b.Text, c.Result.Text()):
+		p.fillFromDisk(s, c.Base, c.Result) // a deleted file comes back under its buffer
 	case isOpen && edits && isText(c.Result) && c.Base.Type != disk.Link:
-		merged, ok := Edit{Base: c.Base.Text(), Result: c.Result.Text(), Markers: p.markers}.Merged(b.Text)
+		s.edit = Edit{Path: c.Path, Base: c.Base.Text(), Result: c.Result.Text(), Markers: p.markers}
+		merged, ok := s.edit.Merged(b.Text)
 		if !ok {
 			s.set(Conflict, sameLines)
 		}
@@ -131,7 +88,7 @@ func (p *plan) fillFromDisk(s *step, base, result disk.Content) {
 		s.set(Held, "cannot read it: "+cause(err).Error())
 		return
 	}
-	if p.makesWay(p.files.name(s.Path), now, result) {
+	if p.makesWay(p.files.name(s.Path), base, now, result) {
 		now = disk.Content{}
 	}
 	after, how := merge(base, now, result)
@@ -141,15 +98,14 @@ func (p *plan) fillFromDisk(s *step, base, result disk.Content) {
 		s.set(Conflict, conflictReason(base, now, result))
 	case p.files.root == nil && after != now:
 		s.set(Held, "its directory does not exist")
-	case now.Type == disk.File && after.Type == disk.File && now.Data != after.Data && (now.Perm|after.Perm|base.Perm)&0o200 == 0,
-		now.Type == disk.File && now.Data != after.Data && now.Perm&0o200 == 0 && base.Perm&0o200 != 0:
+	case now.Type == disk.File && now.Data != after.Data && now.Perm&0o200 == 0 && after.Perm == now.Perm:
 		s.set(Held, "it is read-only")
 	}
 }
 
 // makesWay reports whether what is at name is no file of that name, or will be
 // gone once the deletions are done.
-func (p *plan) makesWay(name string, now, result disk.Content) bool {
+func (p *plan) makesWay(name string, base, now, result disk.Content) bool {
 	switch {
 	case now.Type == disk.None:
 		return false
@@ -162,6 +118,8 @@ func (p *plan) makesWay(name string, now, result disk.Content) bool {
 		return name != "."
 	case now.Type == disk.Dir:
 		return p.emptied(name)
+	case base.Type != disk.None:
+		return false
 	}
 	// Where case is ignored, a file renamed only in case seems to exist already.
 	for old := range p.deleted {
@@ -202,20 +160,4 @@ func conflictReason(base, now, result disk.Content) string {
 		return sameLines
 	}
 	return "you changed it too, and it is not text"
-}
-
-// cause strips the paths from an error, since they may be of temporary files.
-func cause(err error) error {
-	if e, ok := errors.AsType[*fs.PathError](err); ok {
-		return cause(e.Err)
-	}
-	if e, ok := errors.AsType[*os.LinkError](err); ok {
-		return e.Err
-	}
-	return err
-}
-
-// keepsDir reports whether a directory stays even when its last file is deleted.
-func (w *Workspace) keepsDir(name string) bool {
-	return inside(filepath.Join(w.top, name), w.opts.Dir)
 }

@@ -54,9 +54,9 @@ func (s *stories) edit(content, author, ending string) (edited string, added, go
 	return strings.Join(slices.Replace(lines, at, at+len(gone), added...), ending) + ending, added, gone
 }
 
-// userActs has the user type, save, open and close, in one of every few files.
-func (s *stories) userActs(few int) {
-	for _, file := range s.files {
+// userActs has the user type, save, open and close, in one in every few of the files.
+func (s *stories) userActs(few int, files ...*story) {
+	for _, file := range files {
 		content := s.text(file)
 		if s.rand.IntN(few) > 0 || text.HasMarkers(content) {
 			continue
@@ -83,7 +83,7 @@ func (s *stories) agentActs() {
 		var content string
 		content, file.added, file.gone = s.edit(seen, "agent", "\n")
 		if s.opts.Direct {
-			s.userActs(4 * len(s.files))
+			s.userActs(2, file)
 			if err := s.ws.WriteFile(s.Context(), file.name, content); err != nil && !errors.Is(err, workspace.ErrConflict) {
 				s.Fatal(err)
 			}
@@ -160,18 +160,18 @@ func (s *stories) play(seen map[workspace.State]int) {
 			s.editor.texts[file.name] = content
 		}
 	}
-	s.userActs(4)
+	s.userActs(4, s.files...)
 	s.begin()
 	s.agentActs()
 	if !s.opts.Direct {
-		s.userActs(2)
+		s.userActs(2, s.files...)
 	}
 	r := note("after the turn", s.finish())
 	if r.Has(workspace.Conflict) {
-		s.userActs(8)
+		s.userActs(8, s.files...)
 		r = note("after apply", must(s.ws.Apply(s.Context(), workspace.ApplyOptions{Editor: s.editor, Markers: true})))
 	}
-	if s.userActs(8); s.ws.CanUndo() && !s.opts.Direct {
+	if s.userActs(8, s.files...); s.ws.CanUndo() && !s.opts.Direct {
 		note("after undo", s.undo())
 	}
 }

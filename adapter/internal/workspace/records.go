@@ -151,6 +151,9 @@ func (r records) undoNames() []string {
 	return names
 }
 
+// newestUndo returns the name of the last undo record, or "".
+func (r records) newestUndo() string { return slices.Max(append(r.undoNames(), "")) }
+
 // applied returns what the last apply did, the latest change first.
 func (r records) applied() (steps []*change, err error) {
 	for _, name := range slices.Backward(r.undoNames()) {

@@ -30,11 +30,11 @@ type Ending struct {
 
 type turn struct {
 	Turn
-	buffers map[string]buffer  // by real path, as they were when the turn began
-	focus   string             // its real path
-	held    map[string]*change // from earlier turns
-	applied bool               // a write of this turn has an undo record
-	files   map[string]*tracked
+	buffers    map[string]buffer  // by real path, as they were when the turn began
+	focus      string             // its real path
+	held       map[string]*change // from earlier turns
+	undoBefore string             // the newest undo record when the turn began
+	files      map[string]*tracked
 }
 
 type buffer struct {
@@ -59,7 +59,7 @@ func (w *Workspace) Begin(ctx context.Context, request Turn) (notes []string, er
 			return nil, err
 		}
 	}
-	t := &turn{Turn: request, files: map[string]*tracked{}}
+	t := &turn{Turn: request, undoBefore: w.records.newestUndo(), files: map[string]*tracked{}}
 	if notes, err = w.gatherBuffers(ctx, t); err != nil {
 		return nil, err
 	}

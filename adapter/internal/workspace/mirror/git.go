@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -166,8 +167,13 @@ func (c *collector) inspectGit(tree *os.Root, name string) {
 	if before == nil && after["objects/info/alternates"] != (disk.Stamp{}) {
 		return // made by a process that has died, so there is nothing to compare with
 	}
-	delete(before, "index") // git status alone rewrites it
-	delete(after, "index")
+	// git status rewrites the index, and some agents keep notes of their own there.
+	isMinor := func(name string, _ disk.Stamp) bool {
+		top, _, _ := strings.Cut(name, "/")
+		return !slices.Contains([]string{".", "HEAD", "config", "hooks", "info", "refs", "packed-refs", "reftable"}, top)
+	}
+	maps.DeleteFunc(before, isMinor)
+	maps.DeleteFunc(after, isMinor)
 	if !maps.Equal(before, after) {
 		c.list(&c.Git, name)
 	}

@@ -151,12 +151,14 @@ func (w *walk) scan(n *Node, dir disk.Folder, outer *rules) error {
 		w.Repos[dir.Path] = repo
 		w.mu.Unlock()
 	}
-	var ignore disk.Content
+	var ignore string
 	if n.Child(".gitignore") != nil {
-		ignore, _ = disk.Read(dir.Top, dir.Join(".gitignore"))
+		if c, _ := disk.Read(dir.Top, dir.Join(".gitignore")); c.Type == disk.File {
+			ignore = c.Text()
+		}
 	}
 	old := n.rules
-	n.rules = w.policy.enter(outer, old, disk.Join(w.dir, dir.Path), ignore.Text(), repo)
+	n.rules = w.policy.enter(outer, old, disk.Join(w.dir, dir.Path), ignore, repo)
 	for i := range n.Children {
 		child := &n.Children[i]
 		if n.rules != old {

@@ -15,117 +15,6 @@ import (
 	"acpbridge/adapter/internal/workspace/survey"
 )
 
-// fillMirror makes the mirror show what the user sees, with the held changes merged in.
-func (w *Workspace) fillMirror(ctx context.Context, t *turn) (notes []string, err error) {
-	m, s := w.mirror, w.survey
-	failed, err := m.Sync(ctx, s)
-	if err != nil {
-		return nil, err
-	}
-	files, err := w.openFiles()
-	if err != nil {
-		return nil, err
-	}
-	defer files.close()
-	if err := w.showBuffers(t, files); err != nil {
-		return nil, err
-	}
-	if notes, err = w.showHeld(t, files); err != nil {
-		return nil, err
-	}
-	var unmounted []string
-	if m.Contained {
-		unmounted = slices.DeleteFunc(slices.Clone(s.Shared), func(dir string) bool { return slices.Contains(w.mounted, dir) })
-	}
-	for _, note := range slices.Concat(
-		w.mirrorNote(m, "Left out of the mirror, being over 64 MiB", s.Oversized),
-		w.mirrorNote(m, "Left out of the mirror, since they could not be copied", slices.Concat(s.Unreadable, failed)),
-		w.mirrorNote(m, "Made after the agent started, and empty to it until it starts again", unmounted),
-	) {
-		if !w.told[note] {
-			w.told[note], notes = true, append(notes, note)
-		}
-	}
-	if err := m.Start(); err != nil {
-		return nil, err
-	}
-	return notes, w.records.startTurn(m.Source)
-}
-
-// mirrorNote is listNote for paths in the mirror.
-func (w *Workspace) mirrorNote(m *mirror.Mirror, lead string, names []string) []string {
-	shown := make([]string, len(names))
-	for i, name := range names {
-		shown[i] = w.display(filepath.Join(m.Source, name))
-	}
-	return listNote(lead, shown)
-}
-
-// showBuffers writes the unsaved text into the mirror. It also brings in the
-// ignored files that are open or named, whose changes are then applied too.
-func (w *Workspace) showBuffers(t *turn, files userFiles) error {
-	m, judge := w.mirror, w.policy.Judge(nil)
-	paths := slices.Sorted(maps.Keys(t.buffers))
-	for _, given := range t.Files {
-		if abs, err := w.resolve(&layout{root: m.Source}, given); err == nil {
-			paths = append(paths, abs)
-		}
-	}
-	for _, abs := range paths {
-		name, _ := relative(m.Source, abs)
-		b := t.buffers[abs]
-		if m.Covers(name) {
-			if !b.wins {
-				continue
-			}
-		} else if class := judge.Class(w.name(abs), false); class != survey.Copied && class != survey.Ignored {
-			continue
-		}
-		if now, err := files.read(abs); err != nil || now.Type != disk.File && now.Type != disk.None {
-			continue
-		}
-		content := files.visible(abs, b)
-		if err := m.Put(name, content, content); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// showHeld merges the held changes into the mirror, and forgets those that the
-// workspace has by now. A conflict is shown between markers, for the agent to resolve.
-func (w *Workspace) showHeld(t *turn, files userFiles) (notes []string, err error) {
-	held := sorted(t.held)
-	if len(held) == 0 {
-		return nil, nil
-	}
-	current := func(path string) disk.Content { return files.visible(path, t.buffers[path]) }
-	wanted, _ := rebased(held, current)
-	slices.SortStableFunc(held, func(a, b *change) int { return cmp.Compare(a.Result.Type, b.Result.Type) }) // deletions make way
-	var conflicts, missing []string
-	for _, c := range held {
-		now := current(c.Path)
-		merged, how := merge(wanted[c].Base, now, wanted[c].Result)
-		name, covered := relative(w.mirror.Source, c.Path)
-		c.Host = t.buffers[c.Path].host
-		switch {
-		case how == clean && merged == now:
-			c.set(Discarded, "")
-			delete(t.held, c.Path)
-		case isExecuted(w.name(c.Path)):
-		case how == unmergeable || !covered || w.policy.Conceals(w.name(c.Path)) || w.mirror.Put(name, merged, now) != nil:
-			missing = append(missing, w.display(c.Path))
-		case how == marked && now.Type != disk.None:
-			conflicts = append(conflicts, w.display(c.Path))
-		}
-	}
-	notes = slices.Concat(
-		listNote("Held changes conflict with yours, and the agent saw both between markers in", conflicts),
-		listNote("Held changes that could not be merged for the agent to see", missing),
-	)
-	return notes, w.records.updateHeld(held)
-}
-
 // collect returns what the agent changed in m, with notes on what is left out.
 // Changes that may never be applied are marked as discarded.
 func (w *Workspace) collect(ctx context.Context, m *mirror.Mirror) (changes []*change, notes []string, err error) {
@@ -181,9 +70,9 @@ func (w *Workspace) stack(m *mirror.Mirror, held map[string]*change, changes []*
 	for _, c := range changes {
 		name, _ := relative(m.Source, c.Path)
 		if shown, ok := m.Shown(name); !ok || shown.Base == shown.Result {
-			c.absorb(held[c.Path])
+			w.absorb(c, held[c.Path])
 		}
-		if all[c.Path] = c; c.Base == c.Result {
+		if all[c.Path] = c; c.isVoid() {
 			c.set(Discarded, "")
 		}
 	}
@@ -213,7 +102,7 @@ func (w *Workspace) hold(changes []*change, reason string) bool {
 
 // tidy has Turn.Tidy rewrite the focus, as part of the same change.
 func (w *Workspace) tidy(t *turn, changes []*change) []*change {
-	if t.Tidy == nil || !slices.ContainsFunc(changes, func(c *change) bool { return c.State == "" && c.Base != c.Result }) {
+	if t.Tidy == nil || !slices.ContainsFunc(changes, func(c *change) bool { return c.State == "" && !c.isVoid() }) {
 		return changes
 	}
 	i := slices.IndexFunc(changes, func(c *change) bool { return c.Path == t.focus })
@@ -234,10 +123,10 @@ func (w *Workspace) tidy(t *turn, changes []*change) []*change {
 
 func (w *Workspace) finishMirror(ctx context.Context, end Ending) (Report, error) {
 	t, m := w.turn, w.mirror
-	if m.Lost() {
+	changes, notes, err := w.collect(ctx, m)
+	if m.Lost() { // and so what seems deleted is not
 		return Report{}, cmp.Or(w.records.remove(turnRecord), fmt.Errorf("the mirror %s was removed during the turn, and the agent's changes with it", m.Dir()))
 	}
-	changes, notes, err := w.collect(ctx, m)
 	if err != nil {
 		return Report{}, err
 	}
@@ -245,23 +134,9 @@ func (w *Workspace) finishMirror(ctx context.Context, end Ending) (Report, error
 		notes = append(notes, w.mirrorNote(m, "Changed in the workspace itself during the turn, by you or by the agent", m.Moved(w.survey))...)
 	}
 	endTurn := func() error { return cmp.Or(w.records.remove(turnRecord), m.Done()) }
-	isVoid := func(c *change) bool { return c.Base == c.Result }
 	if end.Discard {
-		m.Purge()
-		for _, c := range changes {
-			if name, _ := relative(m.Source, c.Path); t.held[c.Path] != nil {
-				if shown, ok := m.Shown(name); ok {
-					c.Base = shown.Result
-				}
-			}
-			c.set(Discarded, "")
-		}
-		if len(t.held) > 0 {
-			notes = append(notes, "The changes of an earlier turn are still held.")
-		}
-		return w.report(slices.DeleteFunc(changes, isVoid), notes), endTurn()
+		return w.discardTurn(changes, notes), endTurn()
 	}
-
 	if !end.Unfinished {
 		changes = w.tidy(t, changes)
 	}
@@ -293,7 +168,23 @@ func (w *Workspace) finishMirror(ctx context.Context, end Ending) (Report, error
 	} else {
 		err = w.apply(ctx, live, a)
 	}
-	return w.report(slices.DeleteFunc(slices.Clone(all), isVoid), notes), err
+	return w.report(slices.DeleteFunc(all, (*change).isVoid), notes), err
+}
+
+// discardTurn reports a turn's changes, apart from the held ones that they were made on.
+func (w *Workspace) discardTurn(changes []*change, notes []string) Report {
+	w.mirror.Purge()
+	for _, c := range changes {
+		name, _ := relative(w.mirror.Source, c.Path)
+		if shown, ok := w.mirror.Shown(name); ok {
+			c.Base = shown.Result
+		}
+		c.set(Discarded, "")
+	}
+	if len(w.turn.held) > 0 {
+		notes = append(notes, "The changes of an earlier turn are still held.")
+	}
+	return w.report(slices.DeleteFunc(changes, (*change).isVoid), notes)
 }
 
 // markConflicts tells which held changes would conflict if they were applied now.

@@ -1,0 +1,94 @@
+package survey
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func newSurvey(t *testing.T) *Survey {
+	t.Helper()
+	t.Setenv("XDG_CONFIG_HOME", "")
+	never := func(string) bool { return false }
+	return New(&Policy{Top: t.TempDir(), Home: t.TempDir(), Hidden: never, Shared: never}, ".", "")
+}
+
+func write(t *testing.T, dir, name, content string) {
+	t.Helper()
+	name = filepath.Join(dir, name)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, []byte(content), 0o644)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func copied(n *Node, dir string) (names []string) {
+	for i := range n.Children {
+		if child := &n.Children[i]; child.Stamp.Mode.IsDir() {
+			names = append(names, copied(child, path.Join(dir, child.Name))...)
+		} else if child.Class == Copied {
+			names = append(names, path.Join(dir, child.Name))
+		}
+	}
+	return names
+}
+
+// One survey follows a repository whose files, ignore rules and index keep changing.
+func TestAgreesWithGit(t *testing.T) {
+	s, r := newSurvey(t), rand.New(rand.NewPCG(1, 2))
+	git := func(args ...string) []string {
+		cmd := exec.Command("git", args...)
+		cmd.Dir, cmd.Env = s.Dir(), []string{"HOME=" + s.policy.Home}
+		out, err := cmd.Output()
+		if err != nil {
+			t.Fatal(args, err)
+		}
+		return strings.Fields(string(out))
+	}
+	pick := func(from ...string) string { return from[r.IntN(len(from))] }
+	dir := func() string { return pick(".", "a", "a/b", "b", "b/a", "a/b/c") }
+	pattern := func() string {
+		return pick("", "", "!") + pick("*.o", "a/", "/b", "b/*", "**/c", "x*", "a/**/y.c", "*", "*/") + pick("\n", "\r\n")
+	}
+	write(t, s.policy.Home, ".config/git/ignore", "*.swp\n")
+	git("init", "-q", "--template=")
+	for round := range 60 {
+		name := path.Join(dir(), pick("x", "y")+pick(".c", ".o", ".swp"))
+		write(t, s.Dir(), name, "")
+		write(t, s.Dir(), pick(path.Join(dir(), ".gitignore"), path.Join(dir(), ".gitignore"), ".git/info/exclude"), pattern()+pattern())
+		if round%10 == 0 {
+			git("add", "-f", name)
+		}
+		if err := s.Refresh(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		want, got := git("ls-files", "-co", "--exclude-standard"), copied(&s.Root, ".")
+		slices.Sort(want)
+		slices.Sort(got)
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Fatalf("round %d (-git +survey):\n%s", round, diff)
+		}
+		if class := s.policy.Judge(nil).Class(name, false); (class == Copied) != slices.Contains(want, name) {
+			t.Fatalf("round %d: the judge gives %s class %d", round, name, class)
+		}
+	}
+}
+
+func TestLimitOnFiles(t *testing.T) {
+	s := newSurvey(t)
+	s.limit = 10
+	for i := range 11 {
+		write(t, s.Dir(), fmt.Sprintf("d%d/f%d", i%3, i), "")
+		if err := s.Refresh(t.Context()); errors.Is(err, ErrTooLarge) != (i == 10) {
+			t.Fatalf("with %d files: %v", i+1, err)
+		}
+	}
+}
