@@ -23,6 +23,7 @@ var mayImport = map[string][]string{
 	"doctor":    {"config", "console", "link", "session"},
 	"setup":     {"editors"},
 
+	"config":    {"sandbox"},
 	"link":      {"workspace"},
 	"session":   {"acp", "config", "sandbox", "text", "workspace"},
 	"workspace": {"sandbox", "text"},
@@ -30,7 +31,7 @@ var mayImport = map[string][]string{
 	"acp":  {"jsonrpc2"},
 	"demo": {"jsonrpc2"},
 
-	"config": nil, "console": nil, "editors": nil, "sandbox": nil, "text": nil, "trace": nil,
+	"console": nil, "editors": nil, "sandbox": nil, "text": nil, "trace": nil,
 }
 
 // testSupport is imported by tests alone, and may use anything.
