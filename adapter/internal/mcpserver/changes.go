@@ -56,18 +56,18 @@ func (c *call) acted(report workspace.Report, err error) (*mcp.CallToolResult, e
 // files that tools execute on sight. The consent covers the diff that was shown.
 func (c *call) askToApply(ctx context.Context, why error) (*mcp.CallToolResult, error) {
 	id := c.args.Session
-	refuse := func(reason string) (*mcp.CallToolResult, error) {
-		return nil, fmt.Errorf("nothing was applied: %s (%w). The changes stay held; the user can apply them by running `acp-mcp sessions apply %s`", reason, why, id)
+	refuse := func(reason string) error {
+		return fmt.Errorf("nothing was applied: %s (%w). The changes stay held; the user can apply them by running `acp-mcp sessions apply %s`", reason, why, id)
 	}
 	if !c.host.forms {
-		return refuse("a person must confirm, and this host cannot ask one")
+		return nil, refuse("a person must confirm, and this host cannot ask one")
 	}
 	diff, _, err := c.Pool.Diff(id)
 	switch {
 	case err != nil:
 		return nil, c.explain(err)
 	case len(diff) > maxDialog:
-		return refuse("a person must confirm, and the diff is too long for a dialog")
+		return nil, refuse("a person must confirm, and the diff is too long for a dialog")
 	}
 	patience, cancel := context.WithDeadline(ctx, c.deadline)
 	defer cancel()
@@ -75,12 +75,12 @@ func (c *call) askToApply(ctx context.Context, why error) (*mcp.CallToolResult, 
 	return c.ask(ctx, patience, dialog, func(c *call, ctx context.Context, reply json.RawMessage) (*mcp.CallToolResult, error) {
 		switch allowed, answered := readConsent(reply); {
 		case !answered:
-			return refuse("a person must confirm, and the dialog was not answered")
+			return nil, refuse("a person must confirm, and the dialog was not answered")
 		case !allowed:
 			return nil, errors.New("nothing was applied: the user said no. The changes stay held")
 		}
 		if now, _, err := c.Pool.Diff(id); err != nil || now != diff {
-			return refuse("the changes are no longer those that the user saw")
+			return nil, refuse("the changes are no longer those that the user saw")
 		}
 		return c.acted(c.apply(context.WithoutCancel(ctx), true))
 	})

@@ -34,16 +34,16 @@ func toolResult(f form, isError bool) *mcp.CallToolResult {
 	}
 }
 
-// A refusal is the result of a call that could not be carried out.
+// A refusal is the result of a call that could not be carried out. It has no
+// status, which would be taken for that of the session's turn.
 type refusal struct {
-	Status string `json:"status"`
-	Error  string `json:"error"`
+	Error string `json:"error"`
 }
 
 func (r *refusal) text() string { return r.Error }
 
 func toolError(err error) *mcp.CallToolResult {
-	r := &refusal{Status: "failed"}
+	r := &refusal{}
 	fit(r, maxResult, part{whole: len(err.Error()), set: func(n int) { r.Error = abridge(err.Error(), n) }})
 	return toolResult(r, true)
 }
@@ -76,11 +76,11 @@ func fit(f form, limit int, parts ...part) {
 		p, least := parts[i], taken[i]
 		fits := func(n int) bool { p.set(n); return size(f) <= room }
 		// The whole is tried first: it needs no word on what is left out.
-		if p.whole <= limit && fits(p.whole) {
+		if p.whole <= room && fits(p.whole) {
 			taken[i] = p.whole
 			return
 		}
-		taken[i] += sort.Search(min(p.whole, limit)-least, func(n int) bool { return !fits(least + n + 1) })
+		taken[i] += sort.Search(max(0, min(p.whole, room)-least), func(n int) bool { return !fits(least + n + 1) })
 		p.set(taken[i])
 	}
 	for _, p := range parts {
@@ -101,8 +101,15 @@ func fit(f form, limit int, parts ...part) {
 }
 
 // listPart shortens a list from its end, and counts what is left out.
+// Items that could never fit are not tried, so a long list costs no more than a short one.
 func listPart[T any](all []T, shown *[]T, omitted *int, share int) part {
-	return part{whole: len(all), share: share, set: func(n int) { *shown, *omitted = all[:n], len(all)-n }}
+	most := 0
+	for room := maxResult; most < len(all); most++ {
+		if room -= len(mustJSON(all[most])); room < 0 {
+			break
+		}
+	}
+	return part{whole: most, share: share, set: func(n int) { *shown, *omitted = all[:n], len(all)-n }}
 }
 
 // cut returns at most n bytes of s, ending at a character boundary.

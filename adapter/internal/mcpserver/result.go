@@ -181,14 +181,14 @@ type compareForm struct {
 	Results []*turnForm    `json:"results"`
 }
 
-// comparison shares the room equally, and gives what a short result leaves to the longer ones.
+// comparison shares the room equally, and gives what a short answer leaves to the longer ones.
 func comparison(results []session.Result) *mcp.CallToolResult {
 	f := &compareForm{Status: overall(results), Results: make([]*turnForm, len(results))}
-	order, sizes := make([]int, len(results)), make([]int, len(results))
-	for i, r := range results {
-		order[i], sizes[i] = i, size(fitTurn(r, maxResult))
+	order := make([]int, len(results))
+	for i := range order {
+		order[i] = i
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return sizes[a] - sizes[b] })
+	slices.SortStableFunc(order, func(a, b int) int { return len(results[a].Answer) - len(results[b].Answer) })
 	room := maxResult - len(compareAdvice) - 50 - len(results)*len(compareRule)
 	for served, i := range order {
 		f.Results[i] = fitTurn(results[i], room/(len(order)-served))
