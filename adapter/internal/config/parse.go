@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
+	"acpbridge/sandbox"
 )
 
 // Parse reads the user's configuration file, whose path is name. Its error has
@@ -42,12 +42,12 @@ func (c *Config) read(top *table) {
 	}
 	c.readAgentName(top, "default_agent", &c.DefaultAgent)
 
-	sandbox := top.table("sandbox")
+	lists := top.table("sandbox")
 	c.Sandbox = Sandbox{
-		DenyCommands:  sandbox.list("deny_commands", checkRule),
-		AllowCommands: sandbox.list("allow_commands", checkRule),
-		Hidden:        sandbox.list("hidden", checkPattern),
-		Share:         sandbox.list("share", checkPattern),
+		DenyCommands:  lists.list("deny_commands", checkRule),
+		AllowCommands: lists.list("allow_commands", checkRule),
+		Hidden:        lists.list("hidden", checkPattern),
+		Share:         lists.list("share", checkPattern),
 	}
 	choice(top.table("editor"), "edits", &c.Editor.Edits)
 	c.Actions = c.readActions(top.table("actions"))
@@ -170,7 +170,7 @@ func (c *Config) readEnv(t *table) map[string]string {
 }
 
 func (c *Config) readPaths(t *table, key string) []string {
-	paths := t.list(key, checkRule)
+	paths := t.list(key, checkPath)
 	for i, path := range paths {
 		paths[i] = c.absolute(c.Dirs.Expand(path))
 	}
@@ -216,23 +216,21 @@ func (c *Config) readActions(actions *table) []Action {
 	return out
 }
 
-func checkRule(s string) error {
+func checkPath(s string) error {
 	if strings.TrimSpace(s) == "" {
 		return errors.New("an entry is empty")
 	}
 	return nil
 }
 
+func checkRule(s string) error {
+	_, err := sandbox.NewRules("", []string{s}, nil)
+	return err
+}
+
 func checkPattern(s string) error {
-	switch {
-	case strings.TrimSpace(s) == "":
-		return errors.New("an entry is empty")
-	case strings.HasPrefix(s, "~/") || slices.Contains(strings.Split(s, "/"), ".."):
-		return fmt.Errorf("%q is outside the workspace; patterns are relative to it", s)
-	case !doublestar.ValidatePattern(s):
-		return fmt.Errorf("%q is not a valid pattern", s)
-	}
-	return nil
+	_, err := sandbox.NewPatterns(s)
+	return err
 }
 
 // checkVariable does not show s, which may hold a secret's value.

@@ -72,9 +72,9 @@ func (c *Config) withProject(name string, data []byte) (*Config, error) {
 	}
 	merged.DefaultAgent = cmp.Or(c.DefaultAgent, agent)
 
-	sandbox := top.table("sandbox")
-	merged.Sandbox.DenyCommands = slices.Concat(c.Sandbox.DenyCommands, sandbox.list("deny_commands", checkRule))
-	merged.Sandbox.Hidden = slices.Concat(c.Sandbox.Hidden, sandbox.list("hidden", checkPattern))
+	lists := top.table("sandbox")
+	merged.Sandbox.DenyCommands = slices.Concat(c.Sandbox.DenyCommands, lists.list("deny_commands", checkRule))
+	merged.Sandbox.Hidden = slices.Concat(c.Sandbox.Hidden, lists.list("hidden", checkPattern))
 
 	merged.Actions = slices.Clone(c.Actions)
 	for _, a := range c.readActions(top.table("actions")) {
