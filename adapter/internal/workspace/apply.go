@@ -5,10 +5,13 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
+	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/sourcegraph/conc/iter"
 
 	"acpbridge/adapter/internal/workspace/disk"
@@ -95,8 +98,31 @@ func (w *Workspace) carryOut(ctx context.Context, p *plan, editor Editor) *step 
 			return s
 		}
 	}
+	defer w.lockDisk(ctx)()
+	for _, s := range p.steps {
+		if s.target != ToDisk || p.markers {
+			continue
+		}
+		// Editing takes a while, and files may have been saved meanwhile.
+		if p.fillFromDisk(new(*s), s.before, s.after); s.isHeld() {
+			return s
+		}
+	}
 	w.commit(p)
 	return nil
+}
+
+// lockDisk keeps other sessions, in any process, from replacing a file between
+// its last merge and its own replacement. It goes on without a lock that it
+// cannot have, since a stopped bridge must not stop the others.
+func (w *Workspace) lockDisk(ctx context.Context) (unlock func()) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
+	lock := flock.New(filepath.Join(w.opts.CacheDir, "apply.lock"))
+	if os.MkdirAll(w.opts.CacheDir, 0o700) == nil {
+		_, _ = lock.TryLockContext(ctx, time.Millisecond)
+	}
+	return func() { _ = lock.Close() }
 }
 
 // commit runs the steps on the disk. Deletions go first, to make way, and as in

@@ -209,6 +209,13 @@ func TestEditorGoesFirst(t *testing.T) {
 	f.wantChanges(f.undo(), "a modified +1 -1 undone disk", "b modified +1 -1 undone buffer", "c modified +1 -1 undone buffer")
 }
 
+func TestConflictSavedDuringAnEditHoldsTheDisk(t *testing.T) {
+	f := newFixture(t, tree{"a": "1\n", "b": "1\n", "c": "1\n"})
+	f.editor.texts["b"], f.editor.onEdit = "1\n", func(string) { write(f.dir, tree{"c": "saved\n"}) }
+	f.wantChanges(f.turn(tree{"a": "2\n", "b": "2\n", "c": "2\n"}), "a modified +1 -1 held", "b modified +1 -1 applied buffer", "c modified +1 -1 conflict")
+	f.wantDisk(tree{"a": "1\n", "b": "1\n", "c": "saved\n"})
+}
+
 func TestUndoRestoresAFileUnderItsBuffer(t *testing.T) {
 	f := newFixture(t, tree{"a": five})
 	f.editor.texts["a"] = five

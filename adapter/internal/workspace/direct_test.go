@@ -29,6 +29,7 @@ func TestDirectWritesAreMerges(t *testing.T) {
 	f.equal("its own write", f.fsRead("a"), "1\nx\n3\n4\n5\nunsaved\n")
 	f.editor.texts["a"] += "more\n"
 	f.fsWrite("a", "1\nx\n3\ny\n5\nunsaved\n")
+	f.equal("crlf", f.fsRead("crlf"), "1\r\n2\r\n")
 	f.fsWrite("crlf", "1\nx\n")
 	f.fsWrite("d/new", "n\n")
 	f.wantChanges(f.finish(), "a modified +2 -2 applied buffer", "crlf modified +1 -1 applied disk", "d/new created +1 -0 applied disk")

@@ -31,10 +31,10 @@ type fixture struct {
 	agent  string // the agent's working directory
 }
 
-func newFixture(t testing.TB, files tree) *fixture {
-	t.Helper()
-	base := must(filepath.EvalSymlinks(t.TempDir()))
-	f := &fixture{TB: t, dir: filepath.Join(base, "project")}
+func newFixture(tb testing.TB, files tree) *fixture {
+	tb.Helper()
+	base := must(filepath.EvalSymlinks(tb.TempDir()))
+	f := &fixture{TB: tb, dir: filepath.Join(base, "project")}
 	f.editor = &editor{dir: f.dir, texts: map[string]string{}}
 	f.opts = workspace.Options{
 		Session: "s1", Dir: f.dir, Home: filepath.Join(base, "home"),
@@ -46,9 +46,9 @@ func newFixture(t testing.TB, files tree) *fixture {
 }
 
 // newRepo returns a fixture whose files are committed.
-func newRepo(t testing.TB, files tree) *fixture {
-	t.Helper()
-	f := newFixture(t, files)
+func newRepo(tb testing.TB, files tree) *fixture {
+	tb.Helper()
+	f := newFixture(tb, files)
 	f.commit(f.dir)
 	return f
 }

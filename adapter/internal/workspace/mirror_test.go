@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sourcegraph/conc"
+
 	"acpbridge/adapter/internal/workspace"
 	"acpbridge/adapter/internal/workspace/disk"
 	"acpbridge/sandbox"
@@ -266,6 +268,33 @@ func TestSessionsAreApart(t *testing.T) {
 	f.wantDisk(tree{"a": "first\nsecond\n3\n4\n5\n"})
 	f.undo()
 	f.wantDisk(tree{"a": "1\nsecond\n3\n4\n5\n"})
+}
+
+func TestSessionsThatFinishAtOnce(t *testing.T) {
+	const sessions = 8
+	lines := make([]string, sessions)
+	for i := range lines {
+		lines[i] = fmt.Sprintln("line", i)
+	}
+	f := newFixture(t, tree{"a": strings.Join(lines, "")})
+	var open []*fixture
+	for i := range sessions {
+		open = append(open, f.session(fmt.Sprint("s", i)))
+	}
+	for round := range 10 {
+		for i, s := range open {
+			s.begin()
+			next := fmt.Sprintln("round", round, "of", i)
+			write(s.agent, tree{"a": strings.Replace(readFile(s.agent, "a"), lines[i], next, 1)})
+			lines[i] = next
+		}
+		var group conc.WaitGroup
+		for _, s := range open {
+			group.Go(func() { s.wantChanges(s.finish(), "a modified +1 -1 applied disk") })
+		}
+		group.Wait()
+		f.wantDisk(tree{"a": strings.Join(lines, "")})
+	}
 }
 
 func TestMirrorIsReusedWithNothingLeftInIt(t *testing.T) {

@@ -166,10 +166,9 @@ func (s *stories) play(seen map[workspace.State]int) {
 	if !s.opts.Direct {
 		s.userActs(2, s.files...)
 	}
-	r := note("after the turn", s.finish())
-	if r.Has(workspace.Conflict) {
+	if note("after the turn", s.finish()).Has(workspace.Conflict) {
 		s.userActs(8, s.files...)
-		r = note("after apply", must(s.ws.Apply(s.Context(), workspace.ApplyOptions{Editor: s.editor, Markers: true})))
+		note("after apply", must(s.ws.Apply(s.Context(), workspace.ApplyOptions{Editor: s.editor, Markers: true})))
 	}
 	if s.userActs(8, s.files...); s.ws.CanUndo() && !s.opts.Direct {
 		note("after undo", s.undo())

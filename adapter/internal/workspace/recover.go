@@ -79,7 +79,9 @@ func (w *Workspace) recoverApply(ctx context.Context) (Report, error) {
 		}
 		p.steps, changes = append(p.steps, s), append(changes, s.change)
 	}
+	unlock := w.lockDisk(ctx)
 	w.commit(p)
+	unlock()
 	for _, s := range p.steps {
 		if s.before == s.after { // done before the crash, and still to be undone
 			s.before, s.after = s.Base, s.Result

@@ -131,15 +131,12 @@ func Create(root *os.Root, name string, c Content, durable bool) error {
 	if c.Type == Link {
 		return root.Symlink(c.Text(), name)
 	}
-	f, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	f, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, c.Perm)
 	if err != nil {
 		return err
 	}
-	_, err = f.WriteString(c.Text())
-	if err == nil {
-		err = f.Chmod(c.Perm)
-	}
-	if err == nil && durable {
+	_ = f.Chmod(c.Perm) // undoes the umask, where the file system has modes
+	if _, err = f.WriteString(c.Text()); err == nil && durable {
 		err = f.Sync()
 	}
 	return errors.Join(err, f.Close())

@@ -23,14 +23,14 @@ type Change struct {
 	Base, Result disk.Content
 }
 
-// A Harvest is what an agent did to the copy. The lists are sorted.
+// A Harvest is what an agent did to the copy. Its paths are sorted.
 type Harvest struct {
 	Changes  []Change
 	Ignored  []string // changed entries that are ignored or hidden
 	Special  []string // devices, sockets, pipes and files over the limit
 	Overflow []string // changes beyond the limit of a turn
-	Git      []string // the .git directories that were changed
-	Commits  []string // the subjects of commits made in them
+	Git      []string // the .git directories that were changed, but by no commit
+	Commits  []string // the subjects of commits, in the order they were made
 }
 
 // Collect compares the copy with what Sync and Put made. The class of an entry

@@ -157,11 +157,16 @@ func gitStamps(root *os.Root, dir string) map[string]disk.Stamp {
 // inspectGit reports what the agent did to the .git called name.
 func (c *collector) inspectGit(tree *os.Root, name string) {
 	log, _ := disk.Read(tree, name+"/logs/HEAD")
+	var commits []string
 	for line := range strings.Lines(log.Text()) {
 		_, action, _ := strings.Cut(line, "\t")
 		if verb, subject, _ := strings.Cut(action, ": "); strings.HasPrefix(verb, "commit") {
-			c.list(&c.Commits, strings.TrimSpace(subject))
+			commits = append(commits, strings.TrimSpace(subject))
 		}
+	}
+	if len(commits) > 0 {
+		c.list(&c.Commits, commits...)
+		return
 	}
 	before, after := maps.Clone(c.repos[path.Dir(name)].written), gitStamps(tree, name)
 	if before == nil && after["objects/info/alternates"] != (disk.Stamp{}) {
