@@ -71,7 +71,7 @@ func (r *run) writeFile(ctx context.Context, path, text string) error {
 	verdict := r.policy.decide(act{kind: acp.ToolEdit, places: []workspace.Place{place}})
 	if verdict.decision != allow && !r.grants.hasFile(r.shortPath(path)) {
 		// A file that cannot be read shows as new.
-		old, _ := r.view.ReadFile(ctx, path)
+		old, _ := r.view.Peek(ctx, path)
 		call := acp.ToolCall{Kind: acp.ToolEdit, Diffs: []acp.Diff{{Path: path, Old: old, New: text}}}
 		if !r.resolve(ctx, verdict, &call) {
 			return errRejected

@@ -170,7 +170,9 @@ func (proc *process) kill() {
 
 // failure kills the agent, and returns err with what the process has to tell about it.
 func (proc *process) failure(err error) error {
-	if errors.Is(err, acp.ErrClosed) && !errors.Is(err, acp.ErrTooLarge) && !errors.Is(err, acp.ErrUnresponsive) {
+	// An agent also exits when we hang up on it, and then our reason is the one that counts.
+	hungUp := errors.Is(err, acp.ErrTooLarge) || errors.Is(err, acp.ErrUnresponsive) || errors.Is(err, acp.ErrMalformed)
+	if errors.Is(err, acp.ErrClosed) && !hungUp {
 		select {
 		case <-proc.child.Done():
 			err = exitError{proc.child.Wait()}

@@ -58,7 +58,7 @@ func (r *run) blocks(ctx context.Context) ([]acp.Block, error) {
 		blocks = append(blocks, acp.Text("The user has not saved the following files. This is their text; what is on the disk is out of date."))
 	}
 	for _, path := range unsaved {
-		text, err := r.view.ReadFile(ctx, path)
+		text, err := r.view.Peek(ctx, path)
 		if err != nil {
 			r.turn.note(fmt.Sprintf("The agent was not shown an unsaved buffer: %v.", err))
 			continue
@@ -91,7 +91,7 @@ func (r *run) attach(ctx context.Context, path string) (acp.Block, error) {
 		data, err := r.view.ReadBytes(path)
 		return acp.Image(name, mime.TypeByExtension(ext), data), err
 	}
-	text, err := r.view.ReadFile(ctx, path)
+	text, err := r.view.Peek(ctx, path)
 	if len(text) > maxEmbedded {
 		return acp.Link(name), nil
 	}

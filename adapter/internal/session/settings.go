@@ -83,13 +83,17 @@ func (r *run) makeAsk(ctx context.Context) error {
 	if !strayed && (proc.configured || chosen != "" || r.agent.AskingMode == "") {
 		return nil
 	}
-	err := errors.New("it has no mode that is known to")
 	if mode := cmp.Or(chosen, r.agent.AskingMode); mode != "" {
-		err = proc.conversation.Set(ctx, acp.Mode, mode)
+		err := proc.conversation.Set(ctx, acp.Mode, mode)
+		if err == nil || ctx.Err() != nil || proc.ended() {
+			return err
+		}
+		proc.log.Info("cannot set a mode that asks", "error", err)
 	}
-	if err == nil || ctx.Err() != nil || proc.ended() {
-		return err
-	}
-	r.turn.note(fmt.Sprintf("%s could not be made to ask before it acts, so the policy and the deny rules may not see what it does: %v.", r.agent.Name, err))
+	r.turn.note(r.agent.Name + " could not be put in a mode that asks, so the policy and the deny rules may not see what it does.")
 	return nil
 }
+
+// forbidsEdits reports whether a mode is one that users pick so that nothing changes. In it
+// agents do not refuse an edit: they ask, and the policy would allow it.
+func forbidsEdits(mode string) bool { return mode == "plan" || mode == "read-only" }

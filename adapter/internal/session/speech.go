@@ -21,7 +21,7 @@ var errFlood = fmt.Errorf("the agent wrote over %d MiB in one turn, and was stop
 // speech follows what the agent says and does in a turn. A message is the text between two
 // tool calls; it stands in the transcript in one piece, so a span finds it again.
 type speech struct {
-	messages  []span
+	messages  []message
 	answer    strings.Builder // the start of the last message
 	speaking  bool            // the transcript ends with the last message
 	messageID string
@@ -32,11 +32,25 @@ type speech struct {
 	flusher   *time.Timer
 }
 
+type message struct {
+	span
+	gap int64 // how many of the line breaks before it make a blank line after the previous one
+}
+
 func (s *speech) last() span {
 	if len(s.messages) == 0 {
 		return span{}
 	}
-	return s.messages[len(s.messages)-1]
+	return s.messages[len(s.messages)-1].span
+}
+
+// missingGap counts the line breaks that the last message lacks to end in a blank line.
+func (s *speech) missingGap() int64 {
+	text := s.answer.String()
+	if text == "" {
+		return 0
+	}
+	return int64(max(0, len(messageGap)-(len(text)-len(strings.TrimRight(text, "\n")))))
 }
 
 // heard reports whether the agent has said or done anything in this turn.
@@ -91,6 +105,8 @@ func (t *Turn) observe(e acp.Event) {
 		t.observePlan(e.Plan)
 	case acp.EventNotice:
 		t.addNote(t.result.Agent + " says: " + oneLine(s.paths.translate(e.Text)))
+	case acp.EventSkipped:
+		t.addNote(e.Text)
 	case acp.EventCompaction:
 		t.result.Activity = "Compacting the conversation"
 	default:
@@ -111,16 +127,16 @@ func (t *Turn) say(text string) {
 		}
 		t.writeCalls()
 		t.transcript.write(messageGap)
-		s.messages = append(s.messages, span{Offset: t.transcript.size})
+		s.messages = append(s.messages, message{span: span{Offset: t.transcript.size}, gap: s.missingGap()})
 		s.answer = strings.Builder{}
 		s.speaking, s.heard, t.result.Activity = true, true, Answering
 	}
-	message := &s.messages[len(s.messages)-1]
-	if int64(s.answer.Len()) == message.Length {
+	current := &s.messages[len(s.messages)-1]
+	if int64(s.answer.Len()) == current.Length {
 		s.answer.WriteString(prefix(text, maxAnswer-s.answer.Len()))
 	}
 	t.transcript.write(text)
-	message.Length += int64(len(text))
+	current.Length += int64(len(text))
 }
 
 func (t *Turn) endMessage() {
@@ -211,10 +227,8 @@ func (t *Turn) spansFrom(skip int64) []span {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var spans []span
-	for i, s := range t.speech.messages {
-		if i > 0 {
-			s = span{s.Offset - int64(len(messageGap)), s.Length + int64(len(messageGap))}
-		}
+	for _, m := range t.speech.messages {
+		s := span{m.Offset - m.gap, m.Length + m.gap}
 		if skip < s.Length {
 			spans = append(spans, span{s.Offset + skip, s.Length - skip})
 		}

@@ -141,7 +141,8 @@ func (p *Pool) newRun(s *session, rec *record, req Request) (*run, error) {
 	}
 
 	r := &run{pool: p, session: s, view: s.view, record: rec, request: req, agent: agent}
-	r.policy = policy{permissions: cfg.Permissions, rules: rules, direct: rec.Direct, readOnly: req.ReadOnly}
+	r.policy = policy{permissions: cfg.Permissions, rules: rules, direct: rec.Direct}
+	r.policy.readOnly = req.ReadOnly || forbidsEdits(cmp.Or(req.Mode, rec.Settings.Mode, agent.Mode))
 	_, r.interrupted = p.store.unfinished(rec)
 	if rec.Updated.IsZero() {
 		rec.Last = Result{Session: rec.ID, Agent: rec.Agent, Status: Running, View: s.view.name()}

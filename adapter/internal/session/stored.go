@@ -112,7 +112,7 @@ func (p *Pool) Turn(id string) (*Turn, error) {
 // storedTurn returns a record's last turn, which has ended.
 func storedTurn(rec *record, transcript string) *Turn {
 	t := &Turn{done: make(chan struct{}), path: transcript, stop: func(error) {}}
-	t.speech.messages = []span{rec.Answer}
+	t.speech.messages = []message{{span: rec.Answer}}
 	res := rec.Last
 	res.Dir = rec.Dir
 	if answer, _, err := readSpan(transcript, span{rec.Answer.Offset, min(rec.Answer.Length, maxAnswer)}); err == nil {

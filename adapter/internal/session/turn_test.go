@@ -13,7 +13,7 @@ import (
 )
 
 func TestTheAnswerIsTheLastMessage(t *testing.T) {
-	f := newFixture(t, `say First.
+	f := newFixture(t, `say "First.\n"
 tool read "Read $cwd/a.go"
 say "See $cwd/a.go"
 done
@@ -156,5 +156,17 @@ func TestOnlyTheUserChoosesAModeThatNeverAsks(t *testing.T) {
 	req.ByUser = true
 	if res := f.run(Done, req); res.Answer != "yolo" {
 		t.Errorf("after the user's choice the agent runs in mode %q", res.Answer)
+	}
+}
+
+func TestAPlanChangesNothing(t *testing.T) {
+	f := newFixture(t, "option mode default plan\nask edit Edit path=a.txt\nsay $result\nput a.txt written")
+	res := f.run(Done, Request{Prompt: "go", Mode: "plan"})
+	followUp := f.run(Done, Request{Session: res.Session, Prompt: "go"})
+	if res.Answer != "reject" || followUp.Answer != "reject" || f.fileA() != "" {
+		t.Errorf("in mode plan the edits were answered %q and %q, and the file is %q", res.Answer, followUp.Answer, f.fileA())
+	}
+	if f.run(Done, Request{Session: res.Session, Prompt: "go", Mode: "default"}); f.fileA() != "written" {
+		t.Errorf("after leaving mode plan the file is %q", f.fileA())
 	}
 }
