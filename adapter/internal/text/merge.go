@@ -20,7 +20,7 @@ const (
 // of current and the bytes of its lines, and new lines take its line ending.
 // Bytes that are not UTF-8 are put back where result has U+FFFD in their place.
 func Merge(base, current, result string) (merged string, conflicts int) {
-	if base == result {
+	if base == result || current == result {
 		return current, 0
 	}
 	if base == "" && Same(current, "") { // editors show an empty file as one empty line

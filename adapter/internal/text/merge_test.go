@@ -130,26 +130,46 @@ func FuzzMerge(f *testing.F) {
 	f.Add("\ufeffa\r\nb", "a\r\nx\r\nb", "a\ny\nb\n")
 	f.Add("x\nx\n\nx\n", "x\n\nx\n\n", "\nx\nx\nx\n")
 	f.Add("caf\xe9\n", "caf\xe9\nb\r", "caf\ufffd!\n")
-	content := func(s string) []string {
-		return strings.Split(strings.ReplaceAll(strings.ReplaceAll(s, text.BOM, ""), "\r", ""), "\n")
+	f.Fuzz(checkMerge)
+}
+
+func TestMergeOfAwkwardBytes(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 6))
+	parts := []string{"a", "b", "\n", "\n", "\n", "\r", "\r\n", text.BOM, "\xe9", "\ufffd"}
+	random := func() (s string) {
+		for range r.IntN(7) {
+			s += parts[r.IntN(len(parts))]
+		}
+		return s
 	}
-	f.Fuzz(func(t *testing.T, base, current, result string) {
-		merged, _ := text.Merge(base, current, result)
-		written := content(current)
-		if utf8.ValidString(base) {
-			written = append(written, content(result)...)
-			if got, n := text.Merge(base, base, result); n > 0 || !text.Same(got, result) && !strings.Contains(result, text.BOM+text.BOM) {
-				t.Errorf("with no edit by the user: %q, %d conflicts", got, n)
-			}
-			if got, n := text.Merge(base, result, result); n > 0 || got != result {
-				t.Errorf("with the change already made: %q, %d conflicts", got, n)
-			}
+	for n := 0; n < 20_000 && !t.Failed(); n++ {
+		checkMerge(t, random(), random(), random())
+	}
+}
+
+// checkMerge checks that no new line of either side is lost, and that a merge
+// with nothing to reconcile gives the result.
+func checkMerge(t *testing.T, base, current, result string) {
+	t.Helper()
+	content := func(s string) []string {
+		return strings.Split(strings.NewReplacer(text.BOM, "", "\r", "").Replace(s), "\n")
+	}
+	written := content(current)
+	if utf8.ValidString(base) { // or else bytes are put back into the result
+		written = append(written, content(result)...)
+		visible := func(s string) string { return strings.TrimRight(strings.Join(content(s), "\n"), "\n") }
+		if got, n := text.Merge(base, base, result); n > 0 || visible(got) != visible(result) {
+			t.Errorf("Merge(%q, the same, %q) = %q with %d conflicts", base, result, got, n)
 		}
-		old, kept := content(base), content(merged)
-		for _, line := range written {
-			if line != "" && !slices.Contains(old, line) && !slices.Contains(kept, line) {
-				t.Errorf("the new line %q is not in %q", line, merged)
-			}
+	}
+	if got, n := text.Merge(base, result, result); n > 0 || got != result {
+		t.Errorf("Merge(%q, %q, the same) = %q with %d conflicts", base, result, got, n)
+	}
+	merged, _ := text.Merge(base, current, result)
+	old, kept := content(base), content(merged)
+	for _, line := range written {
+		if line != "" && !slices.Contains(old, line) && !slices.Contains(kept, line) {
+			t.Errorf("Merge(%q, %q, %q) = %q, without %q", base, current, result, merged, line)
 		}
-	})
+	}
 }
