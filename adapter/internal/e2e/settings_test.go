@@ -22,16 +22,17 @@ import (
 type offer struct {
 	model, modelOnTheWire string
 	effort                string // empty if there is no choice
+	planning              string // the mode in which it edits nothing
 	calls                 int    // how many of a turn's two model calls its usage counts
 }
 
 func offerOf(agent harness.Agent) offer {
 	return map[string]offer{
-		"claude":   {"sonnet", "sonnet", "low", 2},
-		"codex":    {"gpt-6-sol", "gpt-6-sol", "high", 2},
-		"gemini":   {"gemini-2.5-pro", "gemini-2.5-pro", "", 2},
-		"opencode": {"mock/other-model", "other-model", "", 1},
-		"qwen":     {"other-model(openai)", "other-model", "high", 2},
+		"claude":   {"sonnet", "sonnet", "low", "plan", 2},
+		"codex":    {"gpt-6-sol", "gpt-6-sol", "high", "read-only", 2},
+		"gemini":   {"gemini-2.5-pro", "gemini-2.5-pro", "", "plan", 2},
+		"opencode": {"mock/other-model", "other-model", "", "plan", 1},
+		"qwen":     {"other-model(openai)", "other-model", "high", "plan", 2},
 	}[agent.Name]
 }
 
@@ -76,10 +77,9 @@ func TestSettings(t *testing.T) {
 			wantStatus(t, r, "failed")
 		}
 
-		mode := map[bool]string{true: "read-only", false: "plan"}[agent.Name == "codex"]
-		c.play(harness.Args{"mode": mode}, model.Write("planned.txt", "text\n"))
-		if mode == "plan" && w.Exists("planned.txt") {
-			t.Error("the agent wrote a file in the mode plan")
+		r = c.play(harness.Args{"mode": offer.planning}, model.Write("planned.txt", "text\n"))
+		if r.Status == "failed" || w.Exists("planned.txt") {
+			t.Errorf("mode %s did not keep the agent from writing:\n%s", offer.planning, r.Text)
 		}
 	})
 }

@@ -46,6 +46,7 @@ writable = ["~/.claude", "~/.claude.json"]
 
 func setUpClaude(w *World, loggedIn bool) {
 	w.Setenv("ANTHROPIC_BASE_URL", w.Model.URL)
+	w.Setenv("ENABLE_TOOL_SEARCH", "false") // the model calls only tools that it is shown
 	w.switchOn("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER", "DISABLE_ERROR_REPORTING")
 	if loggedIn {
 		w.Setenv("ANTHROPIC_API_KEY", madeUpKey)
@@ -107,6 +108,9 @@ func Qwen() Agent {
 func setUpQwen(w *World, loggedIn bool) {
 	settings := quietSettings()
 	settings["ui"] = object{"enableFollowupSuggestions": false} // they cost a request after each turn
+	// The model calls only tools that it is shown, so those of MCP servers must be there from the start.
+	settings["tools"] = object{"toolSearch": object{"enabled": false}}
+	w.switchOn("QWEN_CODE_LEGACY_MCP_BLOCKING")
 	url := w.Model.URL + "/v1"
 	w.Setenv("OPENAI_BASE_URL", url)
 	if loggedIn {
