@@ -36,7 +36,7 @@ func realPath(path string) string {
 }
 
 // within reports whether path is dir or lies under it.
-func within(path, dir string) bool {
+func within(dir, path string) bool {
 	rel, err := filepath.Rel(dir, path)
 	return dir != "" && err == nil && filepath.IsLocal(rel)
 }
@@ -78,7 +78,7 @@ func (s *server) changeFolders(added, removed []documentRef) {
 
 // tooWide reports whether dir holds the home directory, and so is no project.
 func (s *server) tooWide(dir string) bool {
-	return within(realPath(s.opts.Config.Dirs.Home), dir) || filepath.Dir(dir) == dir
+	return within(dir, realPath(s.opts.Config.Dirs.Home)) || filepath.Dir(dir) == dir
 }
 
 // placeOf returns where to work on a buffer: in its innermost workspace folder, else in its repository, else on it alone.
@@ -107,7 +107,7 @@ func (s *server) placeOf(b *buffer) place {
 
 func innermost(path string, dirs []string) (found string) {
 	for _, dir := range dirs {
-		if len(dir) > len(found) && within(path, dir) {
+		if len(dir) > len(found) && within(dir, path) {
 			found = dir
 		}
 	}

@@ -42,6 +42,7 @@ func (s *server) announceQuestion(r *run) (closePopup func()) {
 }
 
 // popUp asks in a pop-up, one at a time. One that is dismissed leaves the question open.
+// If the question is settled some other way, the request is cancelled.
 func (s *server) popUp(ctx context.Context, turn *session.Turn, id, message string) {
 	select {
 	case s.popup <- struct{}{}:
@@ -50,7 +51,7 @@ func (s *server) popUp(ctx context.Context, turn *session.Turn, id, message stri
 		return
 	}
 	var choice struct{ Title string }
-	err := s.call(ctx, protocol.MethodWindowShowMessageRequest, &protocol.ShowMessageRequestParams{
+	err := protocol.Call(ctx, s.conn, protocol.MethodWindowShowMessageRequest, &protocol.ShowMessageRequestParams{
 		Type: protocol.MessageTypeWarning, Message: oneLine(message, s.profile.columns),
 		Actions: []protocol.MessageActionItem{{Title: "Reject"}, {Title: "Allow"}},
 	}, &choice)

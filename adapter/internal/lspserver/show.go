@@ -101,7 +101,7 @@ func (s *server) open(name, extension, page string) error {
 
 // isShown reports whether a buffer holds a page that some server has shown.
 func (s *server) isShown(b *buffer) bool {
-	return !b.untitled && within(b.path, filepath.Dir(s.scratch))
+	return !b.untitled && within(filepath.Dir(s.scratch), b.path)
 }
 
 // scratchLife is how long the pages of a server that was killed are kept.

@@ -216,6 +216,11 @@ func TestQuestionsInVSCode(t *testing.T) {
 	e.command("acp.reject")
 	e.expect("bot: answer ready")
 	contains(t, "the answer", e.answer(), "You chose reject.")
+
+	e.command("acp.ask", "three")
+	e.await("a third pop-up", func() bool { return len(e.popups) == 3 })
+	e.command("acp.reject")
+	e.awaitSent("$/cancelRequest", `"id"`)
 }
 
 func TestStop(t *testing.T) {
