@@ -150,7 +150,14 @@ local config = {
   on_init = function(client)
     folders = {}
     -- A question is a diagnostic, and must be readable while typing.
-    vim.diagnostic.config({ virtual_lines = true, update_in_insert = true }, vim.lsp.diagnostic.get_namespace(client.id))
+    vim.diagnostic.config({
+      update_in_insert = true,
+      virtual_lines = {
+        format = function(diagnostic)
+          return diagnostic.message
+        end,
+      },
+    }, vim.lsp.diagnostic.get_namespace(client.id))
     -- Neovim shows a server only its own diagnostics. Adding the rest here serves every key map and picker.
     local request = client.request
     function client:request(method, params, ...)

@@ -83,6 +83,13 @@ export function newClient(log: vscode.LogOutputChannel, onStatus: (status: Statu
   client.registerFeature(statusFeature);
   client.onNotification("acp/status", onStatus);
   client.onNotification(ShowMessageNotification.type, (params) => void show(params, []));
-  client.onRequest(ShowMessageRequest.type, async (params) => (await show(params, params.actions ?? [])) ?? null);
+  client.onRequest(ShowMessageRequest.type, async (params, token) => {
+    const choice = await show(params, params.actions ?? []);
+    // An extension cannot close its notification when the question is answered elsewhere.
+    if (choice && token.isCancellationRequested) {
+      void vscode.window.showInformationMessage("That question is no longer open.");
+    }
+    return choice ?? null;
+  });
   return client;
 }
