@@ -16,25 +16,29 @@ import (
 // JSON-RPC library would close the connection at the first other line.
 type frameReader struct {
 	lines     *bufio.Scanner
+	searched  int               // how much of the pending line is known to have no end
+	cut       bool              // the output ended in the middle of the line
 	batch     []jsontext.Value  // members of a batch that are yet to be read
 	noise     func(line []byte) // takes lines that are not protocol
 	malformed func(line []byte) // takes requests and notifications that cannot be read
 }
 
 func newFrameReader(r io.Reader, noise, malformed func([]byte)) *frameReader {
-	lines := bufio.NewScanner(r)
-	lines.Buffer(make([]byte, 64<<10), MaxMessage+len("\r\n"))
-	// Pipes deliver a long line in many pieces; each is searched only once.
-	searched := 0
-	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
-			searched = len(data)
-			return 0, nil, nil
-		}
-		searched = 0
-		return bufio.ScanLines(data, atEOF)
-	})
-	return &frameReader{lines: lines, noise: noise, malformed: malformed}
+	f := &frameReader{lines: bufio.NewScanner(r), noise: noise, malformed: malformed}
+	f.lines.Buffer(make([]byte, 64<<10), MaxMessage+len("\r\n"))
+	f.lines.Split(f.split)
+	return f
+}
+
+// split searches each piece of a long line only once.
+func (f *frameReader) split(data []byte, atEOF bool) (int, []byte, error) {
+	f.cut = bytes.IndexByte(data[f.searched:], '\n') < 0
+	if f.cut && !atEOF {
+		f.searched = len(data)
+		return 0, nil, nil
+	}
+	f.searched = 0
+	return bufio.ScanLines(data, atEOF)
 }
 
 // next returns a valid message and its view, or a batch of requests and no
@@ -60,7 +64,7 @@ func (f *frameReader) next() ([]byte, jsonrpc2.MessageView, error) {
 			default:
 				f.batch = batch // The library reads no answers in a batch.
 			}
-		case line[0] != '{' || !hasKey(line, "jsonrpc"):
+		case line[0] != '{' || !hasKey(line, "jsonrpc") || f.cut:
 			f.noise(line)
 		case hasKey(line, "method"):
 			f.malformed(line)
