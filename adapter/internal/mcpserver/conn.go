@@ -14,8 +14,8 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
-	"github.com/sourcegraph/conc"
 	"github.com/sourcegraph/conc/panics"
+	"github.com/sourcegraph/conc/pool"
 )
 
 const (
@@ -38,7 +38,7 @@ type conn struct {
 
 	outbox chan []byte   // whole lines, written in order
 	broken chan struct{} // closed when nothing more will be written
-	tasks  conc.WaitGroup
+	tasks  pool.Pool     // reuses goroutines, whose stacks have already grown
 
 	mu      sync.Mutex
 	closed  bool

@@ -99,9 +99,9 @@ func (c *call) request(dir string) session.Request {
 func (c *call) explain(err error) error {
 	switch {
 	case errors.Is(err, session.ErrBusy):
-		return fmt.Errorf("%w. Wait with %s, or stop it with agent_cancel", err, invocation("agent_wait", c.args.Session, ""))
+		return fmt.Errorf("%w (%s, or agent_cancel)", err, invocation("agent_wait", c.args.Session, ""))
 	case errors.Is(err, session.ErrUnknownSession):
-		return fmt.Errorf("%w. agent_list gives the recent sessions", err)
+		return fmt.Errorf("%w (agent_list lists them)", err)
 	}
 	return err
 }
