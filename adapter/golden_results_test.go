@@ -3,6 +3,7 @@
 package adapter_test
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -28,12 +29,12 @@ func (w *world) shows(detail string) bool {
 
 // findSessions numbers the new sessions. Those of one comparison go by their agents' names.
 func (w *world) findSessions() {
-	records, _ := filepath.Glob(filepath.Join(w.home, ".local/state/acp-bridge/sessions/*/session.json")) // The pattern is valid.
+	records, _ := filepath.Glob(filepath.Join(w.home, ".local/state/acp-bridge/sessions/*/session.jsonl")) // The pattern is valid.
 	type record struct{ ID, Agent string }
 	var found []record
 	for _, file := range records {
 		var r record
-		if data, err := os.ReadFile(file); err == nil && json.Unmarshal(data, &r) == nil && r.ID != "" && !slices.Contains(w.sessions, r.ID) {
+		if data, err := os.ReadFile(file); err == nil && json.NewDecoder(bytes.NewReader(data)).Decode(&r) == nil && r.ID != "" && !slices.Contains(w.sessions, r.ID) {
 			found = append(found, r)
 		}
 	}

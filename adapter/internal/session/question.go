@@ -88,7 +88,8 @@ func (t *Turn) settle(q *pending, a Answer, how string) {
 	t.asked.fire()
 }
 
-// ask puts a question to whoever watches the turn. Silence is a rejection.
+// ask puts a question to whoever watches the turn. Silence is a rejection. It waits on the
+// request's context, not the turn's: only once that has ended does the agent hear "cancelled".
 func (t *Turn) ask(ctx context.Context, question Question) Answer {
 	if !t.attended {
 		t.decided(question.Title, ruling{reject, "nobody can be asked here; see the permissions setting"})
@@ -111,7 +112,6 @@ func (t *Turn) ask(ctx context.Context, question Question) Answer {
 	case a := <-q.answer:
 		return a
 	case <-ctx.Done():
-	case <-t.ctx.Done():
 	case <-timeout.C:
 		how = fmt.Sprintf("Rejected, since nobody answered in %.0f minutes", QuestionTimeout.Minutes())
 		t.note(how + ": " + q.Title)

@@ -122,7 +122,8 @@ func (r *Request) place() (dir, file string, err error) {
 
 // checkPlace refuses a workspace that agents may not be given.
 func checkPlace(cfg *config.Config, dir, file string) error {
-	if len(cfg.Roots) > 0 && !slices.ContainsFunc(cfg.Roots, func(root string) bool { return within(root, dir) }) {
+	inRoot := slices.ContainsFunc(cfg.Roots, func(root string) bool { return within(root, dir) })
+	if len(cfg.Roots) > 0 && !inRoot && !isUntitled(cfg, file) {
 		return fmt.Errorf("%w %s: it is outside --root; choose a directory under %s", ErrWorkspace, dir, strings.Join(cfg.Roots, " or "))
 	}
 	if file != "" {
@@ -137,6 +138,12 @@ func checkPlace(cfg *config.Config, dir, file string) error {
 		return fmt.Errorf("%w %s: the root and the home directory are too wide; give the project's directory as cwd", ErrWorkspace, dir)
 	}
 	return nil
+}
+
+// isUntitled reports whether file is the made-up path, in the cache, of a buffer that has no file.
+func isUntitled(cfg *config.Config, file string) bool {
+	cache, err := sandbox.RealPath(cfg.Dirs.Cache)
+	return err == nil && within(cache, file)
 }
 
 // within reports whether path is dir or lies under it.

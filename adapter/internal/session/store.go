@@ -1,10 +1,12 @@
 package session
 
 import (
+	"bytes"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -17,8 +19,11 @@ const (
 	idLength = 6
 	idDigits = "abcdefghijklmnopqrstuvwxyz0123456789"
 
-	recordFile     = "session.json"
+	recordFile     = "session.jsonl"
 	transcriptFile = "transcript.md"
+
+	// maxRecords is the size past which a record file is cut down to its last line.
+	maxRecords = 64 << 10
 )
 
 // A record is what is stored of a session, beside its transcript and its changes.
@@ -93,14 +98,16 @@ func (st store) ids() ([]string, error) {
 	return ids, nil
 }
 
+// load returns the last whole line of the session's record file.
 func (st store) load(id string) (*record, error) {
 	path := st.path(id, recordFile)
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read session %s: %w", id, err)
 	}
+	whole := data[:max(0, bytes.LastIndexByte(data, '\n'))]
 	var rec record
-	err = json.Unmarshal(data, &rec)
+	err = json.Unmarshal(whole[bytes.LastIndexByte(whole, '\n')+1:], &rec)
 	switch {
 	case rec.Format > format:
 		return nil, fmt.Errorf("session %s has format %d, from a newer acp-bridge; upgrade to open it", id, rec.Format)
@@ -112,16 +119,35 @@ func (st store) load(id string) (*record, error) {
 	return &rec, nil
 }
 
-// save replaces the record atomically. The caller holds the session's claim.
+// save appends the record as a line, which is cheaper than replacing the file and leaves the
+// previous line in force if it is cut short. The caller holds the session's claim.
 func (st store) save(rec *record) error {
 	rec.Updated = time.Now().UTC()
-	data, err := json.Marshal(rec)
-	if err != nil {
-		return err
+	line, err := json.Marshal(rec)
+	if err == nil {
+		err = appendLine(st.path(rec.ID, recordFile), append(line, '\n'))
 	}
-	path := st.path(rec.ID, recordFile)
-	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
+	if err != nil {
 		return fmt.Errorf("cannot store session %s: %w", rec.ID, err)
+	}
+	return nil
+}
+
+// appendLine adds a line to a file. It replaces the file instead if that is large, or ends in a
+// line that was cut short.
+func appendLine(path string, line []byte) error {
+	if file, err := os.OpenFile(path, os.O_RDWR, 0); err == nil {
+		last := make([]byte, 1)
+		if at, err := file.Seek(-1, io.SeekEnd); err == nil && at < maxRecords {
+			if _, err := file.Read(last); err == nil && last[0] == '\n' {
+				_, err := file.Write(line)
+				return errors.Join(err, file.Close())
+			}
+		}
+		file.Close()
+	}
+	if err := os.WriteFile(path+".new", line, 0o600); err != nil {
+		return err
 	}
 	return os.Rename(path+".new", path)
 }

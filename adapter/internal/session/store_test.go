@@ -60,7 +60,7 @@ func TestADamagedRecordCostsOneSession(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, "say hello")
 			damaged, whole := f.run(Done, Request{Prompt: "go"}).Session, f.run(Done, Request{Prompt: "go"}).Session
-			must(t, os.WriteFile(f.pool.store.path(damaged, recordFile), []byte(c.record), 0o600))
+			must(t, os.WriteFile(f.pool.store.path(damaged, recordFile), []byte(c.record+"\n"), 0o600))
 			f.restart()
 
 			list, warnings := f.pool.List()
@@ -75,12 +75,30 @@ func TestADamagedRecordCostsOneSession(t *testing.T) {
 	}
 }
 
+func TestASaveThatIsCutShortLeavesTheEarlierRecord(t *testing.T) {
+	st := store{t.TempDir()}
+	id, err := st.create()
+	must(t, err)
+	rec := &record{Format: format, ID: id}
+	for rec.Questions = 1; rec.Questions <= 1000; rec.Questions++ {
+		must(t, st.save(rec))
+		data, err := os.ReadFile(st.path(id, recordFile))
+		must(t, err)
+		if rec.Questions%400 == 0 {
+			must(t, os.WriteFile(st.path(id, recordFile), append(data, `{"format":1,"id`...), 0o600))
+		}
+		if got, err := st.load(id); err != nil || got.Questions != rec.Questions || len(data) > 2*maxRecords {
+			t.Fatalf("save %d gives %+v, %v, in %d bytes", rec.Questions, got, err, len(data))
+		}
+	}
+}
+
 func TestSessionsExpire(t *testing.T) {
 	f := newFixture(t, "say hello")
 	old, recent := f.run(Done, Request{Prompt: "go"}).Session, f.run(Done, Request{Prompt: "go"}).Session
 	f.pool.Close()
 	for id, age := range map[string]time.Duration{old: retention + time.Hour, recent: retention - time.Hour} {
-		must(t, os.Chtimes(f.pool.store.path(id), time.Time{}, time.Now().Add(-age)))
+		must(t, os.Chtimes(f.pool.store.path(id, recordFile), time.Time{}, time.Now().Add(-age)))
 	}
 	if list, _ := f.open().List(); len(list) != 1 || list[0].ID != recent {
 		t.Errorf("List gives %+v, want only %s", list, recent)

@@ -179,7 +179,10 @@ func (p *Pool) tidy() {
 }
 
 func (p *Pool) tidySession(id string) error {
-	info, err := os.Stat(p.store.path(id))
+	info, err := os.Stat(p.store.path(id, recordFile))
+	if err != nil {
+		info, err = os.Stat(p.store.path(id))
+	}
 	if err != nil {
 		return nil // Another bridge has removed it.
 	}

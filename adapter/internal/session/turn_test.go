@@ -170,3 +170,11 @@ func TestAPlanChangesNothing(t *testing.T) {
 		t.Errorf("after leaving mode plan the file is %q", f.fileA())
 	}
 }
+
+func TestRootsAdmitAnUntitledBufferButNoLooseFile(t *testing.T) {
+	f := newFixture(t, "say hello", func(c *config.Config) { c.Roots = []string{filepath.Join(c.Dirs.Home, "work")} })
+	f.run(Done, Request{Prompt: "go", File: filepath.Join(f.config.Dirs.Cache, "untitled", "Untitled-1")})
+	if _, err := f.pool.Start(Request{Prompt: "go", File: filepath.Join(f.config.Dirs.Home, "notes.txt")}); !errors.Is(err, ErrWorkspace) {
+		t.Errorf("a loose file outside the roots gave %v", err)
+	}
+}

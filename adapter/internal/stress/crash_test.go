@@ -107,7 +107,7 @@ func TestKillDuringTurn(t *testing.T) {
 			t.Logf("killed with %d files new, staged files: %v", atKill, hasTemp(w.dir))
 
 			b = w.serveMCP(t)
-			records, _ := filepath.Glob(stored(w) + "/session.json")
+			records, _ := filepath.Glob(stored(w) + "/session.jsonl")
 			if len(records) == 0 { // killed before anybody was told the session's id
 				b.expectTurn("")
 				return
