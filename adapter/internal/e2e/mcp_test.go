@@ -190,14 +190,14 @@ func (f *mcpFlow) pagesALongAnswer() {
 	long := strings.Repeat("長い答え。", 1500) + "END"
 	r := f.turn(model.Say(long))
 	mcpExpect(f.t, r.Status == "done" && r.NextOffset > 0, "a cut answer", r)
-	whole := r.Answer
+	pages := []string{r.Answer}
 	for r.NextOffset > 0 {
 		mcpExpect(f.t, len(r.Text) < 8000 && len(r.Raw) < 8000, "under 8 KB", r)
 		r = f.Call("agent_transcript", harness.Args{"session": f.session, "offset": r.NextOffset})
 		page, _, _ := strings.Cut(r.Text, "\n")
-		whole += page
+		pages = append(pages, page)
 	}
-	if whole != long {
+	if whole := strings.Join(pages, ""); whole != long {
 		f.t.Errorf("the pages make %d bytes, and not the answer of %d", len(whole), len(long))
 	}
 }
