@@ -76,6 +76,26 @@ func TestNeovimSendsTheRangeAndOtherDiagnostics(t *testing.T) {
 	}
 }
 
+func TestNeovimReviewFindingsFollowTheText(t *testing.T) {
+	w := harness.New(t, harness.Claude())
+	w.Write("a.go", "package a\n\n// "+model.Script(model.Say("a.go:4: warning: never used"))+"\nvar unused = 1\n")
+	w.Commit()
+	n := startNvim(t, w, "a.go")
+	findings := func() string {
+		return n.lua(`return vim.iter(vim.diagnostic.get(0)):map(function(d) return d.lnum + 1 .. ": " .. d.message end):join("\n")`)
+	}
+	n.command("%AcpAction review")
+	editorHas(t, w, findings, "the finding", "4: never used")
+	n.command("call append(1, ['', ''])")
+	editorHas(t, w, findings, "the finding to move", "6: never used")
+
+	hover := n.lua(`local at = { textDocument = { uri = vim.uri_from_bufnr(0) }, position = { line = 5, character = 4 } }
+		return vim.inspect(vim.lsp.buf_request_sync(0, "textDocument/hover", at, ...))`, harness.Patience.Milliseconds())
+	if !strings.Contains(hover, "never used") {
+		t.Errorf("the hover is %s", hover)
+	}
+}
+
 func TestNeovimProposalAndUndoInInsertMode(t *testing.T) {
 	w := harness.New(t)
 	w.Write("~/.config/nvim/init.lua", `vim.g.acp = { agent = "demo", edits = "propose" }`)

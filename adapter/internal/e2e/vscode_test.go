@@ -33,6 +33,18 @@ func TestVSCode(t *testing.T) {
 	e.open(followFile)
 	editorFlows(t, w, e)
 	vscodeAsks(t, w, e)
+	vscodeEditsUntitled(t, w, e)
+}
+
+func vscodeEditsUntitled(t *testing.T, w *harness.World, e vscode) {
+	e.command("File: New Untitled Text File")
+	e.seesIn(".tab.active", "Untitled-1")
+	e.typeLine("old 1")
+	e.command("ACP: Ask the Agent...")
+	e.seesIn(vscodePicker, "Ask about this file")
+	e.typeLine(`@demo replace "old" with "new" in Untitled-1`)
+	e.sees("new 1")
+	editorHas(t, w, e.text, "the edit", "new 1\n")
 }
 
 // vscodeAsks uses what the extension adds, with an agent that tries to pass its text off as controls.
