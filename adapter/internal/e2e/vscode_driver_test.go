@@ -45,7 +45,8 @@ func packageExtension(t *testing.T, w *harness.World) string {
 // startVSCode opens the project, and returns in Restricted Mode.
 func startVSCode(t *testing.T, w *harness.World) vscode {
 	w.Write(vscodeSettings, `{
-		"files.autoSave": "off", "workbench.startupEditor": "none", "chat.disableAIFeatures": true,
+		"files.autoSave": "off", "git.enabled": false, "editor.minimap.enabled": false, "workbench.reduceMotion": "on",
+		"workbench.startupEditor": "none", "chat.disableAIFeatures": true,
 		"workbench.secondarySideBar.defaultVisibility": "hidden", "security.workspace.trust.startupPrompt": "never"
 	}`)
 	w.Write("~/.bash_profile", "export PATH="+w.Run("printenv", "PATH")) // VS Code takes a login shell's

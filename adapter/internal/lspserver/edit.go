@@ -18,7 +18,7 @@ import (
 type timing struct {
 	quiet    time.Duration // a pause in typing
 	patience time.Duration // such a pause to come, over all attempts
-	answer   time.Duration // the editor's response
+	answer   time.Duration // the editor's response to anything but an edit
 	confirm  time.Duration // the change that shows the edit
 }
 
@@ -165,11 +165,7 @@ func (s *server) send(ctx context.Context, document uri.URI, version int32, edit
 	} else {
 		params.Edit.Changes = map[uri.URI][]protocol.TextEdit{document: plain}
 	}
-	if !s.profile.blocks { // eglot may ask the user first
-		var cancel func()
-		ctx, cancel = context.WithTimeout(ctx, s.timing.answer)
-		defer cancel()
-	}
+	// No shorter deadline than the edit's own: a busy editor refuses late, and only a refusal allows another try.
 	var result struct{ Applied bool }
 	err := s.call(ctx, protocol.MethodWorkspaceApplyEdit, &params, &result)
 	_, answered := errors.AsType[*jsonrpc2.Error](err)

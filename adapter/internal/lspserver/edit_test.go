@@ -95,6 +95,22 @@ func TestEditThatCrossesTypingIsMergedAgain(t *testing.T) {
 	})
 }
 
+// To the server, an editor that is too busy to report typing looks like a pause.
+func TestEditThatABusyEditorRefusesLateIsMergedAgain(t *testing.T) {
+	inBubble(t, liveEditors(), func(t *testing.T, e *fake) {
+		e.do(func() {
+			e.beforeEdit = func() {
+				time.Sleep(time.Minute)
+				e.typeLocked("a.txt", "three", "typed\nthree")
+			}
+		})
+		if state := e.edit("a.txt", edited).State; state != workspace.Applied {
+			t.Fatalf("the edit is %s", state)
+		}
+		same(t, "buffer", e.text("a.txt"), strings.Replace(edited, "three", "typed\nthree", 1))
+	})
+}
+
 func TestEditWaitsForAPauseInTyping(t *testing.T) {
 	inBubble(t, liveEditors(), func(t *testing.T, e *fake) {
 		var turn conc.WaitGroup
