@@ -91,39 +91,40 @@ func TestAgentStuckBetweenTurns(t *testing.T) {
 // TestFlood lets an agent write without end. The bridge's memory must stay
 // bounded, others must go on, and the session must survive.
 func TestFlood(t *testing.T) {
-	type flood struct{ writtenMiB, memoryMiB int }
-	for what, f := range map[string]flood{
-		"stderr":   {size(128, 1024), usualMemory},
-		"stdout":   {size(8, 256), usualMemory},
-		"chunks":   {size(8, 256), usualMemory},
-		"requests": {size(2, 128), 2 * usualMemory},
-		"line":     {size(128, 256), 4 * usualMemory},
-	} {
-		t.Run(what, func(t *testing.T) {
-			t.Parallel()
-			w := newWorld(t, uncontained, nil)
-			b := w.serveMCP(t)
-			res := b.call("agent_prompt", object{"prompt": "say flooding\nflood " + what, "wait_seconds": 0})
-			for written, goal := 0, f.writtenMiB<<20; written < goal && res.Status == session.Running; {
-				testkit.Eventually(t, "the agent has written more, or been stopped", func() bool {
-					before := written
-					for _, pid := range w.processes() {
-						written = max(written, procNumber(pid, "io", "wchar:"))
-					}
-					res = b.call("agent_wait", object{"session": res.Session, "wait_seconds": 0})
-					return written > before || res.Status != session.Running
-				})
-			}
-			b.expectTurn("")
-			if res.Status == session.Running {
-				res = b.finish(b.call("agent_cancel", object{"session": res.Session}))
-			}
-			t.Logf("%s: %.200s", res.Status, res.Error)
-			if res.Status != session.Cancelled && res.Status != session.Failed || !strings.HasPrefix(res.Answer, "flooding") {
-				t.Errorf("the turn is %s, with the answer %.100q", res.Status, res.Answer)
-			}
-			b.expectMemory(f.memoryMiB)
-			b.expectTurn(res.Session)
-		})
+	t.Parallel()
+	type flood struct {
+		what                  string
+		writtenMiB, memoryMiB int
 	}
+	together(t, map[string]flood{
+		"standard error":          {"stderr", size(128, 1024), usualMemory},
+		"lines that are not JSON": {"stdout", size(8, 256), usualMemory},
+		"an endless answer":       {"chunks", size(8, 256), usualMemory},
+		"requests":                {"requests", size(2, 128), usualMemory},
+		"an endless line":         {"line", size(128, 256), 4 * usualMemory},
+	}, func(t *testing.T, f flood) {
+		w := newWorld(t, uncontained, nil)
+		b := w.serveMCP(t)
+		res := b.call("agent_prompt", object{"prompt": "say flooding\nflood " + f.what, "wait_seconds": 0})
+		for written, goal := 0, f.writtenMiB<<20; written < goal && res.Status == session.Running; {
+			testkit.Eventually(t, "the agent has written more, or been stopped", func() bool {
+				before := written
+				for _, pid := range w.processes() {
+					written = max(written, procNumber(pid, "io", "wchar:"))
+				}
+				res = b.call("agent_wait", object{"session": res.Session, "wait_seconds": 0})
+				return written > before || res.Status != session.Running
+			})
+		}
+		b.expectTurn("")
+		if res.Status == session.Running {
+			res = b.finish(b.call("agent_cancel", object{"session": res.Session}))
+		}
+		t.Logf("%s: %.200s", res.Status, res.Error)
+		if res.Status != session.Cancelled && res.Status != session.Failed || !strings.HasPrefix(res.Answer, "flooding") {
+			t.Errorf("the turn is %s, with the answer %.100q", res.Status, res.Answer)
+		}
+		b.expectMemory(f.memoryMiB)
+		b.expectTurn(res.Session)
+	})
 }

@@ -35,7 +35,7 @@ type bridge struct {
 
 // start runs the program in a group of its own, after the words of a wrapper if any.
 func (w *world) start(t *testing.T, face string, wrapper ...string) *bridge {
-	args := append(wrapper, programs.Bridge(t), face)
+	args := slices.Concat(wrapper, []string{programs.Bridge(t), face})
 	cmd := exec.Command(args[0], args[1:]...)
 	in, stdin, err := os.Pipe()
 	check(t, err)

@@ -94,6 +94,7 @@ func TestKillDuringTurn(t *testing.T) {
 	for round := range size(8, 200) {
 		landmark := landmarks[round%len(landmarks)]
 		t.Run(fmt.Sprint(round, " ", landmark.name), func(t *testing.T) {
+			t.Parallel()
 			w := newWorld(t, uncontained, nil)
 			writeOld(t, w.dir)
 			b := w.serveMCP(t)
