@@ -24,6 +24,7 @@ import (
 const (
 	soakSessions = 32
 	soakIdle     = 40 * time.Millisecond
+	spareMirrors = 2 // kept for reuse, in each workspace
 )
 
 // TestSoak runs many sessions in one workspace, with turns that are cancelled,
@@ -60,7 +61,7 @@ func TestSoak(t *testing.T) {
 	expectSpareMirrorsOnly(t, cfg.Dirs.Cache)
 }
 
-// expectSpareMirrorsOnly checks that all but a few mirrors, kept for reuse, are gone.
+// expectSpareMirrorsOnly checks that all mirrors but the spare ones are gone.
 func expectSpareMirrorsOnly(t *testing.T, cache string) {
 	mirrors := 0
 	check(t, filepath.WalkDir(cache, func(_ string, entry os.DirEntry, err error) error {
@@ -69,8 +70,7 @@ func expectSpareMirrorsOnly(t *testing.T, cache string) {
 		}
 		return err
 	}))
-	t.Logf("%d mirrors are kept", mirrors)
-	if mirrors > soakSessions/2 {
+	if mirrors > spareMirrors {
 		t.Errorf("%d mirrors are left of %d sessions", mirrors, soakSessions)
 	}
 }
