@@ -31,8 +31,11 @@ var mayImport = map[string][]string{
 	"acp":  {"jsonrpc2"},
 	"demo": {"jsonrpc2"},
 
-	"console": nil, "editors": nil, "sandbox": nil, "text": nil, "trace": nil,
+	"console": nil, "editors": nil, "git": nil, "paths": nil, "phrase": nil, "sandbox": nil, "text": nil, "trace": nil,
 }
+
+// basics import nothing, and any part under adapter may use them.
+var basics = []string{"git", "paths", "phrase"}
 
 // testSupport is imported by tests alone, and may use anything.
 var testSupport = []string{"bench", "e2e", "golden", "stress", "testkit"}
@@ -63,6 +66,9 @@ func checkImports(t *testing.T, name string) {
 			t.Errorf("%s is in a new part: add %q to mayImport", name, from)
 		}
 		return
+	}
+	if strings.HasPrefix(name, "adapter/") && from != "text" && !slices.Contains(basics, from) {
+		allowed = slices.Concat(allowed, basics)
 	}
 	file, err := parser.ParseFile(token.NewFileSet(), "../"+name, nil, parser.ImportsOnly)
 	if err != nil {

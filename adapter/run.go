@@ -75,8 +75,6 @@ Exit: 0 done, 1 failed, 2 usage, 3 incomplete or in conflict, 130 cancelled.`,
 	return cmd
 }
 
-const maxPrompt = 16 << 20
-
 // readPrompt joins the arguments, with the text of stdin in place of a "-".
 func readPrompt(args []string, stdin io.Reader) (string, error) {
 	var prompt strings.Builder
@@ -90,11 +88,11 @@ func readPrompt(args []string, stdin io.Reader) (string, error) {
 			prompt.WriteString(arg)
 			continue
 		}
-		n, err := io.Copy(&prompt, io.LimitReader(transform.NewReader(stdin, unicode.BOMOverride(transform.Nop)), maxPrompt+1))
+		n, err := io.Copy(&prompt, io.LimitReader(transform.NewReader(stdin, unicode.BOMOverride(transform.Nop)), session.MaxPrompt+1))
 		if err != nil {
 			return "", fmt.Errorf("cannot read the prompt: %w", err)
 		}
-		if n > maxPrompt {
+		if n > session.MaxPrompt {
 			return "", usagef("the prompt is larger than 16 MiB; put the text in a file of the workspace, and name that")
 		}
 	}

@@ -5,10 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"acpbridge/adapter/internal/git"
 )
 
 // ProjectFile is the name of a workspace's own configuration. It comes with
@@ -41,21 +42,11 @@ func projectDirs(dir, home string) []string {
 	var dirs []string
 	for d := dir; d != home && d != filepath.Dir(d); d = filepath.Dir(d) {
 		dirs = append(dirs, d)
-		if isWorkTree(d) {
+		if git.At(d) != nil {
 			return dirs
 		}
 	}
 	return []string{dir}
-}
-
-// isWorkTree does not count an empty .git directory, which some agents leave behind.
-func isWorkTree(dir string) bool {
-	git := filepath.Join(dir, ".git")
-	info, err := os.Stat(git)
-	if err == nil && info.IsDir() {
-		_, err = os.Stat(filepath.Join(git, "HEAD"))
-	}
-	return err == nil
 }
 
 func (c *Config) withProject(name string, data []byte) (*Config, error) {

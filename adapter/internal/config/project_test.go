@@ -11,7 +11,7 @@ import (
 func TestProjectOnlyAdds(t *testing.T) {
 	home := t.TempDir()
 	repo := filepath.Join(home, "repo")
-	write(t, filepath.Join(repo, ".git", "HEAD"), "")
+	write(t, filepath.Join(repo, ".git", "HEAD"), "ref: refs/heads/main\n")
 	write(t, filepath.Join(repo, ProjectFile), `
 default_agent = "codex"
 sandbox = { deny_commands = ["make deploy"], hidden = ["fixtures/keys"] }

@@ -67,11 +67,3 @@ func (o *Output) JSON(v any) error {
 	_, err := fmt.Fprint(o, safe.String())
 	return err
 }
-
-// Count returns "1 file" or "2 files".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}

@@ -66,7 +66,7 @@ func newDesk(t *testing.T, buffers map[string]string) *desk {
 }
 
 func TestAnswers(t *testing.T) {
-	const code = "package a\r\n\r\n// TODO: name it\r\nvar s = \"TODO: a string\" // FIXME(x) too\r\n"
+	const code = "package a\r\n\r\n// TODO: name it\r\nvar s = \"TODO: a string\"\t// FIXME(x) too\r\n"
 	tests := []struct{ prompt, attach, want, edited string }{
 		{prompt: "hello", want: help},
 		{prompt: "list the TODOs", want: "I read 2 files and found 2 TODOs:\n\n    a.go:3: TODO: name it\n    a.go:4: FIXME(x) too"},

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"acpbridge/adapter/internal/phrase"
 )
 
 const (
@@ -49,7 +51,7 @@ func (t *turn) todos(ctx context.Context) (string, error) {
 	if read == 0 && failure != nil {
 		return "", failure
 	}
-	searched := count(read, "file")
+	searched := phrase.Count(read, "file")
 	if more {
 		searched = "the first " + searched
 	}
@@ -59,7 +61,7 @@ func (t *turn) todos(ctx context.Context) (string, error) {
 	case total > maxListed:
 		return fmt.Sprintf("I read %s and found %d TODOs. The first %d are:\n\n%s", searched, total, maxListed, indented(found)), nil
 	default:
-		return fmt.Sprintf("I read %s and found %s:\n\n%s", searched, count(total, "TODO"), indented(found)), nil
+		return fmt.Sprintf("I read %s and found %s:\n\n%s", searched, phrase.Count(total, "TODO"), indented(found)), nil
 	}
 }
 

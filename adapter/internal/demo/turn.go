@@ -9,6 +9,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"acpbridge/adapter/internal/paths"
+	"acpbridge/adapter/internal/phrase"
 )
 
 const signature = "(This is the demo agent. It has no model and follows a few fixed phrases.)"
@@ -89,8 +92,8 @@ func (t *turn) path(word string) string {
 }
 
 func (t *turn) name(path string) string {
-	if rel, err := filepath.Rel(t.dir, path); err == nil && filepath.IsLocal(rel) {
-		return filepath.ToSlash(rel)
+	if rel, ok := paths.Rel(t.dir, path); ok {
+		return rel
 	}
 	return path
 }
@@ -105,7 +108,7 @@ func (t *turn) replace(ctx context.Context, path, from, to string) string {
 		if n == 0 {
 			return "", errors.New(`it does not contain "` + from + `"`)
 		}
-		report := fmt.Sprintf(`I replaced "%s" with "%s" in %s (%s).`, from, to, t.name(path), count(n, "place"))
+		report := fmt.Sprintf(`I replaced "%s" with "%s" in %s (%s).`, from, to, t.name(path), phrase.Count(n, "place"))
 		return report, t.write(ctx, path, strings.ReplaceAll(text, from, to))
 	})
 }
@@ -114,7 +117,7 @@ func (t *turn) show(ctx context.Context, path string) string {
 	return t.step(ctx, "read", "Read "+t.name(path), func() (string, error) {
 		text, err := t.read(ctx, path)
 		lines := slices.Collect(strings.Lines(text))
-		heading := fmt.Sprintf("I read %s in %s", count(len(lines), "line"), t.name(path))
+		heading := fmt.Sprintf("I read %s in %s", phrase.Count(len(lines), "line"), t.name(path))
 		switch {
 		case len(lines) == 0:
 			return heading + ".", err
@@ -137,11 +140,4 @@ func indented(lines []string) string {
 		shown[i] = strings.TrimRight("    "+line, " \t")
 	}
 	return strings.Join(shown, "\n")
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -12,6 +12,7 @@ import (
 
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/console"
+	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session"
 )
 
@@ -114,7 +115,7 @@ func Print(out *console.Output, checks []Check) {
 		}
 	}
 	if faults, warnings := count(checks, Fail), count(checks, Warn); faults+warnings > 0 {
-		out.Line(console.Plain, "\n%s, %s.", console.Count(faults, "fault"), console.Count(warnings, "warning"))
+		out.Line(console.Plain, "\n%s, %s.", phrase.Count(faults, "fault"), phrase.Count(warnings, "warning"))
 	} else {
 		out.Line(console.Plain, "\nAll is well.")
 	}

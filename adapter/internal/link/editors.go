@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"sync"
 
+	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/workspace"
 )
 
@@ -99,7 +99,7 @@ func (es *editors) ask(ctx context.Context, at endpoint, root string) reply {
 		return r
 	}
 	for path, b := range editor.open {
-		if b.Dirty && under(root, path) {
+		if b.Dirty && paths.Within(root, path) {
 			b.Doubt = who
 			r.Buffers = append(r.Buffers, b)
 		}
@@ -108,18 +108,13 @@ func (es *editors) ask(ctx context.Context, at endpoint, root string) reply {
 }
 
 func (r *remote) remember(root string, buffers []workspace.Buffer) {
-	maps.DeleteFunc(r.open, func(path string, _ workspace.Buffer) bool { return under(root, path) })
+	maps.DeleteFunc(r.open, func(path string, _ workspace.Buffer) bool { return paths.Within(root, path) })
 	for _, b := range buffers {
 		if !b.Dirty {
 			b.Text = ""
 		}
 		r.open[b.Path] = b
 	}
-}
-
-func under(root, path string) bool {
-	rel, err := filepath.Rel(root, path)
-	return err == nil && filepath.IsLocal(rel)
 }
 
 // Edit goes to the editor that had the file at the last call of Buffers.

@@ -16,6 +16,7 @@ import (
 	"github.com/sourcegraph/conc"
 	"go.uber.org/goleak"
 
+	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/workspace"
 )
 
@@ -56,7 +57,7 @@ func (f *fakeEditor) Buffers(ctx context.Context, root string) (found []workspac
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, b := range f.buffers {
-		if under(root, b.Path) {
+		if paths.Within(root, b.Path) {
 			found = append(found, b)
 		}
 	}

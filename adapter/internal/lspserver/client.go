@@ -4,11 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"strings"
-	"unicode"
 
 	"go.lsp.dev/protocol"
 	"golang.org/x/text/width"
 
+	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/text"
 )
 
@@ -44,10 +44,7 @@ func (s *server) tell(level protocol.MessageType, message string) {
 // oneLine makes any text fit in so many columns, with no control character and no Markdown link:
 // a longer message stalls Neovim, and a link in one of VS Code's can run a command.
 func oneLine(s string, columns int) string {
-	words := strings.FieldsFunc(s, func(r rune) bool {
-		return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
-	})
-	s = strings.ReplaceAll(strings.Join(words, " "), "](", "] (")
+	s = strings.ReplaceAll(phrase.Flatten(s), "](", "] (")
 	const ellipsis = "..."
 	used, cut := 0, 0
 	for i, r := range s {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/workspace"
 )
 
@@ -41,7 +42,7 @@ func (e editor) Buffers(_ context.Context, root string) (buffers []workspace.Buf
 			buffers[last] = open.Buffer
 		}
 	}
-	if len(buffers) == 0 && within(e.s.scratch, root) {
+	if len(buffers) == 0 && paths.Within(e.s.scratch, root) {
 		// The changes to an untitled buffer must not go to its made-up path.
 		return []workspace.Buffer{{Path: root, Dirty: true, Doubt: doubtClosed}}, nil
 	}
@@ -64,7 +65,7 @@ func (e editor) open(root string) []openBuffer {
 			path = formerPath(path, e.conversation.renames)
 		}
 		// The cache may lie inside a workspace, but an untitled buffer belongs to none.
-		if path == root || within(root, path) && !b.untitled {
+		if path == root || paths.Within(root, path) && !b.untitled {
 			snapshot := b.snapshot()
 			snapshot.Dirty = snapshot.Dirty || path != b.path
 			snapshot.Path = path

@@ -8,6 +8,7 @@ import (
 
 	"go.lsp.dev/protocol"
 
+	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/text"
 )
 
@@ -29,7 +30,7 @@ func parseFindings(answer, file, content string, encoding text.Encoding) []findi
 	doc := text.NewDocument(content, encoding)
 	var findings []finding
 	for line := range strings.Lines(answer) {
-		m := findingLine.FindStringSubmatch(strings.TrimSpace(clip(line, 4*maxQuotedLine)))
+		m := findingLine.FindStringSubmatch(strings.TrimSpace(phrase.Clip(line, 4*maxQuotedLine)))
 		if m == nil || m[1] != "" && !names(m[1], file) {
 			continue
 		}

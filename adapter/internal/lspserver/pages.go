@@ -7,6 +7,7 @@ import (
 
 	"go.lsp.dev/protocol"
 
+	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/text"
 )
@@ -38,7 +39,7 @@ func (s *server) hover(p *hoverParams) (any, error) {
 		return nil, nil
 	}
 	if len(page) > maxHover {
-		page = clip(page, maxHover) + "\n\n(This is cut. See Show answer or Show changes.)"
+		page = phrase.Clip(page, maxHover) + "\n\n(This is cut. See Show answer or Show changes.)"
 	}
 	return &protocol.Hover{Contents: &protocol.MarkupContent{Kind: protocol.MarkupKindMarkdown, Value: page}}, nil
 }

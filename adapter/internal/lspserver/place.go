@@ -1,7 +1,6 @@
 package lspserver
 
 import (
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -12,6 +11,8 @@ import (
 	"go.lsp.dev/uri"
 
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/git"
+	"acpbridge/adapter/internal/paths"
 	"acpbridge/sandbox"
 )
 
@@ -33,12 +34,6 @@ func realPath(path string) string {
 		return resolved
 	}
 	return path
-}
-
-// within reports whether path is dir or lies under it.
-func within(dir, path string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return dir != "" && err == nil && filepath.IsLocal(rel)
 }
 
 var notInNames = regexp.MustCompile(`[^\pL\pN._-]+`)
@@ -76,9 +71,8 @@ func (s *server) changeFolders(added, removed []documentRef) {
 	}
 }
 
-// tooWide reports whether dir holds the home directory, and so is no project.
 func (s *server) tooWide(dir string) bool {
-	return within(dir, realPath(s.opts.Config.Dirs.Home)) || filepath.Dir(dir) == dir
+	return paths.TooWide(dir, realPath(s.opts.Config.Dirs.Home))
 }
 
 // placeOf returns where to work on a buffer: in its innermost workspace folder, else in its repository, else on it alone.
@@ -107,7 +101,7 @@ func (s *server) placeOf(b *buffer) place {
 
 func innermost(path string, dirs []string) (found string) {
 	for _, dir := range dirs {
-		if len(dir) > len(found) && within(dir, path) {
+		if len(dir) > len(found) && paths.Within(dir, path) {
 			found = dir
 		}
 	}
@@ -115,10 +109,8 @@ func innermost(path string, dirs []string) (found string) {
 }
 
 func (s *server) repositoryOf(path string) string {
-	for dir := filepath.Dir(path); dir != path; path, dir = dir, filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil && !s.tooWide(dir) {
-			return dir
-		}
+	if repo := git.Find(filepath.Dir(path)); repo != nil && !s.tooWide(repo.Top) {
+		return repo.Top
 	}
 	return ""
 }

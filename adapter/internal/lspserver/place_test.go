@@ -7,7 +7,8 @@ import (
 
 func TestPlaces(t *testing.T) {
 	e := withProgram(t, setUp{kind: vscode, files: map[string]string{
-		"../second/sub/b.go": "old\n", "../repo/.git/HEAD": "", "../repo/sub/c.go": "old\n", "../loose/d.go": "old\n",
+		"../second/sub/b.go": "old\n", "../repo/.git/HEAD": "ref: refs/heads/main\n", "../repo/sub/c.go": "old\n",
+		"../loose/d.go": "old\n", "../loose/.git/left-by-an-agent": "",
 	}})
 	e.notify("workspace/didChangeWorkspaceFolders", object{"event": object{"added": []any{object{"uri": e.uri("../second")}}}})
 	for name, want := range map[string]place{

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/text"
 )
 
@@ -94,7 +95,7 @@ func (t *task) quote() string {
 	if t.at.Empty() || t.Name == actionComment {
 		first, last = max(0, first-surroundings), min(doc.LineCount()-1, last+surroundings)
 	} else if selected := doc.Slice(t.at); first == last && strings.TrimSpace(selected) != strings.TrimSpace(doc.Line(first)) {
-		part = "\n\nOf that line, only this is selected:\n" + fenced("", clip(selected, maxQuotedLine))
+		part = "\n\nOf that line, only this is selected:\n" + fenced("", phrase.Clip(selected, maxQuotedLine))
 	}
 	if last == doc.LineCount()-1 && doc.Line(last) == "" {
 		last--
@@ -105,7 +106,7 @@ func (t *task) quote() string {
 			fmt.Fprintf(&lines, "(lines %d to %d are in the file)\n", i+1, last+1)
 			break
 		}
-		fmt.Fprintf(&lines, "%d\t%s\n", i+1, clip(doc.Line(i), maxQuotedLine))
+		fmt.Fprintf(&lines, "%d\t%s\n", i+1, phrase.Clip(doc.Line(i), maxQuotedLine))
 	}
 	if lines.Len() == 0 {
 		return ""
@@ -119,7 +120,7 @@ func (t *task) problemList() string {
 	}
 	lines := []string{"The editor reports these problems there:"}
 	for _, p := range t.problems[:min(len(t.problems), maxDiagnostics)] {
-		message := strings.ReplaceAll(clip(strings.TrimSpace(p.Message), 4*maxQuotedLine), "\n", "\n  ")
+		message := strings.ReplaceAll(phrase.Clip(strings.TrimSpace(p.Message), 4*maxQuotedLine), "\n", "\n  ")
 		lines = append(lines, fmt.Sprintf("- %s (%s): %s", lineNumbers(p.Range), cmp.Or(p.Source, "editor"), message))
 	}
 	return strings.Join(lines, "\n")
@@ -136,12 +137,4 @@ func fenced(language, s string) string {
 	}
 	fence := strings.Repeat("`", max(3, longest+1))
 	return fence + language + "\n" + strings.TrimSuffix(s, "\n") + "\n" + fence
-}
-
-// clip cuts s to about so many bytes.
-func clip(s string, limit int) string {
-	if len(s) <= limit {
-		return s
-	}
-	return strings.ToValidUTF8(s[:limit], "") + "..."
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/workspace"
 )
 
@@ -26,7 +27,7 @@ func (s *server) didRename(p *renameParams) {
 		}
 		moved := rename{filePath(f.OldURI), filePath(f.NewURI)}
 		for _, c := range s.conversations {
-			if within(c.place.dir, moved.from) && moved.to != "" {
+			if paths.Within(c.place.dir, moved.from) && moved.to != "" {
 				c.renames = append(c.renames, moved)
 			}
 		}
@@ -39,7 +40,7 @@ type rename struct{ from, to string }
 // formerPath returns the path that a file had before some renames.
 func formerPath(path string, renames []rename) string {
 	for _, r := range slices.Backward(renames) {
-		if within(r.to, path) {
+		if paths.Within(r.to, path) {
 			path = filepath.Join(r.from, path[len(r.to):])
 		}
 	}
@@ -51,7 +52,7 @@ func (c *conversation) renamed(changes []workspace.Change) []workspace.Change {
 	changes = slices.Clone(changes)
 	for _, r := range c.renames {
 		for i, change := range changes {
-			if path := filepath.Join(c.place.dir, change.Path); within(r.from, path) {
+			if path := filepath.Join(c.place.dir, change.Path); paths.Within(r.from, path) {
 				if rel, err := filepath.Rel(c.place.dir, r.to+path[len(r.from):]); err == nil {
 					changes[i].Path = filepath.ToSlash(rel)
 				}

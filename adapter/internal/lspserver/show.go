@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"acpbridge/adapter/internal/paths"
+
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
 )
@@ -101,7 +103,7 @@ func (s *server) open(name, extension, page string) error {
 
 // isShown reports whether a buffer holds a page that some server has shown.
 func (s *server) isShown(b *buffer) bool {
-	return !b.untitled && within(filepath.Dir(s.scratch), b.path)
+	return !b.untitled && paths.Within(filepath.Dir(s.scratch), b.path)
 }
 
 // scratchLife is how long the pages of a server that was killed are kept.

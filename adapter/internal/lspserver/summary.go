@@ -8,6 +8,7 @@ import (
 	"go.lsp.dev/protocol"
 
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/workspace"
 )
@@ -32,7 +33,7 @@ func (r *run) summarize(findings int) (protocol.MessageType, string) {
 	case findings == 0:
 		return protocol.MessageTypeInfo, name + ": no findings in this file; see Show answer"
 	case findings > 0:
-		return protocol.MessageTypeInfo, name + ": " + count(findings, "finding")
+		return protocol.MessageTypeInfo, name + ": " + phrase.Count(findings, "finding")
 	case r.action.Result == config.ResultEdit && changed != "":
 		return level, name + ": " + changed
 	case r.action.Result == config.ResultEdit && r.action.Name != "":
@@ -63,7 +64,7 @@ func describeChanges(changes []workspace.Change) (protocol.MessageType, string) 
 			onDisk++
 		}
 	}
-	what := "changed " + count(len(made), "file")
+	what := "changed " + phrase.Count(len(made), "file")
 	if len(made) == 1 {
 		verb := map[workspace.Kind]string{workspace.Created: "created", workspace.Deleted: "deleted", workspace.Renamed: "renamed"}[made[0].Kind]
 		what = cmp.Or(verb, "changed") + " " + oneLine(path.Base(made[0].Path), 24)
@@ -89,11 +90,4 @@ func heldReason(held []workspace.Change) string {
 		}
 	}
 	return "they are a proposal"
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

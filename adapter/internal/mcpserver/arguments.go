@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"acpbridge/adapter/internal/phrase"
+
 	"github.com/mark3labs/mcp-go/mcp"
 )
 
@@ -145,7 +147,7 @@ func (t tool) decode(call mcp.CallToolParams) (arguments, error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if !slices.ContainsFunc(t.params, func(p param) bool { return p.name == name }) {
-			return args, fmt.Errorf("unknown argument %q; %s", clip(name, 80), t.usage())
+			return args, fmt.Errorf("unknown argument %q; %s", phrase.Clip(name, 80), t.usage())
 		}
 	}
 	for _, p := range t.params {
@@ -172,7 +174,7 @@ func (p param) check(value any) error {
 	case value == nil, isText && text == "" && p.kind == aString:
 		return nil
 	case !p.kind.accepts(value), len(p.values) > 0 && !slices.Contains(p.values, text):
-		return fmt.Errorf("%s must be %s, not %s", p.name, want, clip(string(mustJSON(value)), 80))
+		return fmt.Errorf("%s must be %s, not %s", p.name, want, phrase.Clip(string(mustJSON(value)), 80))
 	}
 	return nil
 }

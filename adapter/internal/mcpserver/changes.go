@@ -11,6 +11,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/workspace"
 )
 
@@ -36,7 +37,7 @@ func (c *call) changes(ctx context.Context) (*mcp.CallToolResult, error) {
 	if c.args.Offset > float64(len(diff)) {
 		return nil, fmt.Errorf("offset %.0f is past the end of the diff, which has %d bytes; leave it out to start again", c.args.Offset, len(diff))
 	}
-	return changesResult(c.args.Session, report, diff, len(cut(diff, int(c.args.Offset)))), nil
+	return changesResult(c.args.Session, report, diff, len(phrase.Prefix(diff, int(c.args.Offset)))), nil
 }
 
 func (c *call) apply(ctx context.Context, byPerson bool) (workspace.Report, error) {
@@ -110,7 +111,7 @@ func changesResult(id string, report workspace.Report, diff string, offset int) 
 		listPart(clipped(report.Notes), &f.Notes, &f.Omitted.Notes, 15),
 		listPart(troubledFirst(report.Changes), &f.Changes, &f.Omitted.Changes, 25),
 		part{whole: len(rest), set: func(n int) {
-			if f.Diff, f.NextOffset, f.Next = cut(rest, n), 0, next; n < len(rest) {
+			if f.Diff, f.NextOffset, f.Next = phrase.Prefix(rest, n), 0, next; n < len(rest) {
 				f.NextOffset = offset + len(f.Diff)
 				f.Next = invocation("agent_changes", id, fmt.Sprintf(`"offset": %d`, f.NextOffset)) + " for more of the diff."
 			}
@@ -173,11 +174,7 @@ func total(changes []workspace.Change) *totals {
 
 // String is like "3 files, +9 -2, 1 conflict, 2 held".
 func (t *totals) String() string {
-	s := fmt.Sprintf("%d files", t.Files)
-	if t.Files == 1 {
-		s = "1 file"
-	}
-	s += fmt.Sprintf(", +%d -%d", t.Added, t.Removed)
+	s := fmt.Sprintf("%s, +%d -%d", phrase.Count(t.Files, "file"), t.Added, t.Removed)
 	for _, state := range slices.Sorted(maps.Keys(t.States)) {
 		s += fmt.Sprintf(", %d %s", t.States[state], state)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session"
 )
 
@@ -29,7 +30,7 @@ func (h host) canAsk(q *session.Question) bool {
 // since a modern host that drops the dialog has no other word of it.
 func questionDialog(r session.Result) mcp.InputRequest {
 	q := r.Question
-	message := fmt.Sprintf("%s (session %s) asks: %s", r.Agent, r.Session, clip(q.Title, maxLine))
+	message := fmt.Sprintf("%s (session %s) asks: %s", r.Agent, r.Session, phrase.Clip(q.Title, maxLine))
 	if q.Detail != "" {
 		message += "\n\n" + excerpt(q.Detail)
 	}
@@ -56,7 +57,7 @@ func consentDialog(message string) mcp.InputRequest {
 
 // excerpt cuts what a dialog is about, and says so before the reader begins.
 func excerpt(detail string) string {
-	shown := cut(detail, maxDialog)
+	shown := phrase.Prefix(detail, maxDialog)
 	if len(shown) == len(detail) {
 		return detail
 	}

@@ -6,7 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf8"
+
+	"acpbridge/adapter/internal/phrase"
 
 	"github.com/mark3labs/mcp-go/mcp"
 )
@@ -112,36 +113,17 @@ func listPart[T any](all []T, shown *[]T, omitted *int, share int) part {
 	return part{whole: most, share: share, set: func(n int) { *shown, *omitted = all[:n], len(all)-n }}
 }
 
-// cut returns at most n bytes of s, ending at a character boundary.
-func cut(s string, n int) string {
-	if n >= len(s) {
-		return s
-	}
-	for back := 0; back < utf8.UTFMax-1 && n > 0 && !utf8.RuneStart(s[n]); back++ {
-		n--
-	}
-	return s[:n]
-}
-
-// clip is cut with a mark where it has cut.
-func clip(s string, n int) string {
-	if len(s) <= n {
-		return s
-	}
-	return cut(s, n) + "…"
-}
-
 // abridge keeps about n bytes from the two ends of an error, which has its cause
 // at the start and its cure, or the agent's last words, at the end.
 func abridge(s string, n int) string {
 	if len(s) <= n {
 		return s
 	}
-	return cut(s, n/2) + " … " + s[len(cut(s, len(s)-n/2)):]
+	return phrase.Prefix(s, n/2) + " … " + s[len(phrase.Prefix(s, len(s)-n/2)):]
 }
 
-// oneLine quotes a name that could otherwise pass for several lines of a result.
-func oneLine(s string) string {
+// escaped quotes a name that could otherwise pass for several lines of a result.
+func escaped(s string) string {
 	if strings.ContainsFunc(s, unicode.IsControl) {
 		return strconv.Quote(s)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session"
 )
 
@@ -96,14 +97,14 @@ func (f *listForm) text() string {
 		if a.Note != "" {
 			facts = append(facts, a.Note)
 		}
-		p.line("- %s: %s", oneLine(a.Name), strings.Join(facts, ", "))
+		p.line("- %s: %s", escaped(a.Name), strings.Join(facts, ", "))
 	}
 	p.more(f.Omitted.Agents, "")
 	if len(f.Sessions)+f.Omitted.Sessions > 0 {
 		p.paragraph("Sessions, newest first:")
 	}
 	for _, s := range f.Sessions {
-		p.line("- %s: %s, %s, %s, in %s: %q", s.ID, oneLine(s.Agent), s.Status, s.Updated.Format(time.RFC3339), oneLine(s.Dir), s.Title)
+		p.line("- %s: %s, %s, %s, in %s: %q", s.ID, escaped(s.Agent), s.Status, s.Updated.Format(time.RFC3339), escaped(s.Dir), s.Title)
 		if s.Held > 0 {
 			fmt.Fprintf(&p, "; %d held", s.Held)
 		}
@@ -138,11 +139,11 @@ func (c *call) probe(ctx context.Context) (*mcp.CallToolResult, error) {
 func fitProbe(info session.AgentInfo) *probeForm {
 	f := &probeForm{AgentInfo: info}
 	for _, s := range []*string{&f.Name, &f.Program, &f.Version, &f.Models.Current, &f.Modes.Current, &f.Efforts.Current} {
-		*s = clip(*s, 120)
+		*s = phrase.Clip(*s, 120)
 	}
 	commands := slices.Clone(info.Commands)
 	for i := range commands {
-		commands[i].Description = clip(commands[i].Description, 100)
+		commands[i].Description = phrase.Clip(commands[i].Description, 100)
 	}
 	fit(f, maxResult,
 		part{whole: len(info.LoginHint), share: 20, set: func(n int) { f.LoginHint = abridge(info.LoginHint, n) }},
@@ -157,15 +158,15 @@ func fitProbe(info session.AgentInfo) *probeForm {
 
 func (f *probeForm) text() string {
 	var p page
-	p.line("%s: %s", oneLine(f.Name), oneLine(strings.TrimSpace(f.Program+" "+f.Version)))
+	p.line("%s: %s", escaped(f.Name), escaped(strings.TrimSpace(f.Program+" "+f.Version)))
 	p.line("Login: %s", strings.TrimSpace(f.Login+". "+f.LoginHint))
 	for _, m := range f.LoginMethods {
-		p.line("- %s: %s", oneLine(m.ID), oneLine(strings.TrimSpace(m.Name+". "+m.Description)))
+		p.line("- %s: %s", escaped(m.ID), escaped(strings.TrimSpace(m.Name+". "+m.Description)))
 	}
 	p.more(f.Omitted.LoginMethods, "")
 	choice := func(title string, c session.Choice, omitted int) {
 		if c.Current != "" || len(c.Values)+omitted > 0 {
-			p.paragraph("%s (now %s): %s", title, oneLine(c.Current), oneLine(strings.Join(c.Values, ", ")))
+			p.paragraph("%s (now %s): %s", title, escaped(c.Current), escaped(strings.Join(c.Values, ", ")))
 			p.more(omitted, "")
 		}
 	}
@@ -176,7 +177,7 @@ func (f *probeForm) text() string {
 		p.paragraph("Commands, to send as a prompt:")
 	}
 	for _, c := range f.Commands {
-		p.line("- /%s: %s", oneLine(c.Name), oneLine(c.Description))
+		p.line("- /%s: %s", escaped(c.Name), escaped(c.Description))
 	}
 	p.more(f.Omitted.Commands, "")
 	return p.String()

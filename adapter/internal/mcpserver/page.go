@@ -50,12 +50,12 @@ func (p *page) notes(notes []string, omitted int) {
 }
 
 func (p *page) question(q *session.Question, omitted int) {
-	p.paragraph("Request %s: %s", q.ID, oneLine(q.Title))
+	p.paragraph("Request %s: %s", q.ID, escaped(q.Title))
 	if q.Detail != "" {
 		p.line("%s", q.Detail)
 	}
 	if q.URL != "" {
-		p.line("The user is to visit %s", oneLine(q.URL))
+		p.line("The user is to visit %s", escaped(q.URL))
 	}
 	if q.Schema != nil {
 		p.line("To allow, send values that match %s", q.Schema)
@@ -72,9 +72,9 @@ func (p *page) changes(shown []workspace.Change, all *totals) {
 	}
 	p.paragraph("Changes: %s.", all)
 	for _, c := range shown {
-		name, amount := oneLine(c.Path), fmt.Sprintf("+%d -%d", c.Added, c.Removed)
+		name, amount := escaped(c.Path), fmt.Sprintf("+%d -%d", c.Added, c.Removed)
 		if c.From != "" {
-			name = oneLine(c.From) + " -> " + name
+			name = escaped(c.From) + " -> " + name
 		}
 		if c.Binary {
 			amount = "binary"
@@ -84,7 +84,7 @@ func (p *page) changes(shown []workspace.Change, all *totals) {
 			fmt.Fprintf(p, ", %s", c.Target)
 		}
 		if c.Reason != "" {
-			fmt.Fprintf(p, "; %s", oneLine(c.Reason))
+			fmt.Fprintf(p, "; %s", escaped(c.Reason))
 		}
 	}
 	p.more(all.Files-len(shown), ", which the diff of agent_changes names")

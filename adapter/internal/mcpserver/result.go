@@ -8,6 +8,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/workspace"
 )
@@ -40,28 +41,28 @@ func withNotes(r session.Result, notes ...string) session.Result {
 
 func fitTurn(r session.Result, limit int) *turnForm {
 	f := &turnForm{Result: r, Totals: total(r.Changes), Next: nextCall(r)}
-	f.Agent, f.StopReason = clip(r.Agent, 40), clip(r.StopReason, 20)
+	f.Agent, f.StopReason = phrase.Clip(r.Agent, 40), phrase.Clip(r.StopReason, 20)
 	if r.Usage != nil {
 		f.Usage = new(*r.Usage)
-		f.Usage.Currency = cut(r.Usage.Currency, 3)
+		f.Usage.Currency = phrase.Prefix(r.Usage.Currency, 3)
 	}
 	plan := make([]session.PlanStep, len(r.Plan))
 	for i, step := range r.Plan {
-		plan[i] = session.PlanStep{Text: clip(step.Text, maxLine), Status: step.Status}
+		plan[i] = session.PlanStep{Text: phrase.Clip(step.Text, maxLine), Status: step.Status}
 	}
-	activity := clip(r.Activity, maxLine)
+	activity := phrase.Clip(r.Activity, maxLine)
 
 	parts := []part{{whole: len(r.Error), share: 30, set: func(n int) { f.Error = abridge(r.Error, n) }}}
 	if r.Question != nil {
 		parts = append(parts, f.questionParts(*r.Question)...)
 	}
 	fit(f, limit, append(parts,
-		part{whole: len(activity), share: 10, set: func(n int) { f.Activity = clip(activity, n) }},
+		part{whole: len(activity), share: 10, set: func(n int) { f.Activity = phrase.Clip(activity, n) }},
 		listPart(clipped(r.Notes), &f.Notes, &f.Omitted.Notes, 15),
 		listPart(troubledFirst(r.Changes), &f.Changes, &f.Omitted.Changes, 15),
 		listPart(plan, &f.Plan, &f.Omitted.Steps, 15),
 		part{whole: len(r.Answer), set: func(n int) {
-			if f.Answer, f.NextOffset = cut(r.Answer, n), r.NextOffset; n < len(r.Answer) {
+			if f.Answer, f.NextOffset = phrase.Prefix(r.Answer, n), r.NextOffset; n < len(r.Answer) {
 				f.NextOffset = r.AnswerOffset + int64(len(f.Answer))
 			}
 		}},
@@ -71,21 +72,21 @@ func fitTurn(r session.Result, limit int) *turnForm {
 
 // questionParts shortens a question. Its address and schema are of use only whole.
 func (f *turnForm) questionParts(q session.Question) []part {
-	title := clip(q.Title, maxLine)
+	title := phrase.Clip(q.Title, maxLine)
 	shown := &session.Question{ID: q.ID}
 	f.Question = shown
 	count := func() {
 		f.Omitted.RequestBytes = len(q.Detail) + len(q.URL) + len(q.Schema) - len(shown.Detail) - len(shown.URL) - len(shown.Schema)
 	}
 	return []part{
-		{whole: len(title), share: 20, set: func(n int) { shown.Title = clip(title, n) }},
+		{whole: len(title), share: 20, set: func(n int) { shown.Title = phrase.Clip(title, n) }},
 		{whole: 1, share: 50, set: func(n int) {
 			if shown.URL, shown.Schema = "", nil; n > 0 {
 				shown.URL, shown.Schema = q.URL, q.Schema
 			}
 			count()
 		}},
-		{whole: len(q.Detail), share: 70, set: func(n int) { shown.Detail = cut(q.Detail, n); count() }},
+		{whole: len(q.Detail), share: 70, set: func(n int) { shown.Detail = phrase.Prefix(q.Detail, n); count() }},
 	}
 }
 
@@ -129,12 +130,12 @@ func (f *turnForm) text() string {
 		p.paragraph("[The answer goes on: %s]", invocation("agent_transcript", f.Session, fmt.Sprintf(`"offset": %d`, f.NextOffset)))
 	}
 	if f.Activity != "" {
-		p.paragraph("Now: %s", oneLine(f.Activity))
+		p.paragraph("Now: %s", escaped(f.Activity))
 	}
 	if len(f.Plan)+f.Omitted.Steps > 0 {
 		p.paragraph("Plan:")
 		for _, step := range f.Plan {
-			p.line("- [%s] %s", step.Status, oneLine(step.Text))
+			p.line("- [%s] %s", step.Status, escaped(step.Text))
 		}
 		p.more(f.Omitted.Steps, "")
 	}
@@ -153,11 +154,11 @@ func (f *turnForm) text() string {
 // headline is like "codex: done (session k3f9a2, contained, end_turn, 12.5 s, 100 tokens in, 10 out)".
 func (f *turnForm) headline() string {
 	if f.Session == "" {
-		return fmt.Sprintf("%s: %s", oneLine(f.Agent), f.Status)
+		return fmt.Sprintf("%s: %s", escaped(f.Agent), f.Status)
 	}
 	facts := []string{"session " + f.Session, cmp.Or(f.View, "unknown") + " view"}
 	if f.StopReason != "" {
-		facts = append(facts, oneLine(f.StopReason))
+		facts = append(facts, escaped(f.StopReason))
 	}
 	facts = append(facts, fmt.Sprintf("%.1f s", f.Seconds))
 	if u := f.Usage; u != nil {
@@ -169,10 +170,10 @@ func (f *turnForm) headline() string {
 			facts = append(facts, fmt.Sprintf("%d in thought", u.ThoughtTokens))
 		}
 		if u.Cost > 0 {
-			facts = append(facts, fmt.Sprintf("%.4g %s", u.Cost, oneLine(u.Currency)))
+			facts = append(facts, fmt.Sprintf("%.4g %s", u.Cost, escaped(u.Currency)))
 		}
 	}
-	return fmt.Sprintf("%s: %s (%s)", oneLine(f.Agent), f.Status, strings.Join(facts, ", "))
+	return fmt.Sprintf("%s: %s (%s)", escaped(f.Agent), f.Status, strings.Join(facts, ", "))
 }
 
 // A compareForm has one result for each agent, in the order in which they were named.

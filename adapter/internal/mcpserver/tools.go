@@ -4,6 +4,8 @@ import (
 	"context"
 	"strings"
 
+	"acpbridge/adapter/internal/phrase"
+
 	"github.com/mark3labs/mcp-go/mcp"
 )
 
@@ -119,7 +121,7 @@ func tools() []tool {
 func definitions(installed []string) []mcp.Tool {
 	agents := " No agent is installed; agent_list says how to get one."
 	if len(installed) > 0 {
-		agents = " Installed: " + clip(strings.Join(installed, ", "), 400) + "."
+		agents = " Installed: " + phrase.Clip(strings.Join(installed, ", "), 400) + "."
 	}
 	var list []mcp.Tool
 	for _, t := range tools() {

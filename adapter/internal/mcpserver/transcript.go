@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"acpbridge/adapter/internal/phrase"
+
 	"github.com/mark3labs/mcp-go/mcp"
 )
 
@@ -22,7 +24,7 @@ func (c *call) transcript(context.Context) (*mcp.CallToolResult, error) {
 	}
 	f := &transcriptForm{Session: c.args.Session}
 	fit(f, maxResult, part{whole: len(text), set: func(n int) {
-		if f.Text, f.NextOffset = cut(text, n), next; n < len(text) {
+		if f.Text, f.NextOffset = phrase.Prefix(text, n), next; n < len(text) {
 			f.NextOffset = offset + int64(len(f.Text))
 		}
 	}})

@@ -14,6 +14,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/workspace"
 )
@@ -76,7 +77,7 @@ func (c *call) compare(ctx context.Context) (*mcp.CallToolResult, error) {
 			case errors.Is(err, session.ErrWorkspace) && len(w.turns) == 0: // the same for every agent
 				return nil, c.explain(err)
 			default:
-				w.refused[i] = session.Result{Agent: clip(agent, 80), Status: session.Failed, Error: err.Error()}
+				w.refused[i] = session.Result{Agent: phrase.Clip(agent, 80), Status: session.Failed, Error: err.Error()}
 			}
 		}
 		return c.follow(ctx, w)

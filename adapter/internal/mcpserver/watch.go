@@ -11,6 +11,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/sourcegraph/conc"
 
+	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session"
 )
 
@@ -177,7 +178,7 @@ func (w *watch) activity() string {
 		case doing == "" || r.Status.Ended():
 			doing = string(r.Status)
 		}
-		parts[i] = r.Agent + ": " + clip(doing, 120)
+		parts[i] = r.Agent + ": " + phrase.Clip(doing, 120)
 	}
 	return strings.Join(parts, "; ")
 }

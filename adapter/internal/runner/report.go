@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"acpbridge/adapter/internal/console"
+	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/workspace"
 )
@@ -22,7 +23,7 @@ func Conclude(out *console.Output, program string, result session.Result, diff s
 		out.Diff(strings.Join(lines[:min(len(lines), maxDiffLines)], ""))
 		if len(lines) > maxDiffLines && lines[maxDiffLines] != "" {
 			out.Line(console.Dim, "... %s more: %s sessions show %s",
-				console.Count(strings.Count(lines[maxDiffLines], "\n"), "line"), program, result.Session)
+				phrase.Count(strings.Count(lines[maxDiffLines], "\n"), "line"), program, result.Session)
 		}
 	}
 	out.Print(console.Plain, "\n")

@@ -8,6 +8,7 @@ import (
 
 	"acpbridge/acp"
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/workspace"
 )
 
@@ -104,7 +105,7 @@ func (r *run) resolve(ctx context.Context, verdict ruling, call *acp.ToolCall) b
 
 // elicit asks for information. No policy answers for the user.
 func (r *run) elicit(ctx context.Context, e acp.Elicitation) acp.Reply {
-	message := r.view.ToUser(prefix(e.Message, maxDetail))
+	message := r.view.ToUser(phrase.Prefix(e.Message, maxDetail))
 	q := Question{Title: oneLine(message), Detail: message, URL: e.URL, Schema: e.Schema}
 	if e.URL != "" {
 		// Hosts and editors open the address, and other schemes start programs.

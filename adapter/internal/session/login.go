@@ -11,6 +11,7 @@ import (
 
 	"acpbridge/acp"
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/phrase"
 )
 
 // A LoginMethod is one way to log in to an agent.
@@ -53,7 +54,7 @@ func (p *Pool) loginHint(agent config.Agent) string {
 func (p *Pool) Login(ctx context.Context, name string, o LoginOptions) error {
 	show := func(text string) {
 		if o.Stderr != nil {
-			fmt.Fprintln(o.Stderr, printable(text))
+			fmt.Fprintln(o.Stderr, phrase.Flatten(text))
 		}
 	}
 	client := acp.Client{Noise: show, Elicit: func(_ context.Context, e acp.Elicitation) acp.Reply {

@@ -35,8 +35,8 @@ func (r *run) blocks(ctx context.Context) ([]acp.Block, error) {
 	size := 0
 	add := func(b acp.Block) error {
 		blocks = append(blocks, b)
-		if size += len(b.Text) + len(b.Data); size > maxPrompt {
-			return fmt.Errorf("the attached files and unsaved buffers come to over %d MiB; name fewer, or save them", maxPrompt>>20)
+		if size += len(b.Text) + len(b.Data); size > MaxPrompt {
+			return fmt.Errorf("the attached files and unsaved buffers come to over %d MiB; name fewer, or save them", MaxPrompt>>20)
 		}
 		return nil
 	}

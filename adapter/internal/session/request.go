@@ -9,12 +9,13 @@ import (
 	"strings"
 
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/workspace"
 	"acpbridge/sandbox"
 )
 
-// maxPrompt bounds a prompt's text, and separately everything that is attached to it.
-const maxPrompt = 16 << 20
+// MaxPrompt bounds a prompt's text, and separately everything that is attached to it.
+const MaxPrompt = 16 << 20
 
 // Edits says what becomes of a turn's changes.
 type Edits string
@@ -60,8 +61,8 @@ func (r *Request) check() error {
 	switch {
 	case strings.TrimSpace(r.Prompt) == "":
 		return errors.New("the prompt is empty; say what the agent should do")
-	case len(r.Prompt) > maxPrompt:
-		return fmt.Errorf("the prompt is over %d MiB; put the text in a file and name that", maxPrompt>>20)
+	case len(r.Prompt) > MaxPrompt:
+		return fmt.Errorf("the prompt is over %d MiB; put the text in a file and name that", MaxPrompt>>20)
 	case !slices.Contains([]Edits{"", EditsApply, EditsPropose, EditsDiscard}, r.Edits):
 		return fmt.Errorf("edits cannot be %q; use apply, propose or discard", r.Edits)
 	}
@@ -122,7 +123,7 @@ func (r *Request) place() (dir, file string, err error) {
 
 // checkPlace refuses a workspace that agents may not be given.
 func checkPlace(cfg *config.Config, dir, file string) error {
-	inRoot := slices.ContainsFunc(cfg.Roots, func(root string) bool { return within(root, dir) })
+	inRoot := slices.ContainsFunc(cfg.Roots, func(root string) bool { return paths.Within(root, dir) })
 	if len(cfg.Roots) > 0 && !inRoot && !isUntitled(cfg, file) {
 		return fmt.Errorf("%w %s: it is outside --root; choose a directory under %s", ErrWorkspace, dir, strings.Join(cfg.Roots, " or "))
 	}
@@ -143,11 +144,5 @@ func checkPlace(cfg *config.Config, dir, file string) error {
 // isUntitled reports whether file is the made-up path, in the cache, of a buffer that has no file.
 func isUntitled(cfg *config.Config, file string) bool {
 	cache, err := sandbox.RealPath(cfg.Dirs.Cache)
-	return err == nil && within(cache, file)
-}
-
-// within reports whether path is dir or lies under it.
-func within(dir, path string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
+	return err == nil && paths.Within(cache, file)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"acpbridge/acp"
+	"acpbridge/adapter/internal/phrase"
 )
 
 const (
@@ -133,7 +134,7 @@ func (t *Turn) say(text string) {
 	}
 	current := &s.messages[len(s.messages)-1]
 	if int64(s.answer.Len()) == current.Length {
-		s.answer.WriteString(prefix(text, maxAnswer-s.answer.Len()))
+		s.answer.WriteString(phrase.Prefix(text, maxAnswer-s.answer.Len()))
 	}
 	t.transcript.write(text)
 	current.Length += int64(len(text))

@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"acpbridge/acp"
+	"acpbridge/adapter/internal/paths"
+	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/text"
 	"acpbridge/adapter/internal/workspace"
 	"acpbridge/sandbox"
@@ -70,7 +72,7 @@ func (r *run) detail(call *acp.ToolCall) string {
 	}
 	detail := cmp.Or(strings.Join(parts, "\n"), r.view.ToUser(string(call.Input)))
 	if len(detail) > maxDetail {
-		return prefix(detail, maxDetail) + "\n(cut: the rest is not shown)"
+		return phrase.Prefix(detail, maxDetail) + "\n(cut: the rest is not shown)"
 	}
 	return detail
 }
@@ -78,7 +80,7 @@ func (r *run) detail(call *acp.ToolCall) string {
 // shortPath gives a path of the agent's as the user would write it.
 func (r *run) shortPath(path string) string {
 	path = r.view.ToUser(path)
-	if rel, err := filepath.Rel(r.view.Dir(), path); err == nil && filepath.IsLocal(rel) {
+	if rel, ok := paths.Rel(r.view.Dir(), path); ok {
 		return rel
 	}
 	return filepath.Clean(path)

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"acpbridge/adapter/internal/phrase"
 )
 
 // flushDelay bounds how much of an answer a killed bridge takes with it.
@@ -79,7 +81,7 @@ func readSpan(path string, s span) (text string, size int64, err error) {
 	if _, err := file.ReadAt(data, s.Offset); err != nil {
 		return "", size, err
 	}
-	return prefix(string(data), int(s.Length)), size, nil
+	return phrase.Prefix(string(data), int(s.Length)), size, nil
 }
 
 // Transcript returns at most limit bytes of a session's transcript from offset, cut at a

@@ -14,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/sourcegraph/conc/iter"
 
+	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/workspace/disk"
 )
 
@@ -138,7 +139,7 @@ func (w *Workspace) commit(p *plan) {
 		}
 	}
 	for _, dir := range emptied {
-		for !inside(filepath.Join(w.top, dir), w.opts.Dir) && p.removeEmpty(dir) {
+		for !paths.Within(filepath.Join(w.top, dir), w.opts.Dir) && p.removeEmpty(dir) {
 			dir = path.Dir(dir)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/text"
 	"acpbridge/adapter/internal/workspace/disk"
 	"acpbridge/sandbox"
@@ -195,7 +196,7 @@ func (w *Workspace) holdReason(c *change) string {
 		return "the host holds its unsaved text, and applies the diff itself"
 	case isExecuted(w.name(c.Path)):
 		return "tools execute it on sight, so a person must apply it"
-	case !inside(w.opts.Dir, c.Path) || w.opts.File != "" && c.Path != w.opts.File:
+	case !paths.Within(w.opts.Dir, c.Path) || w.opts.File != "" && c.Path != w.opts.File:
 		return "it lies outside the directory asked for"
 	case c.Result.Type == disk.Link && w.leadsOut(c.Path, c.Result.Text()):
 		return "it is a link out of the workspace"
@@ -207,7 +208,7 @@ func (w *Workspace) holdReason(c *change) string {
 // to a part of it that agents are kept from. Other links count as the agent left them.
 func (w *Workspace) leadsOut(path, target string) bool {
 	l := w.layout.Load()
-	name, _ := relative(l.root, filepath.Dir(path))
+	name, _ := paths.Rel(l.root, filepath.Dir(path))
 	if !filepath.IsAbs(target) {
 		target = filepath.Join(cmp.Or(l.mirror, l.root), name) + string(filepath.Separator) + target
 	}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"strings"
 
+	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/text"
 	"acpbridge/sandbox"
 )
@@ -36,7 +37,7 @@ func (w *Workspace) read(ctx context.Context, path string, served bool) (string,
 	if err != nil {
 		return "", err
 	}
-	name, _ := relative(l.root, abs)
+	name, _ := paths.Rel(l.root, abs)
 	var s string
 	switch t := w.turn; {
 	case t != nil && w.opts.Direct:
@@ -75,7 +76,7 @@ func (w *Workspace) WriteFile(ctx context.Context, path, content string) error {
 	if err != nil {
 		return err
 	}
-	name, _ := relative(l.root, abs)
+	name, _ := paths.Rel(l.root, abs)
 	isReal := l.home(name) == l.root
 	switch {
 	case w.turn == nil:

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/workspace/disk"
 	"acpbridge/adapter/internal/workspace/mirror"
 	"acpbridge/adapter/internal/workspace/survey"
@@ -62,14 +63,14 @@ func (w *Workspace) mirrorNote(m *mirror.Mirror, lead string, names []string) []
 // ignored files that are open or named, whose changes are then applied too.
 func (w *Workspace) showBuffers(t *turn, files userFiles) error {
 	m, judge := w.mirror, w.policy.Judge(nil)
-	paths := slices.Sorted(maps.Keys(t.buffers))
+	wanted := slices.Sorted(maps.Keys(t.buffers))
 	for _, given := range t.Files {
 		if abs, err := w.resolve(&layout{root: m.Source}, given); err == nil {
-			paths = append(paths, abs)
+			wanted = append(wanted, abs)
 		}
 	}
-	for _, abs := range paths {
-		name, _ := relative(m.Source, abs)
+	for _, abs := range wanted {
+		name, _ := paths.Rel(m.Source, abs)
 		b := t.buffers[abs]
 		if m.Covers(name) {
 			if !b.wins {
@@ -103,7 +104,7 @@ func (w *Workspace) showHeld(t *turn, files userFiles) (notes []string, err erro
 	for _, c := range held {
 		now := current(c.Path)
 		merged, how := merge(wanted[c].Base, now, wanted[c].Result)
-		name, covered := relative(w.mirror.Source, c.Path)
+		name, covered := paths.Rel(w.mirror.Source, c.Path)
 		c.Host = t.buffers[c.Path].host
 		switch {
 		case how == clean && merged == now:

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/workspace/disk"
 	"acpbridge/adapter/internal/workspace/mirror"
 	"acpbridge/adapter/internal/workspace/survey"
@@ -21,7 +22,7 @@ func (w *Workspace) collect(ctx context.Context, m *mirror.Mirror) (changes []*c
 	// New files are judged by the ignore rules as the agent left them.
 	top := w.name(m.Source)
 	judge := w.policy.Judge(func(dir string) (string, bool) {
-		if name, ok := relative(m.Source, filepath.Join(w.policy.Top, dir)); ok {
+		if name, ok := paths.Rel(m.Source, filepath.Join(w.policy.Top, dir)); ok {
 			return m.IgnoreFile(name)
 		}
 		return "", false
@@ -68,7 +69,7 @@ func (w *Workspace) collect(ctx context.Context, m *mirror.Mirror) (changes []*c
 func (w *Workspace) stack(m *mirror.Mirror, held map[string]*change, changes []*change) []*change {
 	all := maps.Clone(held)
 	for _, c := range changes {
-		name, _ := relative(m.Source, c.Path)
+		name, _ := paths.Rel(m.Source, c.Path)
 		if shown, ok := m.Shown(name); !ok || shown.Base == shown.Result {
 			w.absorb(c, held[c.Path])
 		}
@@ -107,7 +108,7 @@ func (w *Workspace) tidy(t *turn, changes []*change) []*change {
 	}
 	i := slices.IndexFunc(changes, func(c *change) bool { return c.Path == t.focus })
 	if i < 0 {
-		name, _ := relative(w.mirror.Source, t.focus)
+		name, _ := paths.Rel(w.mirror.Source, t.focus)
 		shown, ok := w.mirror.Shown(name)
 		if !ok || isProtected(name) {
 			return changes
@@ -175,7 +176,7 @@ func (w *Workspace) finishMirror(ctx context.Context, end Ending) (Report, error
 func (w *Workspace) discardTurn(changes []*change, notes []string) Report {
 	w.mirror.Purge()
 	for _, c := range changes {
-		name, _ := relative(w.mirror.Source, c.Path)
+		name, _ := paths.Rel(w.mirror.Source, c.Path)
 		if shown, ok := w.mirror.Shown(name); ok {
 			c.Base = shown.Result
 		}

@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"acpbridge/adapter/internal/paths"
 	"acpbridge/sandbox"
 )
 
@@ -30,21 +31,10 @@ func (l *layout) home(name string) string {
 
 // name returns an absolute path, by either root, as a relative one.
 func (l *layout) name(abs string) (string, bool) {
-	if name, ok := relative(l.mirror, abs); ok {
+	if name, ok := paths.Rel(l.mirror, abs); ok {
 		return name, true
 	}
-	return relative(l.root, abs)
-}
-
-// relative returns abs as a slash-separated path from dir, if it lies there.
-func relative(dir, abs string) (string, bool) {
-	rel, err := filepath.Rel(dir, abs)
-	return filepath.ToSlash(rel), err == nil && filepath.IsLocal(rel)
-}
-
-func inside(dir, abs string) bool {
-	_, ok := relative(dir, abs)
-	return ok
+	return paths.Rel(l.root, abs)
 }
 
 // under reports whether a relative path is one of dirs or lies in one.
@@ -57,13 +47,13 @@ func under(dirs []string, name string) bool {
 
 // name returns a real path as the policy knows it.
 func (w *Workspace) name(abs string) string {
-	name, _ := relative(w.policy.Top, abs)
+	name, _ := paths.Rel(w.policy.Top, abs)
 	return name
 }
 
 // display returns a real path as reports give it.
 func (w *Workspace) display(abs string) string {
-	name, _ := relative(w.opts.Dir, abs)
+	name, _ := paths.Rel(w.opts.Dir, abs)
 	return name
 }
 
@@ -79,7 +69,7 @@ func (w *Workspace) resolve(l *layout, given string) (string, error) {
 	for range 8 {
 		name, ok := l.name(at)
 		abs := filepath.Join(l.root, name)
-		if ok = ok && (w.opts.File == "" || abs == w.opts.File || inside(l.mirror, at)); ok {
+		if ok = ok && (w.opts.File == "" || abs == w.opts.File || paths.Within(l.mirror, at)); ok {
 			if name != "." && w.policy.Conceals(w.name(abs)) {
 				return fail(sandbox.ErrHidden)
 			}
@@ -134,7 +124,7 @@ func (w *Workspace) AgentDir(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	name, _ := relative(l.root, abs)
+	name, _ := paths.Rel(l.root, abs)
 	return filepath.Join(l.agent, name), nil
 }
 

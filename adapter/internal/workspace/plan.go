@@ -5,6 +5,7 @@ import (
 	"path"
 	"strings"
 
+	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/text"
 	"acpbridge/adapter/internal/workspace/disk"
 )
@@ -59,7 +60,7 @@ func (p *plan) fill(s *step, c change) {
 	b, isOpen := p.open[c.Path]
 	edits := c.Base.Data != c.Result.Data || c.Base.Type != c.Result.Type
 	switch {
-	case !inside(p.files.top, c.Path):
+	case !paths.Within(p.files.top, c.Path):
 		s.set(Held, "it lies outside the workspace")
 	case b.Doubt != "" && edits:
 		s.set(Held, b.Doubt)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/workspace/disk"
 	"acpbridge/sandbox"
 )
@@ -72,7 +73,7 @@ func (w *Workspace) recoverApply(ctx context.Context) (Report, error) {
 		switch {
 		case s.target == ToBuffer:
 			s.set(Held, "the bridge ended while it was editing the buffer")
-		case files.root == nil || !inside(files.top, s.Path):
+		case files.root == nil || !paths.Within(files.top, s.Path):
 			s.set(Held, "it lies outside the workspace")
 		case s.temp != "":
 			p.restage(s)

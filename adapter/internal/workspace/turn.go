@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"acpbridge/adapter/internal/paths"
 	"acpbridge/sandbox"
 )
 
@@ -120,7 +121,7 @@ func (w *Workspace) openBuffers(ctx context.Context, editor Editor) (map[string]
 	}
 	buffers, notes := editor.Buffers(ctx, root)
 	for _, b := range buffers {
-		if inside(root, b.Path) && !w.policy.Conceals(w.name(b.Path)) {
+		if paths.Within(root, b.Path) && !w.policy.Conceals(w.name(b.Path)) {
 			open[b.Path] = buffer{Buffer: b, wins: b.Dirty}
 		}
 	}

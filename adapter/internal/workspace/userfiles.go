@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 
+	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/text"
 	"acpbridge/adapter/internal/workspace/disk"
 )
@@ -28,7 +29,7 @@ func (f userFiles) close() {
 }
 
 func (f userFiles) name(abs string) string {
-	name, _ := relative(f.top, abs)
+	name, _ := paths.Rel(f.top, abs)
 	return name
 }
 

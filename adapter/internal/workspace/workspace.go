@@ -20,6 +20,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"acpbridge/adapter/internal/git"
+	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/workspace/mirror"
 	"acpbridge/adapter/internal/workspace/survey"
 	"acpbridge/sandbox"
@@ -79,11 +81,11 @@ func Open(o Options) (*Workspace, error) {
 		w.alias = filepath.Clean(o.File)
 	}
 	o.Roots = slices.Clone(o.Roots)
-	paths := []*string{&o.Dir, &o.File, &o.Home, &o.CacheDir, &o.StateDir}
+	given := []*string{&o.Dir, &o.File, &o.Home, &o.CacheDir, &o.StateDir}
 	for i := range o.Roots {
-		paths = append(paths, &o.Roots[i])
+		given = append(given, &o.Roots[i])
 	}
-	for _, p := range paths {
+	for _, p := range given {
 		if *p == "" {
 			continue
 		}
@@ -107,7 +109,7 @@ func Open(o Options) (*Workspace, error) {
 func (w *Workspace) chooseScope() (err error) {
 	o := &w.opts
 	w.top = o.Dir
-	if repo := survey.FindRepo(o.Dir); repo != nil && o.File == "" && filepath.Dir(repo.Top) != repo.Top && !inside(repo.Top, o.Home) {
+	if repo := git.Find(o.Dir); repo != nil && o.File == "" && !paths.TooWide(repo.Top, o.Home) {
 		if w.policy, err = newPolicy(o, repo.Top); err != nil {
 			return err
 		}
@@ -115,7 +117,7 @@ func (w *Workspace) chooseScope() (err error) {
 		case survey.Hidden, survey.Metadata:
 			return &fs.PathError{Op: "open", Path: o.Dir, Err: sandbox.ErrHidden}
 		case survey.Copied:
-			if len(o.Roots) == 0 || slices.ContainsFunc(o.Roots, func(root string) bool { return inside(root, repo.Top) }) {
+			if len(o.Roots) == 0 || slices.ContainsFunc(o.Roots, func(root string) bool { return paths.Within(root, repo.Top) }) {
 				w.top = repo.Top
 			}
 			return nil
@@ -135,7 +137,7 @@ func newPolicy(o *Options, top string) (*survey.Policy, error) {
 		return nil, fmt.Errorf("sandbox.share: %w", err)
 	}
 	// A pattern may have been written for any directory from the top down to Dir.
-	dir, _ := relative(top, o.Dir)
+	dir, _ := paths.Rel(top, o.Dir)
 	anchors := []string{""}
 	for i, r := range dir + "/" {
 		if r == '/' && dir != "." {
@@ -150,7 +152,7 @@ func newPolicy(o *Options, top string) (*survey.Policy, error) {
 	}
 	var own []string // the bridge's directories, should they lie in the workspace
 	for _, dir := range []string{mirrorsIn(o.CacheDir), filepath.Dir(o.StateDir)} {
-		if name, ok := relative(top, dir); ok {
+		if name, ok := paths.Rel(top, dir); ok {
 			own = append(own, name)
 		}
 	}
@@ -193,7 +195,7 @@ func (w *Workspace) Prepare(ctx context.Context) (Placement, error) {
 		return Placement{}, err
 	}
 	l := w.layout.Load()
-	dir, _ := relative(l.root, w.opts.Dir)
+	dir, _ := paths.Rel(l.root, w.opts.Dir)
 	p := Placement{Dir: filepath.Join(l.agent, dir)}
 	err := w.mirror.MakeDir(dir)
 	switch {
@@ -215,7 +217,7 @@ func (w *Workspace) placeDirectly() Placement {
 		return Placement{Dir: w.opts.Dir}
 	}
 	p := Placement{Dir: w.opts.Dir, Mounts: []Mount{{Source: w.top, Target: w.top}}}
-	if repo := survey.FindRepo(w.top); repo != nil && repo.Top == w.top && !inside(w.top, repo.CommonDir) {
+	if repo := git.At(w.top); repo != nil && !paths.Within(w.top, repo.CommonDir) {
 		p.Mounts = append(p.Mounts, Mount{Source: repo.CommonDir, Target: repo.CommonDir})
 	}
 	return p

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"acpbridge/adapter/internal/git"
 	"acpbridge/adapter/internal/workspace/disk"
 	"acpbridge/adapter/internal/workspace/survey"
 )
@@ -63,7 +64,7 @@ func (m *Mirror) syncRepos(s *survey.Survey) error {
 	return nil
 }
 
-func (m *Mirror) gitSources(name string, repo *survey.Repo, shared []string) map[string]gitSource {
+func (m *Mirror) gitSources(name string, repo *git.Repo, shared []string) map[string]gitSource {
 	sources := map[string]gitSource{}
 	take := func(dir string, patterns ...string) {
 		tree := os.DirFS(dir)
@@ -109,11 +110,11 @@ func writeGit(slot *os.Root, dir string, sources map[string]gitSource) error {
 	if err := errors.Join(disk.RemoveAll(slot, dir), slot.MkdirAll(path.Join(dir, "refs"), 0o700)); err != nil {
 		return err
 	}
-	git, err := slot.OpenRoot(dir)
+	root, err := slot.OpenRoot(dir)
 	if err != nil {
 		return err
 	}
-	defer git.Close()
+	defer root.Close()
 	for name, source := range sources {
 		var data []byte
 		if source.file != "" {
@@ -123,11 +124,11 @@ func writeGit(slot *os.Root, dir string, sources map[string]gitSource) error {
 				return err
 			}
 		}
-		if err := errors.Join(git.MkdirAll(path.Dir(name), 0o700), git.WriteFile(name, append(data, source.extra...), 0o600)); err != nil {
+		if err := errors.Join(root.MkdirAll(path.Dir(name), 0o700), root.WriteFile(name, append(data, source.extra...), 0o600)); err != nil {
 			return err
 		}
 		if name == "index" { // git reads the files that are as new as the index
-			if err := git.Chtimes(name, time.Time{}, time.Unix(0, source.stamp.Modified)); err != nil {
+			if err := root.Chtimes(name, time.Time{}, time.Unix(0, source.stamp.Modified)); err != nil {
 				return err
 			}
 		}

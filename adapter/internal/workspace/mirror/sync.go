@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/workspace/disk"
 	"acpbridge/adapter/internal/workspace/survey"
 )
@@ -215,7 +216,7 @@ func (m *Mirror) translateLink(target, dirName string) string {
 		}
 		target = filepath.Join(m.Source, dirName, target)
 	}
-	if rel, err := filepath.Rel(m.Source, target); err == nil && filepath.IsLocal(rel) {
+	if rel, ok := paths.Rel(m.Source, target); ok {
 		return filepath.Join(m.Dir(), rel)
 	}
 	return target

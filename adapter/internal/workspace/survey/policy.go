@@ -12,6 +12,7 @@ import (
 
 	"github.com/git-pkgs/gitignore"
 
+	"acpbridge/adapter/internal/git"
 	"acpbridge/adapter/internal/workspace/disk"
 	"acpbridge/sandbox"
 )
@@ -71,7 +72,7 @@ type Policy struct {
 
 type stampedIndex struct {
 	stamp disk.Stamp
-	index index
+	index git.Index
 }
 
 // rules are the ignore patterns in force in a directory.
@@ -79,8 +80,8 @@ type rules struct {
 	key     rulesKey
 	sources []source
 	matcher *gitignore.Matcher
-	repo    *Repo  // nil outside git
-	repoDir string // the repository's top, as a prefix of paths
+	repo    *git.Repo // nil outside git
+	repoDir string    // the repository's top, as a prefix of paths
 	index   disk.Stamp
 }
 
@@ -96,13 +97,13 @@ type rulesKey struct {
 
 // enter returns the rules for dir, given its .gitignore and the repository that
 // starts there, if any. It returns old itself if that is still right.
-func (p *Policy) enter(parent, old *rules, dir, ignore string, repo *Repo) *rules {
+func (p *Policy) enter(parent, old *rules, dir, ignore string, repo *git.Repo) *rules {
 	if parent != nil && repo == nil && ignore == "" {
 		return parent
 	}
 	key := rulesKey{parent: parent, ignore: ignore, isRepo: repo != nil}
 	if repo != nil {
-		key.exclude = readRegular(filepath.Join(repo.CommonDir, "info", "exclude"))
+		key.exclude = git.ReadFile(filepath.Join(repo.CommonDir, "info", "exclude"))
 		if info, err := os.Stat(filepath.Join(repo.GitDir, "index")); err == nil {
 			key.index = disk.StampOf(info)
 		}
@@ -129,11 +130,11 @@ func (p *Policy) enter(parent, old *rules, dir, ignore string, repo *Repo) *rule
 	return &r
 }
 
-func (p *Policy) globalIgnore(repo *Repo) string {
+func (p *Policy) globalIgnore(repo *git.Repo) string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.global == nil {
-		p.global = new(repo.globalIgnore(p.Home))
+		p.global = new(repo.GlobalIgnore(p.Home))
 	}
 	return *p.global
 }
@@ -149,10 +150,10 @@ func (p *Policy) tracked(r *rules, name string) bool {
 		if p.indexes == nil {
 			p.indexes = map[string]stampedIndex{}
 		}
-		known = stampedIndex{r.index, r.repo.index(p.Home)}
+		known = stampedIndex{r.index, r.repo.Index(p.Home)}
 		p.indexes[r.repo.Top] = known
 	}
-	return known.index.has(strings.TrimPrefix(name, r.repoDir))
+	return known.index.Has(strings.TrimPrefix(name, r.repoDir))
 }
 
 // classify judges an entry of a directory with the given rules and class.
@@ -237,9 +238,9 @@ func (j *Judge) dir(dir string) judged {
 		patterns, ok = j.ignore(dir)
 	}
 	if !ok {
-		patterns = readRegular(filepath.Join(abs, ".gitignore"))
+		patterns = git.ReadFile(filepath.Join(abs, ".gitignore"))
 	}
-	d = judged{j.class(dir, true), j.policy.enter(parent, nil, dir, patterns, repoAt(abs))}
+	d = judged{j.class(dir, true), j.policy.enter(parent, nil, dir, patterns, git.At(abs))}
 	j.dirs[dir] = d
 	return d
 }

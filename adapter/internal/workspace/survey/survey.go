@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"acpbridge/adapter/internal/git"
 	"acpbridge/adapter/internal/workspace/disk"
 )
 
@@ -60,7 +61,7 @@ func (n *Node) Child(name string) *Node {
 // the last Refresh, and their paths are relative to that directory.
 type Survey struct {
 	Root       Node
-	Repos      map[string]*Repo
+	Repos      map[string]*git.Repo
 	Shared     []string
 	Oversized  []string
 	Unreadable []string
@@ -83,7 +84,7 @@ func (s *Survey) Dir() string { return filepath.Join(s.policy.Top, s.dir) }
 // Refresh brings the survey up to date. It reads the status of each entry, but
 // lists and judges again only where something has changed.
 func (s *Survey) Refresh(ctx context.Context) error {
-	s.Repos, s.Shared, s.Oversized, s.Unreadable = map[string]*Repo{}, nil, nil, nil
+	s.Repos, s.Shared, s.Oversized, s.Unreadable = map[string]*git.Repo{}, nil, nil, nil
 	s.Root.Class, s.Root.Present = Copied, true
 	root, err := os.OpenRoot(s.Dir())
 	if s.only != "" && errors.Is(err, fs.ErrNotExist) {
@@ -142,9 +143,9 @@ func (w *walk) scan(n *Node, dir disk.Folder, outer *rules) error {
 	if err := w.relist(n, dir); err != nil {
 		return err
 	}
-	var repo *Repo
+	var repo *git.Repo
 	if n.Class == Copied && n.Child(".git") != nil {
-		repo = repoAt(filepath.Join(w.Dir(), dir.Path))
+		repo = git.At(filepath.Join(w.Dir(), dir.Path))
 	}
 	if n.IsRepo = repo != nil; n.IsRepo {
 		w.mu.Lock()

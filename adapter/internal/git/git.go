@@ -1,0 +1,101 @@
+// Package git finds the user's work trees, and reads what they track and ignore. It needs no git
+// program, but without one it takes nothing to be tracked.
+package git
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A Repo is a git work tree of the user's.
+type Repo struct {
+	Top       string
+	GitDir    string // has HEAD and the index
+	CommonDir string // has the objects, refs and configuration
+}
+
+// Find returns the work tree that encloses dir, or nil.
+func Find(dir string) *Repo {
+	for {
+		if repo := At(dir); repo != nil {
+			return repo
+		}
+		parent := filepath.Dir(dir)
+		if parent == dir {
+			return nil
+		}
+		dir = parent
+	}
+}
+
+// At returns the work tree whose top is dir, or nil. An empty .git is none.
+func At(dir string) *Repo {
+	gitDir := filepath.Join(dir, ".git")
+	if target, ok := strings.CutPrefix(ReadFile(gitDir), "gitdir: "); ok {
+		gitDir = pointedTo(dir, target)
+	}
+	if ReadFile(filepath.Join(gitDir, "HEAD")) == "" {
+		return nil
+	}
+	return &Repo{Top: dir, GitDir: gitDir, CommonDir: pointedTo(gitDir, ReadFile(filepath.Join(gitDir, "commondir")))}
+}
+
+func pointedTo(dir, line string) string {
+	target := strings.TrimRight(line, "\r\n")
+	if filepath.IsAbs(target) {
+		return filepath.Clean(target)
+	}
+	return filepath.Join(dir, target)
+}
+
+// ReadFile returns the text of one of git's files, such as a .gitignore,
+// or "" if there is none to read.
+func ReadFile(name string) string {
+	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	data, _ := os.ReadFile(name)
+	return string(data)
+}
+
+// query runs git in the repository. It gives "" if git is missing or fails,
+// so that the ignore files alone decide.
+func (r *Repo) query(home string, args ...string) string {
+	cmd := exec.Command("git", slices.Concat([]string{"--git-dir", r.GitDir, "--work-tree", r.Top, "-c", "core.fsmonitor=false"}, args)...)
+	cmd.Dir = r.Top
+	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool {
+		return strings.HasPrefix(v, "GIT_") && !strings.HasPrefix(v, "GIT_CONFIG")
+	}), "HOME="+home)
+	out, _ := cmd.Output()
+	return string(out)
+}
+
+// GlobalIgnore returns the user's own ignore patterns.
+func (r *Repo) GlobalIgnore(home string) string {
+	if name := r.query(home, "config", "--path", "core.excludesFile"); name != "" {
+		return ReadFile(pointedTo(r.Top, name))
+	}
+	config := os.Getenv("XDG_CONFIG_HOME")
+	if config == "" {
+		config = filepath.Join(home, ".config")
+	}
+	return ReadFile(filepath.Join(config, "git", "ignore"))
+}
+
+// An Index is the sorted list of a repository's tracked paths.
+type Index []string
+
+// Index returns what the repository tracks now.
+func (r *Repo) Index(home string) Index {
+	return strings.Split(strings.TrimSuffix(r.query(home, "ls-files", "-z"), "\x00"), "\x00")
+}
+
+// Has reports whether name is tracked, or is a directory with tracked files.
+func (x Index) Has(name string) bool {
+	_, found := slices.BinarySearch(x, name)
+	i, _ := slices.BinarySearch(x, name+"/")
+	return found || i < len(x) && strings.HasPrefix(x[i], name+"/")
+}

@@ -1,0 +1,19 @@
+// Package paths compares absolute paths by their text. It follows no link.
+package paths
+
+import "path/filepath"
+
+// Rel returns path as a slash-separated one from dir, and whether it is dir or lies under it.
+func Rel(dir, path string) (string, bool) {
+	rel, err := filepath.Rel(dir, path)
+	return filepath.ToSlash(rel), dir != "" && err == nil && filepath.IsLocal(rel)
+}
+
+// Within reports whether path is dir or lies under it.
+func Within(dir, path string) bool {
+	_, ok := Rel(dir, path)
+	return ok
+}
+
+// TooWide reports whether dir is a root or holds the home directory, and so is no project.
+func TooWide(dir, home string) bool { return filepath.Dir(dir) == dir || Within(dir, home) }
