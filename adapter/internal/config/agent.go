@@ -32,6 +32,8 @@ type Agent struct {
 	View       View
 	MCPServers []MCPServer
 
+	CumulativeUsage bool // it sums tokens over the session, not the turn
+
 	AskingMode  string   // the mode to set when nobody chose one, so that the agent asks
 	SilentModes []string // modes in which it acts without asking
 	CannotAsk   string   // a sentence for the user, if no mode makes it ask

@@ -91,6 +91,7 @@ func (c *Config) readAgent(agents *table, name string) {
 	t.text("mode", &a.Mode)
 	t.text("effort", &a.Effort)
 	t.flag("client_fs", &a.ClientFS)
+	t.flag("cumulative_usage", &a.CumulativeUsage)
 	choice(t, "view", &a.View)
 	for _, server := range t.tables("mcp_servers") {
 		a.MCPServers = append(a.MCPServers, c.readServer(server))

@@ -129,7 +129,7 @@ func (r *run) rememberConversation() error {
 }
 
 func (r *run) sessionOptions() acp.SessionOptions {
-	opts := acp.SessionOptions{Dir: r.view.placement.Dir}
+	opts := acp.SessionOptions{Dir: r.view.placement.Dir, CumulativeUsage: r.agent.CumulativeUsage}
 	for _, s := range r.agent.MCPServers {
 		opts.MCPServers = append(opts.MCPServers, acp.MCPServer{Name: s.Name, Command: s.Command, Env: s.Env, URL: s.URL, Headers: s.Headers})
 	}
