@@ -50,9 +50,6 @@ func OpenRoot(dir string, hidden func(rel string) bool) (*Root, error) {
 	return &Root{dir: dir, given: given, files: files, hidden: hidden}, nil
 }
 
-// Dir returns the directory's absolute path, with links resolved.
-func (r *Root) Dir() string { return r.dir }
-
 // Close releases the directory.
 func (r *Root) Close() error { return r.files.Close() }
 

@@ -89,9 +89,9 @@ func TestWriteFile(t *testing.T) {
 	root, _ := trickyRoot(t)
 	expect := func(rel, text string, mode fs.FileMode) {
 		t.Helper()
-		info, err := os.Lstat(filepath.Join(root.Dir(), rel))
+		info, err := os.Lstat(filepath.Join(root.dir, rel))
 		check(t, err)
-		if got := readFile(t, filepath.Join(root.Dir(), rel)); got != text || info.Mode() != mode {
+		if got := readFile(t, filepath.Join(root.dir, rel)); got != text || info.Mode() != mode {
 			t.Errorf("%s holds %q with mode %v, want %q with %v", rel, got, info.Mode(), text, mode)
 		}
 	}
@@ -129,7 +129,7 @@ func TestReadersNeverSeeHalfAWrite(t *testing.T) {
 		})
 	}
 	writers.Wait()
-	entries, err := os.ReadDir(root.Dir())
+	entries, err := os.ReadDir(root.dir)
 	check(t, err)
 	for _, entry := range entries {
 		if IsTemp(entry.Name()) {
@@ -153,10 +153,10 @@ func FuzzRoot(f *testing.F) {
 		if root.WriteFile(path, []byte("written"), 0) == nil {
 			rel, err := root.Resolve(path)
 			check(t, err)
-			if !fs.ValidPath(strings.ToValidUTF8(rel, "_")) || readFile(t, filepath.Join(root.Dir(), rel)) != "written" {
+			if !fs.ValidPath(strings.ToValidUTF8(rel, "_")) || readFile(t, filepath.Join(root.dir, rel)) != "written" {
 				t.Fatalf("the text is not in %q", rel)
 			}
-			if data, err := os.ReadFile(root.Dir() + "/" + path); err == nil && string(data) != "written" {
+			if data, err := os.ReadFile(root.dir + "/" + path); err == nil && string(data) != "written" {
 				t.Fatalf("the system takes the path for another file than %q", rel)
 			}
 		}

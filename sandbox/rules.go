@@ -59,13 +59,6 @@ func (r *Rules) Line(line string) Verdict {
 	return r.Terminal(TerminalCommand{Command: line})
 }
 
-// Args judges a program and its arguments.
-func (r *Rules) Args(argv []string) Verdict {
-	j := newJudge(r)
-	j.call(argv, unknown)
-	return j.verdict()
-}
-
 // Terminal judges what [Terminals.Create] would run.
 func (r *Rules) Terminal(c TerminalCommand) Verdict {
 	j := newJudge(r)

@@ -219,9 +219,9 @@ func TestHarmlessLines(t *testing.T) {
 func TestArgumentsAreNotParsedAgain(t *testing.T) {
 	rules := testRules(t)
 	for want, args := range map[Decision][]string{
-		Allowed: {"echo", "$(sudo ls); git push"}, Denied: {"zsh", "-lc", "git push"}, Undecided: nil,
+		Allowed: {"echo", "$(sudo ls); git push"}, Denied: {"zsh", "-lc", "git push"},
 	} {
-		if got := rules.Args(args); got.Decision != want {
+		if got := rules.Terminal(TerminalCommand{Command: args[0], Args: args[1:]}); got.Decision != want {
 			t.Errorf("%q: %+v, want %v", args, got, want)
 		}
 	}

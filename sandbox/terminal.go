@@ -20,20 +20,16 @@ const (
 	maxTerminals       = 64
 )
 
-// Errors of [Terminals].
-var (
-	ErrNoTerminal = errors.New("no such terminal")
-	ErrDenied     = errors.New("command denied")
+// ErrNoTerminal means that an id is unknown to a [Terminals], or was released.
+var ErrNoTerminal = errors.New("no such terminal")
 
-	errTerminalsClosed = errors.New("the session's terminals are closed")
-)
+var errTerminalsClosed = errors.New("the session's terminals are closed")
 
 // TerminalOptions holds what the commands of one [Terminals] have in common.
 type TerminalOptions struct {
 	Dir       string     // commands start in or below it; as they see it
 	Env       []string   // the environment that each command's own is added to
 	Container *Container // may be nil
-	Rules     *Rules     // may be nil
 }
 
 // A TerminalCommand is an agent's request to run a command.
@@ -74,16 +70,11 @@ func NewTerminals(options TerminalOptions) *Terminals {
 }
 
 // Create starts a command and returns its terminal's id. The error wraps
-// [ErrDenied] if a rule forbids the command, and [ErrOutside] if its directory
-// is out of bounds.
+// [ErrOutside] if its directory is out of bounds. To judge the command first,
+// use [Rules.Terminal].
 func (t *Terminals) Create(c TerminalCommand) (id string, err error) {
 	if strings.TrimSpace(c.Command) == "" {
 		return "", errors.New("the command is empty")
-	}
-	if rules := t.options.Rules; rules != nil {
-		if v := rules.Terminal(c); v.Decision == Denied {
-			return "", fmt.Errorf("%w: %s", ErrDenied, v.Reason)
-		}
 	}
 	command := Command{
 		Args:      append([]string{c.Command}, c.Args...),

@@ -10,9 +10,7 @@ import (
 )
 
 func newTerminals(t *testing.T, c Command) *Terminals {
-	rules, err := NewRules("", []string{"touch denied"}, nil)
-	check(t, err)
-	terminals := NewTerminals(TerminalOptions{Dir: c.Dir, Env: c.Env, Container: c.Container, Rules: rules})
+	terminals := NewTerminals(TerminalOptions{Dir: c.Dir, Env: c.Env, Container: c.Container})
 	t.Cleanup(terminals.Close)
 	return terminals
 }
@@ -65,9 +63,6 @@ func TestTerminalRefusals(t *testing.T) {
 		if _, err := terminals.Create(TerminalCommand{Command: "true", Dir: dir}); !errors.Is(err, ErrOutside) {
 			t.Errorf("in %s: %v", dir, err)
 		}
-	}
-	if _, err := terminals.Create(TerminalCommand{Command: "sh", Args: []string{"-c", "touch denied"}}); !errors.Is(err, ErrDenied) {
-		t.Errorf("a denied command: %v", err)
 	}
 
 	id, err := terminals.Create(TerminalCommand{Command: "sleep 60"})

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -50,14 +51,15 @@ func start(t *testing.T, cmd *exec.Cmd) (io.WriteCloser, *bufio.Reader) {
 }
 
 func TestSignalCancelsRunAndHoldsItsWork(t *testing.T) {
-	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
-		t.Run(signal.String(), func(t *testing.T) {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // so that children heed it, under nohup too
+	for _, sig := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		t.Run(sig.String(), func(t *testing.T) {
 			t.Parallel()
 			command := user(t, "put new.txt half\nsay $pid.\nwait cancel")
 			run := command("run", "work")
 			_, stdout := start(t, run)
 			agent := must(strconv.Atoi(strings.TrimSuffix(must(stdout.ReadString('.')), ".")))
-			_ = run.Process.Signal(signal)
+			_ = run.Process.Signal(sig)
 			if err := run.Wait(); run.ProcessState.ExitCode() != 130 {
 				t.Errorf("run ended with %v", err)
 			}
@@ -94,14 +96,14 @@ func TestServersEndCleanlyOnASignal(t *testing.T) {
 		"mcp": `{"jsonrpc":"2.0","id":1,"method":"ping"}` + "\n",
 		"lsp": fmt.Sprintf("Content-Length: %d\r\n\r\n%s", len(lspInitialize), lspInitialize),
 	} {
-		for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGHUP} {
+		for _, sig := range []syscall.Signal{syscall.SIGTERM, syscall.SIGHUP} {
 			server := user(t, "")(face)
 			stdin, stdout := start(t, server)
 			fmt.Fprint(stdin, hello)
 			must(stdout.ReadString('\n'))
-			_ = server.Process.Signal(signal)
+			_ = server.Process.Signal(sig)
 			if err := server.Wait(); err != nil {
-				t.Errorf("%s after %v: %v", face, signal, err)
+				t.Errorf("%s after %v: %v", face, sig, err)
 			}
 		}
 	}

@@ -4,7 +4,9 @@ package e2e
 
 import (
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"acpbridge/adapter/internal/e2e/harness"
 	"acpbridge/adapter/internal/e2e/model"
@@ -32,6 +34,21 @@ func TestCancelKillAndRestore(t *testing.T) {
 		r = c.done(nil, model.Seen("marmalade", "never said"))
 		wantEqual(t, "the answer after a restart", r.Answer, "[true,false]")
 		wantNoText(t, "the result after a restart", r.Text, "lost")
+	})
+}
+
+func TestCancelKeepsThePartialAnswer(t *testing.T) {
+	t.Parallel()
+	forAgents(t, allAgents(), func(t *testing.T, agent harness.Agent) {
+		w := harness.New(t, agent)
+		c := newChat(t, w, agent)
+		wantStatus(t, c.start(nil, model.Slow(100_000, 20*time.Millisecond)), "running")
+		w.Await("the answer's start", func() bool {
+			return strings.Contains(c.host.Call("agent_wait", harness.Args{"session": c.session, "wait_seconds": 0}).Answer, "tick1 ")
+		})
+		r := wantStatus(t, c.host.Settle(c.host.Call("agent_cancel", harness.Args{"session": c.session})), "cancelled")
+		wantText(t, "the cancelled turn's answer", r.Answer, "tick0 tick1 ")
+		wantEqual(t, "the next answer", c.done(nil, model.Say("Afresh.")).Answer, "Afresh.")
 	})
 }
 

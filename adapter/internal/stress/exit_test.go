@@ -4,6 +4,8 @@ package stress
 
 import (
 	"fmt"
+	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -49,6 +51,7 @@ func needBubblewrap(t *testing.T) {
 // TestNoOrphans ends a bridge in each way, while it has an idle agent and a
 // busy one, a daemon and a terminal, none of which yields to SIGTERM.
 func TestNoOrphans(t *testing.T) {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // so that children heed it, under nohup too
 	bothLevels(t, func(t *testing.T, settings string) {
 		together(t, endings(), func(t *testing.T, end func(*bridge)) {
 			w := newWorld(t, settings, map[string]string{"bad": stubborn + "obey\non close\nhang"})

@@ -57,11 +57,8 @@ func TestUnified(t *testing.T) {
 	}
 }
 
-func TestSameAndConform(t *testing.T) {
+func TestSame(t *testing.T) {
 	if !text.Same("\ufeffa\r\nb", "a\nb\n") || !text.Same("", "\n") || text.Same("a\n", "a\n\n") {
 		t.Error("Same must ignore the BOM, endings and one final newline, and no more")
-	}
-	if got := text.Conform("a\nb\r\n", "\ufeffx\r\n"); got != "\ufeffa\r\nb\r\n" {
-		t.Errorf("Conform = %q", got)
 	}
 }

@@ -19,11 +19,6 @@ func Same(a, b string) bool {
 	return a == b || strings.TrimSuffix(plain(a), "\n") == strings.TrimSuffix(plain(b), "\n")
 }
 
-// Conform returns s with the BOM and the line ending of like.
-func Conform(s, like string) string {
-	return bomOf(like) + strings.ReplaceAll(plain(s), "\n", Ending(like))
-}
-
 // plain returns s with no BOM and with "\n" for every line ending.
 func plain(s string) string {
 	return strings.ReplaceAll(strings.TrimPrefix(s, BOM), "\r\n", "\n")
