@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sourcegraph/conc/iter"
 	"github.com/spf13/cobra"
 
 	"acpbridge/adapter/internal/config"
@@ -19,15 +20,15 @@ func (a *app) agentsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "agents [NAME]",
 		Short: "List the agents, or probe one",
-		Long: "List the agents, with where each was found or how to install it. With a name,\n" +
-			"start that agent and show its models, modes, commands and login.",
+		Long: "List the agents: start each installed one to see whether it works, and say\n" +
+			"how to install the others. With a name, show that agent's models, modes,\ncommands and login.",
 		Example:           a.examples("agents", "", "agents codex", "the values for --model, --mode and --effort"),
 		Args:              arguments(0, 1),
 		ValidArgsFunction: firstArgument(a.completeAgents),
 		RunE: func(_ *cobra.Command, args []string) error {
 			return a.withBridge(func(ctx context.Context, b *bridge) error {
 				if len(args) == 0 {
-					return a.listAgents(b.config, asJSON)
+					return a.listAgents(ctx, b, asJSON)
 				}
 				a.stderr.Live("Starting " + args[0])
 				info, err := b.pool.Probe(ctx, args[0])
@@ -54,6 +55,8 @@ type listedAgent struct {
 	Default   bool   `json:"default"`
 	Installed bool   `json:"installed"`
 	Program   string `json:"program,omitempty"`
+	Version   string `json:"version,omitempty"`
+	State     string `json:"state,omitempty"` // of an installed agent
 	Install   string `json:"install,omitempty"`
 	Problem   string `json:"problem,omitempty"`
 }
@@ -97,22 +100,44 @@ func agentKind(agent config.Agent) string {
 	return "yours"
 }
 
-func (a *app) listAgents(c *config.Config, asJSON bool) error {
-	list, err := findAgents(c)
+// probe starts an installed agent to learn its version and state.
+func (l *listedAgent) probe(ctx context.Context, pool *session.Pool) {
+	if !l.Installed {
+		return
+	}
+	info, err := pool.Probe(ctx, l.Name)
+	switch l.Version = info.Version; {
+	case err != nil:
+		l.State, l.Problem = "does not start", err.Error()
+	case info.Login == session.LoginNeeded:
+		l.State = "needs a login"
+	default:
+		l.State = "starts"
+	}
+}
+
+func (a *app) listAgents(ctx context.Context, b *bridge, asJSON bool) error {
+	list, err := findAgents(b.config)
 	if err != nil {
+		return err
+	}
+	a.stderr.Live("Starting the installed agents")
+	iter.Iterator[listedAgent]{MaxGoroutines: len(list)}.ForEach(list, func(l *listedAgent) { l.probe(ctx, b.pool) })
+	a.stderr.Live("")
+	if err := ctx.Err(); err != nil {
 		return err
 	}
 	if asJSON {
 		return a.stdout.JSON(list)
 	}
-	found, missing := [][]string{{"INSTALLED", "KIND", "PROGRAM"}}, [][]string{{"NOT INSTALLED", "KIND", "INSTALL WITH"}}
+	found, missing := [][]string{{"INSTALLED", "KIND", "VERSION", "STATE", "PROGRAM"}}, [][]string{{"NOT INSTALLED", "KIND", "INSTALL WITH"}}
 	for _, agent := range list {
 		if agent.Default {
 			agent.Name += " (default)"
 		}
 		switch {
 		case agent.Installed:
-			found = append(found, []string{agent.Name, agent.Kind, c.Dirs.Abbreviate(agent.Program)})
+			found = append(found, []string{agent.Name, agent.Kind, cmp.Or(agent.Version, "-"), agent.State, b.config.Dirs.Abbreviate(agent.Program)})
 		case agent.Problem != "":
 			missing = append(missing, []string{agent.Name, agent.Kind, "see '" + a.name + " doctor'"})
 		default:
@@ -124,7 +149,7 @@ func (a *app) listAgents(c *config.Config, asJSON bool) error {
 		a.stdout.Print(console.Plain, "\n")
 		a.stdout.Table(missing)
 	}
-	a.stderr.Line(console.Dim, "\n'%s agents NAME' starts one, and shows its version, models and login.", a.name)
+	a.stderr.Line(console.Dim, "\n'%[1]s agents NAME' shows one's models, and '%[1]s doctor' how to mend it.", a.name)
 	return nil
 }
 
@@ -149,7 +174,7 @@ func (a *app) showAgent(info session.AgentInfo) {
 	line("efforts", describeChoice(info.Efforts))
 	line("commands", strings.Join(commands, " "))
 	line("login", info.Login)
-	line("log in with", info.LoginHint)
+	line("to log in", info.LoginHint)
 	line("login methods", strings.Join(methods, ", "))
 }
 

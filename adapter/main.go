@@ -44,6 +44,9 @@ func Main(name string) int {
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
+	if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
+		_ = a.stdout.JSON(map[string]any{"status": session.Failed, "error": err.Error()})
+	}
 	a.stderr.Line(console.Red, "%s: %s", a.name, strings.TrimSpace(console.Strip(err.Error())))
 	if _, ok := errors.AsType[usageError](err); ok {
 		a.stderr.Line(console.Plain, "See '%s --help'.", cmd.CommandPath())
@@ -81,7 +84,7 @@ func statusOf(err error) int {
 	if _, ok := errors.AsType[usageError](err); ok {
 		return exitUsage
 	}
-	for _, wrong := range []error{config.ErrInvalid, config.ErrUnknownAgent, session.ErrUnknownSession, session.ErrWorkspace} {
+	for _, wrong := range []error{config.ErrInvalid, config.ErrUnknownAgent, session.ErrRequest, session.ErrUnknownSession, session.ErrWorkspace} {
 		if errors.Is(err, wrong) {
 			return exitUsage
 		}

@@ -25,7 +25,9 @@ func TestManualHasExactlyTheCommandsAndFlags(t *testing.T) {
 			if name := strings.TrimPrefix(sub.CommandPath(), mcpProgram+" "); !sub.Hidden && !strings.Contains(string(page), "`"+name) {
 				t.Errorf("the command %s is not documented", name)
 			}
-			visit(sub)
+			if sub.Name() != "completion" { // Its shells and flags are cobra's.
+				visit(sub)
+			}
 		}
 	}
 	visit(root)

@@ -48,6 +48,10 @@ func (a *app) rootCommand() *cobra.Command {
 		a.mcpCommand(), a.lspCommand(), a.runCommand(), a.agentsCommand(), a.sessionsCommand(),
 		a.loginCommand(), a.logoutCommand(), a.setupCommand(), a.doctorCommand(), a.versionCommand(), demoCommand(),
 	)
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.Args, completion.RunE = subcommandOnly, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	}
 	return root
 }
 

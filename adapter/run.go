@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -45,13 +47,13 @@ Exit: 0 done, 1 failed, 2 usage, 3 incomplete or in conflict, 130 cancelled.`,
 		Args:              arguments(1, math.MaxInt),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(_ *cobra.Command, args []string) (err error) {
-			if request.Prompt, err = readPrompt(args, os.Stdin); err == nil {
-				err = a.withBridge(func(ctx context.Context, b *bridge) error { return a.run(ctx, b, request, asJSON) })
+			if request.Prompt, err = readPrompt(args, os.Stdin); err != nil {
+				return err
 			}
-			if _, reported := errors.AsType[exitStatus](err); asJSON && err != nil && !reported {
-				_ = a.stdout.JSON(map[string]any{"status": session.Failed, "error": err.Error()})
+			if isRedirected(os.Stdin) && !slices.Contains(args, "-") {
+				a.stderr.Line(console.Yellow, `note: standard input is not read; to send it, add "-" to the prompt`)
 			}
-			return err
+			return a.withBridge(func(ctx context.Context, b *bridge) error { return a.run(ctx, b, request, asJSON) })
 		},
 	}
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
@@ -73,6 +75,11 @@ Exit: 0 done, 1 failed, 2 usage, 3 incomplete or in conflict, 130 cancelled.`,
 	completeFlag(cmd, "session", a.completeSessions)
 	completeFlag(cmd, "cwd", completeDirs)
 	return cmd
+}
+
+func isRedirected(f *os.File) bool {
+	info, err := f.Stat()
+	return err == nil && (info.Mode()&fs.ModeNamedPipe != 0 || info.Mode().IsRegular() && info.Size() > 0)
 }
 
 // readPrompt joins the arguments, with the text of stdin in place of a "-".

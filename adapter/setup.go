@@ -1,6 +1,7 @@
 package adapter
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,8 +20,8 @@ func (a *app) setupCommand() *cobra.Command {
 		Use:   "setup TARGET",
 		Short: "Print the configuration for a host or an editor",
 		Long: "Print the configuration for a host or an editor, and say where it goes. It\n" +
-			"changes no file.\n\nTargets:\n  " + strings.Join(targets, "\n  "),
-		Example:           a.examples("setup claude-code", "", "setup neovim", ""),
+			"changes no file. A host is given the global flags that you give here.\n\nTargets:\n  " + strings.Join(targets, "\n  "),
+		Example:           a.examples("setup claude-code", "", "setup neovim", "", "setup codex --root ~/src", "only for workspaces there"),
 		Args:              arguments(0, 1),
 		ValidArgsFunction: firstArgument(cobra.FixedCompletions(targets, cobra.ShellCompDirectiveNoFileComp)),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -34,7 +35,13 @@ func (a *app) setupCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := setup.Print(a.stdout, args[0], program); err != nil {
+			flags, err := a.portableFlags()
+			if err != nil {
+				return err
+			}
+			if err := setup.Print(a.stdout, args[0], program, flags...); errors.Is(err, setup.ErrFlags) {
+				return usageError{err}
+			} else if err != nil {
 				return err
 			}
 			a.stderr.Line(console.Dim, "\n%s", strings.TrimSpace(setup.Hint(args[0])))
@@ -44,6 +51,41 @@ func (a *app) setupCommand() *cobra.Command {
 			return nil
 		},
 	}
+}
+
+// portableFlags returns the global flags that were given, checked, and with
+// paths that mean the same in any directory.
+func (a *app) portableFlags() ([]string, error) {
+	c, err := a.loadConfig()
+	if err != nil {
+		return nil, err
+	}
+	if a.configFile != "" && c.Err() != nil {
+		return nil, c.Err()
+	}
+	var flags []string
+	add := func(name, value string) {
+		if value != "" {
+			flags = append(flags, "--"+name, value)
+		}
+	}
+	addPath := func(name, path string) {
+		if path != "" && err == nil {
+			path, err = filepath.Abs(c.Dirs.Expand(path))
+			add(name, path)
+		}
+	}
+	addPath("config", a.configFile)
+	add("agent", a.agent)
+	for _, root := range a.roots {
+		addPath("root", root)
+	}
+	add("permissions", a.permissions)
+	add("view", a.view)
+	add("log-level", a.logLevel)
+	addPath("log-file", a.logFile)
+	addPath("trace", a.traceFile)
+	return flags, err
 }
 
 // programPath prefers the link by which the program was started: a package

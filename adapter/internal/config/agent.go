@@ -97,14 +97,18 @@ func (c *Config) Agent(name string) (Agent, error) {
 }
 
 func (c *Config) noAgent() error {
-	var cure strings.Builder
+	var cure, own strings.Builder
 	for _, name := range c.Names() {
-		if a := c.Agents[name]; a.Tested {
+		switch a, _ := c.Agent(name); {
+		case a.Tested:
 			fmt.Fprintf(&cure, "  %-9s %s\n", name, a.Install)
+		case !a.Preset:
+			_, _, err := a.Locate()
+			fmt.Fprintf(&own, ".\nYour own agent %v", err)
 		}
 	}
-	return fmt.Errorf("%w. Install one:\n%sOr name the built-in agent %q, which checks a set-up without an account",
-		ErrNoAgent, cure.String(), Demo)
+	return fmt.Errorf("%w. Install one:\n%sOr name the built-in agent %q, which checks a set-up without an account%s",
+		ErrNoAgent, cure.String(), Demo, own.String())
 }
 
 // Names lists every agent: the tested presets, the user's own, the untested

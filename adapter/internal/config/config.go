@@ -19,6 +19,7 @@ type Config struct {
 	DefaultAgent string // may be empty: see [Config.Agent]
 	Permissions  Permissions
 	View         View // [Agent.View] is the effective one
+	ForcedView   View // by [Config.SetView], if at all
 	Contain      Contain
 	IdleTimeout  time.Duration
 	StartTimeout time.Duration
@@ -110,7 +111,7 @@ func (c *Config) Err() error { return c.err }
 
 // SetView makes v the view of every agent, whatever the file says.
 func (c *Config) SetView(v View) {
-	c.View = v
+	c.View, c.ForcedView = v, v
 	for name, a := range c.Agents {
 		a.View = v
 		c.Agents[name] = a

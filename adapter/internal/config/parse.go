@@ -59,6 +59,9 @@ func unknownKey(t *table, key string) error {
 	if len(t.path) > 0 && slices.Contains(t.doc.tables[0].known, key) {
 		return fmt.Errorf("%s is not a key of [%s]; move it above the first table", key, strings.Join(t.path, "."))
 	}
+	if key == "args" && slices.Contains(t.known, "command") {
+		return errors.New(`there is no key args; put the arguments in command, as in ["my-agent", "--acp"]`)
+	}
 	return OneOf("key", key, t.known)
 }
 
@@ -68,7 +71,7 @@ func (c *Config) readAgent(agents *table, name string) {
 	switch {
 	case !validName(name):
 		agents.fail(name, "a name has only letters, digits, - and _")
-	case !builtIn && t.values != nil && !t.has("command"):
+	case !builtIn && t.values != nil && !t.has("command") && nearest("command", t.keys()) == "": // else that key is the fault
 		if near := nearest(name, c.Names()); near != "" {
 			agents.fail(name, "a new agent needs a command; did you mean the preset %q?", near)
 		} else {
@@ -164,6 +167,9 @@ func (c *Config) readEnv(t *table) map[string]string {
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		if err := checkVariable(name); err != nil {
 			t.fail("env", "%w", err)
+		}
+		if strings.Contains(env[name], "$"+name) || strings.Contains(env[name], "${"+name+"}") {
+			t.fail("env", "%s refers to itself, but variables are not expanded here; write its whole value", plain(name))
 		}
 		env[name] = c.Dirs.Expand(env[name])
 	}

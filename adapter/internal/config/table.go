@@ -58,16 +58,26 @@ func parseDocument(name string, data []byte) (*table, error) {
 	return doc.open(nil, values), nil
 }
 
-// explain names a character that came with pasted text, such as a curly quote or
-// a no-break space. The parser would name its first byte.
+// explain adds the cure for the usual slips, and names a character that came with pasted
+// text, such as a curly quote or a no-break space. The parser would name its first byte.
 func explain(err *toml.DecodeError, source []byte) string {
-	line, column := err.Position()
-	if lines := bytes.Split(source, []byte("\n")); line <= len(lines) && column <= len(lines[line-1]) {
-		if r, size := utf8.DecodeRune(lines[line-1][column-1:]); size > 1 {
-			return fmt.Sprintf("unexpected character %#U; use plain spaces and straight quotes", r)
-		}
+	cause := strings.TrimPrefix(err.Error(), "toml: ")
+	number, column := err.Position()
+	lines := strings.Split(string(source), "\n")
+	if number > len(lines) || column > len(lines[number-1]) {
+		return cause
 	}
-	return strings.TrimPrefix(err.Error(), "toml: ")
+	before, rest := lines[number-1][:column-1], lines[number-1][column-1:]
+	r, size := utf8.DecodeRuneInString(rest)
+	switch _, value, inValue := strings.Cut(before, "="); {
+	case size > 1:
+		return fmt.Sprintf("unexpected character %#U; use plain spaces and straight quotes", r)
+	case strings.Contains(value+string(r), `\`):
+		return cause + `; put a Windows path in single quotes, as in 'C:\bin\agent.exe'`
+	case inValue && !strings.ContainsAny(value+rest, `"'`):
+		return cause + "; put text in quotes"
+	}
+	return cause
 }
 
 func (d *document) open(path []string, values map[string]any) *table {

@@ -6,6 +6,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
+func flushInput(f *os.File) error { return windows.FlushConsoleInputBuffer(windows.Handle(f.Fd())) }
+
 // enableSequences asks the console to interpret escape sequences.
 func enableSequences(f *os.File) bool {
 	var mode uint32

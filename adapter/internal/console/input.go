@@ -4,12 +4,14 @@ import (
 	"bufio"
 	"context"
 	"io"
+	"os"
 	"strings"
 )
 
 // An Input reads a person's answers. It reads only when asked to, so that a
 // job in the background is not stopped for reading its terminal.
 type Input struct {
+	source  io.Reader
 	r       *bufio.Reader
 	pending chan line // an unfinished read
 }
@@ -20,7 +22,16 @@ type line struct {
 }
 
 // NewInput returns an Input on r.
-func NewInput(r io.Reader) *Input { return &Input{r: bufio.NewReader(r)} }
+func NewInput(r io.Reader) *Input { return &Input{source: r, r: bufio.NewReader(r)} }
+
+// Forget drops what has been typed at a terminal so far, an unfinished line too,
+// so that it cannot answer a question that the person has not seen.
+func (in *Input) Forget() error {
+	if f, ok := in.source.(*os.File); ok && IsTerminal(f) {
+		return flushInput(f)
+	}
+	return nil
+}
 
 // Ask prints a prompt and returns the next line, without the space around it.
 // A line that was typed for an earlier prompt, after that had given up, is dropped.

@@ -77,6 +77,9 @@ func (d *Doctor) checkAgent(ctx context.Context, a config.Agent, isDefault bool)
 	if info.Login == session.LoginNeeded {
 		return Check{Status: trouble, Detail: strings.Join(append(facts, "needs a login"), ", "), Fix: info.LoginHint}
 	}
+	if fault, fix := wrongSetting(a, info); fault != "" {
+		return Check{Status: trouble, Detail: strings.Join(append(facts, fault), ", "), Fix: fix}
+	}
 	return Check{Status: OK, Detail: strings.Join(append(facts, "opened a session"), ", ")}
 }
 
@@ -85,6 +88,8 @@ func (d *Doctor) startFix(a config.Agent, err error) string {
 	switch {
 	case errors.Is(err, session.ErrNested):
 		return "run this in a terminal of your own"
+	case d.Config.Contain == config.ContainRequire && d.Pool.Containment() != nil:
+		return "see containment, above"
 	case a.Install != "":
 		return "update it: " + a.Install
 	}

@@ -138,6 +138,8 @@ func (f *changesForm) text() string {
 
 func nextForChanges(id string, report workspace.Report) string {
 	switch {
+	case report.AwaitsHost():
+		return invocation("agent_changes", id, `"action": "show"`) + `. Make those changes in your own buffers, then send "discard".`
 	case report.Has(workspace.Conflict):
 		return invocation("agent_changes", id, `"action": "show", "apply_with_markers" or "discard"`) + ", or ask the agent to redo it."
 	case report.Has(workspace.Held):

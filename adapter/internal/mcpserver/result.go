@@ -123,6 +123,9 @@ func (f *turnForm) text() string {
 	if f.Error != "" {
 		p.paragraph("Error: %s", f.Error)
 	}
+	if f.EarlierOffset > 0 {
+		p.paragraph("[Its earlier messages: %s]", invocation("agent_transcript", f.Session, fmt.Sprintf(`"offset": %d`, f.EarlierOffset)))
+	}
 	if f.Answer != "" {
 		p.paragraph("%s", f.Answer)
 	}
@@ -215,7 +218,10 @@ const (
 
 func (f *compareForm) text() string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "Comparison: %s. %s", f.Status, compareAdvice)
+	fmt.Fprintf(&b, "Comparison: %s.", f.Status)
+	if f.Status != session.Failed {
+		b.WriteString(" " + compareAdvice)
+	}
 	for _, r := range f.Results {
 		b.WriteString(compareRule + r.text())
 	}

@@ -42,7 +42,7 @@ func tools() []tool {
 		session = param{name: "session", kind: aString, required: true}
 		cwd     = param{name: "cwd", kind: aString, about: "Absolute path of the project"}
 		files   = param{name: "files", kind: stringList, about: "Paths to attach, images too"}
-		wait    = param{name: "wait_seconds", kind: aNumber, about: "Omit for the longest safe wait"}
+		wait    = param{name: "wait_seconds", kind: aNumber, about: "Omit for a wait that is safe in this host"}
 		offset  = param{name: "offset", kind: anInteger, about: "next_offset of the last result"}
 	)
 	return []tool{{

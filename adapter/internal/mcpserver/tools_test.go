@@ -1,6 +1,7 @@
 package mcpserver
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"reflect"
@@ -107,7 +108,7 @@ func TestTheManualIsInStep(t *testing.T) {
 				has("`%s`", value)
 			}
 		}
-		has("| `%s` | %s; %s | %s |", tool.name, strings.Join(names[true], ", "), strings.Join(names[false], ", "), annotated(definitions(nil)[i]))
+		has("| `%s` | %s; %s | %s |", tool.name, cmp.Or(strings.Join(names[true], ", "), "none"), strings.Join(names[false], ", "), annotated(definitions(nil)[i]))
 	}
 	if n := strings.Count(manual, "\n| `agent_"); n != len(tools()) {
 		t.Errorf("docs/mcp.md has %d tools", n)

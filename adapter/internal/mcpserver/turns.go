@@ -63,7 +63,7 @@ func (c *call) awaitAbandoned(ctx context.Context, id string) bool {
 
 func (c *call) compare(ctx context.Context) (*mcp.CallToolResult, error) {
 	if n := len(c.args.Agents); n < 2 || n > maxCompared {
-		return nil, fmt.Errorf("agents has %d names: send 2 to %d, or call agent_prompt for one", n, maxCompared)
+		return nil, fmt.Errorf("agents has %s: send 2 to %d, or call agent_prompt for one", phrase.Count(n, "name"), maxCompared)
 	}
 	return c.withDir(ctx, func(c *call, ctx context.Context, dir string) (*mcp.CallToolResult, error) {
 		w := &watch{started: true, refused: map[int]session.Result{}}
@@ -99,7 +99,7 @@ func (c *call) request(dir string) session.Request {
 // explain adds, to an error of the session package, what to send over MCP.
 func (c *call) explain(err error) error {
 	switch {
-	case errors.Is(err, session.ErrBusy):
+	case errors.Is(err, session.ErrBusy) && !errors.Is(err, session.ErrElsewhere):
 		return fmt.Errorf("%w (%s, or agent_cancel)", err, invocation("agent_wait", c.args.Session, ""))
 	case errors.Is(err, session.ErrUnknownSession):
 		return fmt.Errorf("%w (agent_list lists them)", err)

@@ -65,6 +65,9 @@ func (r *Runner) decide(ctx context.Context, q *session.Question) (allow bool, v
 	if len(fields) > 0 {
 		prompt = "Answer? [y/N] "
 	}
+	if r.Input.Forget() != nil {
+		return false, nil
+	}
 	for {
 		reply, err := r.Input.Ask(ctx, r.Status, prompt)
 		yes, understood := yesOrNo(reply)

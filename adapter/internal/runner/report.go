@@ -117,6 +117,9 @@ func NextSteps(out *console.Output, program, id string, report workspace.Report)
 		out.Line(console.Dim, "%-11s %s sessions %s %s", label, program, action, id)
 	}
 	switch {
+	case report.AwaitsHost():
+		step("Patch:", "show --diff")
+		step("Discard:", "discard")
 	case report.Has(workspace.Conflict):
 		step("Merge:", "apply --markers")
 		step("Discard:", "discard")

@@ -110,7 +110,7 @@ func (r *Runner) showActivity(result session.Result, elapsed time.Duration) {
 	activity := console.Strip(result.Activity)
 	switch {
 	case r.stopping:
-		activity = "Stopping (Ctrl-C again to quit at once)"
+		activity = "Stopping session " + result.Session + " (Ctrl-C again to quit at once)"
 	case r.midLine && (activity == session.Answering || time.Since(r.spoke) < pause):
 		return
 	case activity == "":

@@ -7,16 +7,19 @@ import (
 	"acpbridge/adapter/internal/workspace"
 )
 
-// Diff returns a session's held changes, or else those of its last turn, as a unified diff and as a list.
+// Diff returns a session's held changes, or else those last applied, as a unified diff and as a
+// list. If there are neither, the list tells what became of the last ones.
 func (p *Pool) Diff(id string) (diff string, report workspace.Report, err error) {
 	err = p.withChanges(context.Background(), id, func(ws *workspace.Workspace, rec *record) (err error) {
-		if report, err = ws.Held(); err != nil {
-			return err
+		diff, report, err = ws.Diff()
+		last := workspace.Report{Changes: rec.Last.Changes}
+		switch {
+		case report.Has(workspace.Held, workspace.Conflict):
+		case diff == "", last.Has(workspace.Applied, workspace.Unconfirmed):
+			report = last // It also knows which edits the editor did not confirm.
+		default:
+			report.Notes = []string{"The last turn left no changes. These are an earlier turn's, which undo would take back."}
 		}
-		if len(report.Changes) == 0 {
-			report.Changes = rec.Last.Changes
-		}
-		diff, err = ws.Diff()
 		return err
 	})
 	return diff, report, err

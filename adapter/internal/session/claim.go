@@ -80,7 +80,7 @@ func (p *Pool) claim(id string) (*session, error) {
 		p.callers.Done()
 		return nil, fmt.Errorf("session %s is %w: wait for its turn to end, cancel it, or start a new session", id, ErrBusy)
 	}
-	if err := lock(s.claimLock, id, "another bridge is running a turn in it; wait for that to end"); err != nil {
+	if err := lock(s.claimLock, id, "another bridge is running a turn in it; follow it there, or try again once it has ended"); err != nil {
 		p.release(s, nil)
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func lock(l *flock.Flock, id, reason string) error {
 	_, err := l.TryLockContext(ctx, lockPatience/50)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("session %s is %w: %s", id, ErrBusy, reason)
+		return fmt.Errorf("session %s is %w: %s", id, ErrElsewhere, reason)
 	case err != nil:
 		return fmt.Errorf("cannot lock session %s: %w", id, err)
 	}

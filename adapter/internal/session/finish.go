@@ -35,8 +35,12 @@ func (r *run) disposition(status Status) workspace.Ending {
 	end := workspace.Ending{Unfinished: status != Done}
 	switch {
 	case r.view.direct: // Its writes have landed already.
-	case r.request.Edits == EditsDiscard, !r.policy.keepsEdits():
-		end.Discard = true
+	case r.request.Edits == EditsDiscard:
+		end.Discard = `edits = "discard"`
+	case r.policy.readOnly:
+		end.Discard = "this turn is read-only"
+	case !r.policy.keepsEdits():
+		end.Discard = r.policy.String()
 	case status == Failed:
 		end.Hold = "the turn failed"
 	case status != Done:

@@ -134,7 +134,11 @@ func (o LoginOptions) choose(agent config.Agent, offer acp.Agent) (acp.AuthMetho
 		}
 		ids = append(ids, m.ID)
 	}
-	return acp.AuthMethod{}, fmt.Errorf("name one of the login methods of %s with --method: %s", agent.Name, oneLine(strings.Join(ids, ", ")))
+	err := fmt.Errorf("name one of the login methods of %s with --method: %s", agent.Name, oneLine(strings.Join(ids, ", ")))
+	if id != "" {
+		err = fmt.Errorf("there is no method %q; %w", id, err)
+	}
+	return acp.AuthMethod{}, requestError{err}
 }
 
 // runInTerminal runs the agent's command with the method's arguments. It is not supervised: it

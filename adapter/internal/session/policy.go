@@ -57,8 +57,10 @@ func permitsEdits(p config.Permissions) bool { return p == config.Ask || p == co
 // keepsEdits reports whether the turn's changes may reach the workspace.
 func (p policy) keepsEdits() bool { return !p.readOnly && permitsEdits(p.permissions) }
 
+func (p policy) String() string { return fmt.Sprintf("permissions = %q", p.permissions) }
+
 func (p policy) decide(a act) ruling {
-	byPolicy := fmt.Sprintf("permissions = %q", p.permissions)
+	byPolicy := p.String()
 	switch {
 	case a.command != nil && a.command.Decision == sandbox.Denied:
 		return ruling{reject, a.command.Reason}

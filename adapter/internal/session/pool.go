@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"path/filepath"
@@ -24,6 +25,8 @@ import (
 // Errors that callers tell apart with errors.Is. Each comes wrapped in a message fit to show.
 var (
 	ErrBusy           = errors.New("busy")
+	ErrElsewhere      = fmt.Errorf("%w", ErrBusy) // in another bridge
+	ErrRequest        = errors.New("a fault in the request")
 	ErrUnknownSession = errors.New("unknown session")
 	ErrWorkspace      = errors.New("cannot work in")
 	ErrFull           = errors.New("too many agents at work")

@@ -2,7 +2,9 @@ package session
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"mime"
 	"os"
 	"path/filepath"
@@ -47,8 +49,11 @@ func (r *run) blocks(ctx context.Context) ([]acp.Block, error) {
 			continue
 		}
 		block, err := r.attach(ctx, path)
+		if cause, ok := errors.AsType[*fs.PathError](err); ok {
+			err = cause.Err
+		}
 		if err != nil {
-			return nil, fmt.Errorf("cannot attach %s: %w", path, err)
+			return nil, fmt.Errorf("cannot attach %s: %w; name text files and images that exist, or leave it out", path, err)
 		}
 		if err := add(block); err != nil {
 			return nil, err

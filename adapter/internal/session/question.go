@@ -5,9 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/google/jsonschema-go/jsonschema"
 )
 
 // QuestionTimeout is how long a question waits before it is rejected.
@@ -58,18 +61,27 @@ func (t *Turn) Respond(id string, a Answer) error {
 	return nil
 }
 
-// checkValues refuses to accept a form whose required fields are missing.
+// checkValues refuses to accept a form whose values do not fit it.
 func (q *Question) checkValues(a Answer) error {
-	var form struct {
-		Required []string `json:"required"`
-	}
-	// A schema that does not decode requires nothing: the agent judges the values.
+	// A schema that cannot be used requires nothing: the agent judges the values.
+	var form jsonschema.Schema
 	if !a.Allow || json.Unmarshal(q.Schema, &form) != nil {
 		return nil
 	}
 	for _, field := range form.Required {
 		if _, ok := a.Values[field]; !ok {
 			return fmt.Errorf("request %s needs a value for %q; send it in values, or reject the request", q.ID, field)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.Values)) {
+		field := form.Properties[name]
+		if field == nil {
+			return fmt.Errorf("request %s has no field %q; send only those of its schema", q.ID, oneLine(name))
+		}
+		if resolved, err := field.Resolve(nil); err == nil {
+			if err := resolved.Validate(a.Values[name]); err != nil {
+				return fmt.Errorf("the value for %q does not fit request %s: %s", oneLine(name), q.ID, oneLine(err.Error()))
+			}
 		}
 	}
 	return nil
@@ -92,7 +104,7 @@ func (t *Turn) settle(q *pending, a Answer, how string) {
 // request's context, not the turn's: only once that has ended does the agent hear "cancelled".
 func (t *Turn) ask(ctx context.Context, question Question) Answer {
 	if !t.attended {
-		t.decided(question.Title, ruling{reject, "nobody can be asked here; see the permissions setting"})
+		t.decided(question.Title, ruling{reject, "nobody can be asked here; see --permissions and allow_commands"})
 		return Answer{}
 	}
 	q := &pending{Question: question, answer: make(chan Answer, 1)}

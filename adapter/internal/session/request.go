@@ -56,6 +56,11 @@ type Request struct {
 	Attended bool // somebody can answer questions
 }
 
+// A requestError is a fault in what was asked, which no retry will mend.
+type requestError struct{ error }
+
+func (requestError) Is(target error) bool { return target == ErrRequest }
+
 // check finds the faults that do not depend on the session.
 func (r *Request) check() error {
 	switch {
@@ -70,7 +75,7 @@ func (r *Request) check() error {
 }
 
 // checkSession finds what the request asks that the session, or its agent, cannot give.
-func (r *Request) checkSession(rec *record, agent config.Agent) error {
+func (r *Request) checkSession(rec *record, agent config.Agent, view config.View) error {
 	if r.Agent != "" && r.Agent != rec.Agent {
 		return fmt.Errorf("session %s belongs to %s, not %s; leave out the session to start a new one", rec.ID, rec.Agent, r.Agent)
 	}
@@ -78,6 +83,9 @@ func (r *Request) checkSession(rec *record, agent config.Agent) error {
 		if dir, err := sandbox.RealPath(r.Dir); err != nil || dir != rec.Dir {
 			return fmt.Errorf("session %s works in %s, not %s; leave out one of the two", rec.ID, rec.Dir, r.Dir)
 		}
+	}
+	if view != "" && rec.File == "" && rec.Direct != (view == config.Direct) {
+		return fmt.Errorf("session %s keeps the view that it began in, and that is not --view %s; start a new session", rec.ID, view)
 	}
 	if agent.NeverAsks(r.Mode) && !r.ByUser && r.Mode != agent.Mode {
 		return fmt.Errorf("in mode %q %s never asks, so only the user can choose it: with --mode, or as mode under [agents.%s]",
@@ -93,8 +101,13 @@ func (r *Request) checkSession(rec *record, agent config.Agent) error {
 	return nil
 }
 
-// checkFiles refuses attachments that the agent may not see.
+// checkFiles refuses attachments and buffers that the agent may not see.
 func (r *Request) checkFiles(ws *workspace.Workspace) error {
+	for _, b := range r.Buffers {
+		if ws.Locate(b.Path) == workspace.Outside {
+			return fmt.Errorf("the buffer %s is outside the workspace; send only buffers under %s", b.Path, ws.Dir())
+		}
+	}
 	for _, file := range r.Files {
 		switch ws.Locate(file) {
 		case workspace.Outside:
@@ -123,12 +136,8 @@ func (r *Request) place() (dir, file string, err error) {
 
 // checkPlace refuses a workspace that agents may not be given.
 func checkPlace(cfg *config.Config, dir, file string) error {
-	inRoot := slices.ContainsFunc(cfg.Roots, func(root string) bool { return paths.Within(root, dir) })
-	if len(cfg.Roots) > 0 && !inRoot && !isUntitled(cfg, file) {
-		return fmt.Errorf("%w %s: it is outside --root; choose a directory under %s", ErrWorkspace, dir, strings.Join(cfg.Roots, " or "))
-	}
-	if file != "" {
-		return nil
+	if err := checkRoots(cfg, dir, file); err != nil || file != "" {
+		return err
 	}
 	info, err := os.Stat(dir)
 	if err != nil || !info.IsDir() {
@@ -137,6 +146,14 @@ func checkPlace(cfg *config.Config, dir, file string) error {
 	home, err := os.Stat(cfg.Dirs.Home)
 	if dir == filepath.Dir(dir) || err == nil && os.SameFile(info, home) {
 		return fmt.Errorf("%w %s: the root and the home directory are too wide; give the project's directory as cwd", ErrWorkspace, dir)
+	}
+	return nil
+}
+
+func checkRoots(cfg *config.Config, dir, file string) error {
+	inRoot := slices.ContainsFunc(cfg.Roots, func(root string) bool { return paths.Within(root, dir) })
+	if len(cfg.Roots) > 0 && !inRoot && !isUntitled(cfg, file) {
+		return fmt.Errorf("%w %s: it is outside --root; choose a directory under %s", ErrWorkspace, dir, strings.Join(cfg.Roots, " or "))
 	}
 	return nil
 }

@@ -32,16 +32,19 @@ type Result struct {
 	View       string `json:"view"` // contained, mirror or direct
 	// Answer is the agent's last message, up to 1 MiB. If it is cut, it goes on in the
 	// transcript at NextOffset.
-	Answer     string             `json:"answer,omitempty"`
-	NextOffset int64              `json:"next_offset,omitempty"`
-	Error      string             `json:"error,omitempty"`
-	Notes      []string           `json:"notes,omitempty"`
-	Usage      *Usage             `json:"usage,omitempty"`
-	Changes    []workspace.Change `json:"changes,omitempty"`
-	Question   *Question          `json:"request,omitempty"`  // the oldest that waits
-	Activity   string             `json:"activity,omitempty"` // what a running turn is doing
-	Plan       []PlanStep         `json:"plan,omitempty"`
-	Seconds    float64            `json:"seconds"`
+	Answer     string `json:"answer,omitempty"`
+	NextOffset int64  `json:"next_offset,omitempty"`
+	// EarlierOffset is where the transcript has the turn's first message, if Answer is not that.
+	EarlierOffset int64 `json:"earlier_offset,omitempty"`
+
+	Error    string             `json:"error,omitempty"`
+	Notes    []string           `json:"notes,omitempty"`
+	Usage    *Usage             `json:"usage,omitempty"`
+	Changes  []workspace.Change `json:"changes,omitempty"`
+	Question *Question          `json:"request,omitempty"`  // the oldest that waits
+	Activity string             `json:"activity,omitempty"` // what a running turn is doing
+	Plan     []PlanStep         `json:"plan,omitempty"`
+	Seconds  float64            `json:"seconds"`
 
 	// Dir is the workspace, to which the paths of Changes are relative.
 	Dir string `json:"-"`

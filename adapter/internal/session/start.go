@@ -13,7 +13,7 @@ import (
 // session: it runs until the agent ends it, it is cancelled, or the pool is closed.
 func (p *Pool) Start(req Request) (*Turn, error) {
 	if err := req.check(); err != nil {
-		return nil, err
+		return nil, requestError{err}
 	}
 	if p.nested() {
 		return nil, ErrNested
@@ -112,8 +112,8 @@ func (p *Pool) newRun(s *session, rec *record, req Request) (*run, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := req.checkSession(rec, agent); err != nil {
-		return nil, err
+	if err := req.checkSession(rec, agent, cfg.ForcedView); err != nil {
+		return nil, requestError{err}
 	}
 	if s.process == nil {
 		if _, _, err := agent.Locate(); err != nil {
@@ -130,7 +130,7 @@ func (p *Pool) newRun(s *session, rec *record, req Request) (*run, error) {
 		}
 	}
 	if err := req.checkFiles(s.view.Workspace); err != nil {
-		return nil, err
+		return nil, requestError{err}
 	}
 	const elsewhere = "its agent is running in another bridge; go on there, close it there, or start a new session"
 	if err := lock(s.processLock, s.id, elsewhere); err != nil {

@@ -79,7 +79,7 @@ func (st store) find(id string) error {
 			return nil
 		}
 	}
-	return fmt.Errorf("%w %q: list the sessions to find its id, or leave it out to start a new one", ErrUnknownSession, oneLine(id))
+	return fmt.Errorf("%w %q: list the sessions to find its id", ErrUnknownSession, oneLine(id))
 }
 
 func validID(id string) bool { return len(id) == idLength && strings.Trim(id, idDigits) == "" }

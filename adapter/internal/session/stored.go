@@ -28,7 +28,7 @@ type Summary struct {
 	Updated time.Time `json:"updated"`
 }
 
-// List returns the sessions of all bridges, newest first, and a warning for each damaged one.
+// List returns the sessions of all bridges that lie within the roots, newest first, and a warning for each damaged one.
 func (p *Pool) List() (sessions []Summary, warnings []string) {
 	<-p.tidied
 	ids, err := p.store.ids()
@@ -41,7 +41,7 @@ func (p *Pool) List() (sessions []Summary, warnings []string) {
 		case errors.Is(err, fs.ErrNotExist): // It is being made, or deleted.
 		case err != nil:
 			warnings = append(warnings, err.Error())
-		default:
+		case checkRoots(p.opts.Config, rec.Dir, rec.File) == nil:
 			sessions = append(sessions, Summary{rec.ID, rec.Agent, rec.Dir, rec.Title, p.status(rec), rec.Held, rec.Updated})
 		}
 	}
@@ -80,16 +80,25 @@ func (p *Pool) liveTurn(id string) *Turn {
 	return nil
 }
 
+// stored returns the record of a session that lies within the roots.
+func (p *Pool) stored(id string) (*record, error) {
+	if err := p.store.find(id); err != nil {
+		return nil, err
+	}
+	rec, err := p.store.load(id)
+	if err != nil {
+		return nil, err
+	}
+	return rec, checkRoots(p.opts.Config, rec.Dir, rec.File)
+}
+
 // Turn returns the session's running turn, or else its last one, even from an earlier bridge.
 func (p *Pool) Turn(id string) (*Turn, error) {
 	if t := p.liveTurn(id); t != nil {
 		return t, nil
 	}
 	<-p.tidied
-	if err := p.store.find(id); err != nil {
-		return nil, err
-	}
-	rec, err := p.store.load(id)
+	rec, err := p.stored(id)
 	if err != nil {
 		return nil, err
 	}

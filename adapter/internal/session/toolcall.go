@@ -51,7 +51,8 @@ func shownCommand(call *acp.ToolCall) string {
 // be missing or say something else.
 func (r *run) title(call *acp.ToolCall) string {
 	if command := shownCommand(call); command != "" {
-		return oneLine("Run: " + r.view.ToUser(command))
+		// A line break starts another command, so it must not pass for a space.
+		return oneLine("Run: " + strings.ReplaceAll(strings.TrimSpace(r.view.ToUser(command)), "\n", " ↵ "))
 	}
 	verb := map[acp.ToolKind]string{acp.ToolRead: "Read", acp.ToolEdit: "Edit", acp.ToolDelete: "Delete", acp.ToolMove: "Move"}[call.Kind]
 	if paths := r.shortPaths(call); verb != "" && len(paths) > 0 {

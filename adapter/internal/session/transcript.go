@@ -87,7 +87,11 @@ func readSpan(path string, s span) (text string, size int64, err error) {
 // Transcript returns at most limit bytes of a session's transcript from offset, cut at a
 // character boundary, and the offset of the rest: 0 if there is none.
 func (p *Pool) Transcript(id string, offset int64, limit int) (text string, next int64, err error) {
-	if err := p.store.find(id); err != nil {
+	// Without roots the record is not needed, so the transcript of a damaged session can be read.
+	if err = p.store.find(id); err == nil && len(p.opts.Config.Roots) > 0 {
+		_, err = p.stored(id)
+	}
+	if err != nil {
 		return "", 0, err
 	}
 	if t := p.liveTurn(id); t != nil {

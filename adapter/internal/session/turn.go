@@ -83,6 +83,9 @@ func (t *Turn) snapshot() Result {
 	res.Notes = slices.Clip(res.Notes)
 	res.Seconds = float64(time.Since(t.began).Milliseconds()) / 1000
 	res.setAnswer(t.speech.answer.String(), t.speech.last())
+	if said := t.speech.messages; len(said) > 1 {
+		res.EarlierOffset = said[0].Offset
+	}
 	if len(t.questions) > 0 {
 		res.Status, res.Question = NeedsInput, &t.questions[0].Question
 	}

@@ -94,6 +94,11 @@ func TestQuestionIDsAreNotReused(t *testing.T) {
 	if err := second.Respond(old, Answer{Allow: true}); !errors.Is(err, ErrStaleQuestion) {
 		t.Errorf("an answer to the earlier turn's question gave %v", err)
 	}
+	for _, wrong := range []map[string]any{{"name": 7}, {"name": "Ada", "age": "36"}} {
+		if second.Respond(id, Answer{Allow: true, Values: wrong}) == nil {
+			t.Fatalf("the form took %v", wrong)
+		}
+	}
 	must(t, second.Respond(id, Answer{Allow: true, Values: map[string]any{"name": "Ada"}}))
 	if res := f.finish(Done, second); !strings.Contains(res.Answer, `"Ada"`) {
 		t.Errorf("the agent heard %s", res.Answer)

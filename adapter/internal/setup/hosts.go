@@ -17,28 +17,42 @@ const (
 	anyVariable    = bracedVariable + `|\$\w+`
 )
 
-// refuseVariable fails if the host would take part of the path for a variable.
-func refuseVariable(program, syntax string) error {
-	if v := regexp.MustCompile(syntax).FindString(program); v != "" {
-		return fmt.Errorf("it would take %q in the path %q for a variable: move the program to a directory without that", v, program)
+// refuseVariable fails if the host would take part of a path for a variable.
+func refuseVariable(argv []string, syntax string) error {
+	variable := regexp.MustCompile(syntax)
+	for _, word := range argv {
+		if v := variable.FindString(word); v != "" {
+			return fmt.Errorf("it would take %q in %q for a variable: use a path without that", v, word)
+		}
 	}
 	return nil
 }
 
-func claudeCode(program string) (string, error) {
-	if err := refuseVariable(program, bracedVariable); err != nil {
+func claudeCode(argv []string) (string, error) {
+	if err := refuseVariable(argv, bracedVariable); err != nil {
 		return "", err
 	}
-	const command = "claude mcp add --scope user " + serverName
-	if runtime.GOOS == "windows" { // PowerShell drops a bare "--".
-		return fmt.Sprintf("%s '--' %s mcp\n", command, quotePowerShell(program)), nil
+	quote := quoteShell
+	if runtime.GOOS == "windows" { // The "--" too, since PowerShell drops a bare one.
+		quote = func(word string) (string, error) { return quotePowerShell(word), nil }
 	}
-	quoted, err := quoteShell(program)
-	return fmt.Sprintf("%s -- %s mcp\n", command, quoted), err
+	command := "claude mcp add --scope user " + serverName
+	for _, word := range append([]string{"--"}, argv...) {
+		quoted, err := quote(word)
+		if err != nil {
+			return "", err
+		}
+		command += " " + quoted
+	}
+	return command + "\n", nil
 }
 
-func codex(program string) (string, error) {
-	return fmt.Sprintf("\n[mcp_servers.%s]\ncommand = %s\nargs = [\"mcp\"]\n", serverName, quoteTOML(program)), nil
+func codex(argv []string) (string, error) {
+	var words []string
+	for _, word := range argv {
+		words = append(words, quoteTOML(word))
+	}
+	return fmt.Sprintf("\n[mcp_servers.%s]\ncommand = %s\nargs = [%s]\n", serverName, words[0], strings.Join(words[1:], ", ")), nil
 }
 
 // stdioServer is the entry that most hosts share.
@@ -48,44 +62,44 @@ type stdioServer struct {
 	Args    []string `json:"args"`
 }
 
-func server(kind, program string) stdioServer {
-	return stdioServer{Type: kind, Command: program, Args: []string{"mcp"}}
+func server(kind string, argv []string) stdioServer {
+	return stdioServer{Type: kind, Command: argv[0], Args: argv[1:]}
 }
 
-func claudeDesktop(program string) (string, error) {
-	return settings("mcpServers", server("", program))
+func claudeDesktop(argv []string) (string, error) {
+	return settings("mcpServers", server("", argv))
 }
 
-func cursor(program string) (string, error) {
-	if err := refuseVariable(program, bracedVariable); err != nil {
+func cursor(argv []string) (string, error) {
+	if err := refuseVariable(argv, bracedVariable); err != nil {
 		return "", err
 	}
-	return settings("mcpServers", server("stdio", program))
+	return settings("mcpServers", server("stdio", argv))
 }
 
-func gemini(program string) (string, error) {
-	if err := refuseVariable(program, anyVariable); err != nil {
+func gemini(argv []string) (string, error) {
+	if err := refuseVariable(argv, anyVariable); err != nil {
 		return "", err
 	}
-	return settings("mcpServers", server("", program))
+	return settings("mcpServers", server("", argv))
 }
 
-func vscode(program string) (string, error) {
-	if err := refuseVariable(program, bracedVariable); err != nil {
+func vscode(argv []string) (string, error) {
+	if err := refuseVariable(argv, bracedVariable); err != nil {
 		return "", err
 	}
-	return settings("servers", server("stdio", program))
+	return settings("servers", server("stdio", argv))
 }
 
-func zed(program string) (string, error) {
-	return settings("context_servers", server("", program))
+func zed(argv []string) (string, error) {
+	return settings("context_servers", server("", argv))
 }
 
-func opencode(program string) (string, error) {
+func opencode(argv []string) (string, error) {
 	text, err := settings("mcp", struct {
 		Type    string   `json:"type"`
 		Command []string `json:"command"`
-	}{"local", []string{program, "mcp"}})
+	}{"local", argv})
 	// opencode substitutes these in the file's text before it parses it.
 	return strings.NewReplacer("{env:", `\u007benv:`, "{file:", `\u007bfile:`).Replace(text), err
 }

@@ -11,31 +11,52 @@ import (
 	"unicode/utf8"
 )
 
-// ErrUnknownTarget is returned by [Print] for a name that is not among [Targets].
-var ErrUnknownTarget = errors.New("unknown target")
+// The errors of [Print] that are faults in its arguments.
+var (
+	ErrUnknownTarget = errors.New("unknown target")
+	ErrFlags         = errors.New("an editor's configuration takes no flags")
+)
+
+// A renderer configures a target to start the program with the user's flags.
+type renderer func(program string, flags []string) (string, error)
+
+func host(render func(argv []string) (string, error)) renderer {
+	return func(program string, flags []string) (string, error) {
+		return render(append([]string{program, "mcp"}, flags...))
+	}
+}
+
+func editor(render func(program string) (string, error)) renderer {
+	return func(program string, flags []string) (string, error) {
+		if len(flags) > 0 {
+			return "", fmt.Errorf("%w, such as %s: use the bridge's configuration file", ErrFlags, flags[0])
+		}
+		return render(program)
+	}
+}
 
 type target struct {
 	name   string
-	render func(program string) (string, error)
+	render renderer
 	hint   string
 }
 
 func targets() []target {
 	return []target{
-		{"claude-code", claudeCode, "Run this command."},
-		{"claude-desktop", claudeDesktop, "Merge this into claude_desktop_config.json (Settings, Developer, Edit Config), and restart Claude."},
-		{"codex", codex, "Add this to ~/.codex/config.toml.\n" +
+		{"claude-code", host(claudeCode), "Run this command."},
+		{"claude-desktop", host(claudeDesktop), "Merge this into claude_desktop_config.json (Settings, Developer, Edit Config), and restart Claude."},
+		{"codex", host(codex), "Add this to ~/.codex/config.toml.\n" +
 			`Codex passes few variables on: list any that an agent needs, as in env_vars = ["GEMINI_API_KEY"].`},
-		{"cursor", cursor, "Merge this into ~/.cursor/mcp.json."},
-		{"gemini", gemini, "Merge this into ~/.gemini/settings.json. Gemini starts servers only in a folder that it trusts."},
-		{"opencode", opencode, "Merge this into ~/.config/opencode/opencode.json."},
-		{"vscode", vscode, "For the chat, merge this into mcp.json (MCP: Open User Configuration).\n" +
+		{"cursor", host(cursor), "Merge this into ~/.cursor/mcp.json."},
+		{"gemini", host(gemini), "Merge this into ~/.gemini/settings.json. Gemini starts servers only in a folder that it trusts."},
+		{"opencode", host(opencode), "Merge this into ~/.config/opencode/opencode.json."},
+		{"vscode", host(vscode), "For the chat, merge this into mcp.json (MCP: Open User Configuration).\n" +
 			"For code actions, install the extension of editors/vscode, and set acp.path to the same program."},
-		{"zed", zed, "Merge this into Zed's settings.json."},
-		{"neovim", neovim, "Save this as ~/.config/nvim/plugin/acp.lua. Then use gra, or :Acp PROMPT."},
-		{"helix", helix, "Add this to the end of ~/.config/helix/languages.toml. Then use space a.\n" +
+		{"zed", host(zed), "Merge this into Zed's settings.json."},
+		{"neovim", editor(neovim), "Save this as ~/.config/nvim/plugin/acp.lua. Then use gra, or :Acp PROMPT."},
+		{"helix", editor(helix), "Add this to the end of ~/.config/helix/languages.toml. Then use space a.\n" +
 			"To see progress, set display-progress-messages = true under [editor.lsp] in config.toml."},
-		{"emacs", emacs, "Add this to your init file. Then use M-x acp-eglot, and M-x eglot-code-actions."},
+		{"emacs", editor(emacs), "Add this to your init file. Then use M-x acp-eglot, and M-x eglot-code-actions."},
 	}
 }
 
@@ -58,16 +79,19 @@ func Targets() []string {
 }
 
 // Print writes the configuration that makes a target start program, an absolute
-// path under either of the bridge's names. After an error it has written nothing.
-func Print(w io.Writer, name, program string) error {
+// path under either of the bridge's names, with flags. After an error it has
+// written nothing.
+func Print(w io.Writer, name, program string, flags ...string) error {
 	t, ok := find(name)
 	if !ok {
 		return fmt.Errorf("%w %q: choose one of %s", ErrUnknownTarget, name, strings.Join(Targets(), ", "))
 	}
-	if !utf8.ValidString(program) {
-		return fmt.Errorf("the program's path %q is not UTF-8, so no configuration can hold it: move the program", program)
+	for _, word := range append([]string{program}, flags...) {
+		if !utf8.ValidString(word) {
+			return fmt.Errorf("%q is not UTF-8, so no configuration can hold it: use another path", word)
+		}
 	}
-	text, err := t.render(program)
+	text, err := t.render(program, flags)
 	if err != nil {
 		return fmt.Errorf("configuring %s: %w", name, err)
 	}

@@ -41,10 +41,10 @@ func helixHome(t *testing.T, text string) string {
 	return dir
 }
 
-func printed(t *testing.T, target, program string) string {
+func printed(t *testing.T, target, program string, flags ...string) string {
 	t.Helper()
 	var b strings.Builder
-	if err := Print(&b, target, program); err != nil {
+	if err := Print(&b, target, program, flags...); err != nil {
 		t.Fatal(err)
 	}
 	return b.String()
@@ -70,8 +70,9 @@ func TestPathSurvivesEachFormat(t *testing.T) {
 	helixHome(t, "")
 	type table = map[string]any
 	for _, program := range awkwardPaths {
-		plain := table{serverName: table{"command": program, "args": []any{"mcp"}}}
-		typed := table{serverName: table{"type": "stdio", "command": program, "args": []any{"mcp"}}}
+		args := []any{"mcp", "--root", program}
+		plain := table{serverName: table{"command": program, "args": args}}
+		typed := table{serverName: table{"type": "stdio", "command": program, "args": args}}
 		for _, test := range []struct {
 			target, key string
 			parse       func([]byte, any) error
@@ -81,13 +82,17 @@ func TestPathSurvivesEachFormat(t *testing.T) {
 			{"codex", "mcp_servers", toml.Unmarshal, plain},
 			{"cursor", "mcpServers", json.Unmarshal, typed},
 			{"gemini", "mcpServers", json.Unmarshal, plain},
-			{"opencode", "mcp", json.Unmarshal, table{serverName: table{"type": "local", "command": []any{program, "mcp"}}}},
+			{"opencode", "mcp", json.Unmarshal, table{serverName: table{"type": "local", "command": append([]any{program}, args...)}}},
 			{"vscode", "servers", json.Unmarshal, typed},
 			{"zed", "context_servers", json.Unmarshal, plain},
 			{"helix", "language-server", toml.Unmarshal, table{"acp": table{"command": program, "args": []any{"lsp"}}}},
 		} {
 			var got table
-			if err := test.parse([]byte(printed(t, test.target, program)), &got); err != nil {
+			flags := []string{"--root", program}
+			if test.target == "helix" {
+				flags = nil
+			}
+			if err := test.parse([]byte(printed(t, test.target, program, flags...)), &got); err != nil {
 				t.Errorf("%s, %q: %v", test.target, program, err)
 			} else if diff := cmp.Diff(test.want, got[test.key]); diff != "" {
 				t.Errorf("%s, %q:\n%s", test.target, program, diff)
@@ -101,8 +106,8 @@ func TestPathIsOneShellWord(t *testing.T) {
 		t.Skip("the command is for PowerShell there")
 	}
 	for _, program := range awkwardPaths {
-		got, err := shell.Fields(printed(t, "claude-code", program), func(string) string { return "" })
-		want := []string{"claude", "mcp", "add", "--scope", "user", serverName, "--", program, "mcp"}
+		got, err := shell.Fields(printed(t, "claude-code", program, "--root", program), func(string) string { return "" })
+		want := []string{"claude", "mcp", "add", "--scope", "user", serverName, "--", program, "mcp", "--root", program}
 		if err != nil || !slices.Equal(got, want) {
 			t.Errorf("got %q, %v; want %q", got, err, want)
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/sourcegraph/conc/iter"
 
 	"acpbridge/adapter/internal/paths"
+	"acpbridge/adapter/internal/text"
 	"acpbridge/adapter/internal/workspace/disk"
 )
 
@@ -61,6 +62,9 @@ func (w *Workspace) apply(ctx context.Context, changes []*change, a application)
 	}
 	if failed := w.carryOut(ctx, p, a.editor); failed != nil {
 		holdRest(changes, heldWith(w.display(failed.Path)))
+	}
+	for _, s := range p.steps {
+		s.marked = a.markers && text.HasMarkers(s.after.Text()) && !text.HasMarkers(s.before.Text())
 	}
 	return w.conclude(p, planned, a)
 }

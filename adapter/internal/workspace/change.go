@@ -22,6 +22,7 @@ type change struct {
 	State  State // empty until it is decided
 	Target Target
 	Reason string
+	marked bool // it was applied with new conflict markers
 }
 
 func (c *change) set(state State, reason string) {

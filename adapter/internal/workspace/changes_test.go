@@ -86,9 +86,9 @@ func TestDiffAppliesWithGit(t *testing.T) {
 	write(f.agent, tree{"a": "0\n" + five, "d/new": "a\nb\nc\nd\n", "run": "+x r\n", "tab\t": "2", "l": "-> a", "two words": "w\n"})
 	f.propose()
 	git := f.gitCommand(f.dir, "apply")
-	git.Stdin = strings.NewReader(must(f.ws.Diff()))
+	git.Stdin = strings.NewReader(f.diff())
 	if out, err := git.CombinedOutput(); err != nil {
-		t.Fatalf("git apply: %v: %s\n%s", err, out, must(f.ws.Diff()))
+		t.Fatalf("git apply: %v: %s\n%s", err, out, f.diff())
 	}
 	f.wantDisk(read(f.agent))
 }
@@ -268,7 +268,7 @@ func TestFollowUpBuildsOnHeldChanges(t *testing.T) {
 
 	f.begin()
 	write(f.agent, tree{"a": "x\nz\nmine\n4\ny\nmore\n"})
-	f.wantChanges(must(f.ws.Finish(t.Context(), workspace.Ending{Discard: true})), "a modified +1 -0 discarded")
+	f.wantChanges(must(f.ws.Finish(t.Context(), workspace.Ending{Discard: "unwanted"})), "a modified +1 -0 discarded")
 	f.wantChanges(f.turn(tree{"a": "x\n2\nmine\n4\n5\n"}), ".envrc created +1 -0 held")
 }
 
@@ -300,7 +300,7 @@ func TestHostBuffers(t *testing.T) {
 	f.begin(workspace.Turn{Buffers: []workspace.Buffer{{Path: "a", Text: "unsaved\n"}}})
 	write(f.agent, tree{"a": read(f.agent)["a"] + "more\n", "b": "2\n"})
 	f.wantChanges(f.finish(), "a modified +1 -0 held", "b modified +1 -1 held")
-	f.wantNote([]string{must(f.ws.Diff())}, " unsaved\n+more\n")
+	f.wantNote([]string{f.diff()}, " unsaved\n+more\n")
 	f.wantChanges(f.apply(), "a modified +1 -0 held", "b modified +1 -1 applied disk")
 	f.wantDisk(tree{"a": "saved\n", "b": "2\n"})
 

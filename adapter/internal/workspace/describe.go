@@ -38,7 +38,7 @@ func (c *change) isBinary() bool {
 func (w *Workspace) report(changes []*change, notes []string) Report {
 	r := Report{Notes: notes}
 	eachFile(changes, func(c change, from string) {
-		out := Change{Path: w.display(c.Path), Kind: Modified, Binary: c.isBinary(), State: c.State, Target: c.Target, Reason: c.Reason}
+		out := Change{Path: w.display(c.Path), Kind: Modified, Binary: c.isBinary(), Host: c.Host, State: c.State, Target: c.Target, Reason: c.Reason}
 		switch {
 		case from != "":
 			out.Kind, out.From = Renamed, w.display(from)

@@ -263,3 +263,8 @@ func (e *editor) Edit(_ context.Context, edit workspace.Edit) workspace.Edited {
 	e.texts[name] = after
 	return workspace.Edited{State: workspace.Applied, Before: before, After: after}
 }
+
+func (f *fixture) diff() string {
+	diff, _, err := f.ws.Diff()
+	return must(diff, err)
+}

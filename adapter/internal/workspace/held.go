@@ -19,13 +19,17 @@ func (w *Workspace) Held() (Report, error) {
 	return w.report(sorted(held), nil), err
 }
 
-// Diff returns the held changes as a unified diff, or else those last applied.
-func (w *Workspace) Diff() (string, error) {
-	held, err := w.records.held()
-	if len(held) == 0 && err == nil {
-		held, err = w.lastApplied()
+// Diff returns the held changes, or else those last applied, as a unified diff and as a list.
+func (w *Workspace) Diff() (string, Report, error) {
+	byPath, err := w.records.held()
+	if len(byPath) == 0 && err == nil {
+		byPath, err = w.lastApplied()
+		for _, c := range byPath {
+			c.State, c.Reason = Applied, ""
+		}
 	}
-	return w.unified(sorted(held)), err
+	changes := sorted(byPath)
+	return w.unified(changes), w.report(changes, nil), err
 }
 
 // Apply merges the held changes into what the user has now. Changes to text
@@ -52,7 +56,13 @@ func (w *Workspace) Apply(ctx context.Context, o ApplyOptions) (Report, error) {
 		editor: o.Editor, open: open, markers: o.Markers, continues: rec.Partial,
 		settled: func() error { return w.records.updateHeld(changes) },
 	})
-	return w.report(all, notes), err
+	var marked []string
+	for _, c := range changes {
+		if c.marked && !c.isHeld() {
+			marked = append(marked, w.display(c.Path))
+		}
+	}
+	return w.report(all, append(notes, listNote("Resolve the conflicts between <<<<<<< and >>>>>>> in", marked)...)), err
 }
 
 // Discard drops the held changes.

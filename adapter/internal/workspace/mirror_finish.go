@@ -135,8 +135,8 @@ func (w *Workspace) finishMirror(ctx context.Context, end Ending) (Report, error
 		notes = append(notes, w.mirrorNote(m, "Changed in the workspace itself during the turn, by you or by the agent", m.Moved(w.survey))...)
 	}
 	endTurn := func() error { return cmp.Or(w.records.remove(turnRecord), m.Done()) }
-	if end.Discard {
-		return w.discardTurn(changes, notes), endTurn()
+	if end.Discard != "" {
+		return w.discardTurn(changes, end.Discard, notes), endTurn()
 	}
 	if !end.Unfinished {
 		changes = w.tidy(t, changes)
@@ -173,17 +173,17 @@ func (w *Workspace) finishMirror(ctx context.Context, end Ending) (Report, error
 }
 
 // discardTurn reports a turn's changes, apart from the held ones that they were made on.
-func (w *Workspace) discardTurn(changes []*change, notes []string) Report {
+func (w *Workspace) discardTurn(changes []*change, reason string, notes []string) Report {
 	w.mirror.Purge()
 	for _, c := range changes {
 		name, _ := paths.Rel(w.mirror.Source, c.Path)
 		if shown, ok := w.mirror.Shown(name); ok {
 			c.Base = shown.Result
 		}
-		c.set(Discarded, "")
+		c.set(Discarded, reason)
 	}
 	if len(w.turn.held) > 0 {
-		notes = append(notes, "The changes of an earlier turn are still held.")
+		notes = append(notes, "This turn left the held changes of an earlier one as they were.")
 	}
 	return w.report(slices.DeleteFunc(changes, (*change).isVoid), notes)
 }

@@ -150,7 +150,7 @@ func TestWhatIsMirrored(t *testing.T) {
 
 	f.begin()
 	f.equal("build output in a follow-up", read(f.agent)["dist/x"], "2\n")
-	must(f.ws.Finish(t.Context(), workspace.Ending{Discard: true}))
+	must(f.ws.Finish(t.Context(), workspace.Ending{Discard: "unwanted"}))
 	f.begin()
 	f.equal("build output after a discard", read(f.agent)["dist/x"], "")
 }

@@ -96,7 +96,7 @@ func (s *stories) agentActs() {
 // verify checks that the user's lines are there, and that each of the agent's
 // changes is where the report says.
 func (s *stories) verify(when string, r workspace.Report) {
-	held := strings.Fields(must(s.ws.Diff()))
+	held := strings.Fields(s.diff())
 	for _, file := range s.files {
 		content := s.text(file)
 		lines := strings.Fields(content)

@@ -54,7 +54,7 @@ func (c *change) stored() storedChange {
 }
 
 func (s storedChange) change() *change {
-	return &change{string(s.Path), s.Base, s.Result, s.Host, s.State, s.Target, s.Reason}
+	return &change{string(s.Path), s.Base, s.Result, s.Host, s.State, s.Target, s.Reason, false}
 }
 
 // records is the directory of a session's records.

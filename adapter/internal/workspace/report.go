@@ -44,6 +44,7 @@ type Change struct {
 	Added   int    `json:"added"`
 	Removed int    `json:"removed"`
 	Binary  bool   `json:"binary,omitempty"`
+	Host    bool   `json:"host,omitempty"` // to text that the host holds, and that only it can change
 	State   State  `json:"state"`
 	Target  Target `json:"target,omitempty"`
 	Reason  string `json:"reason,omitempty"` // why it is not applied
@@ -58,4 +59,9 @@ type Report struct {
 // Has reports whether any change is in one of the states.
 func (r Report) Has(states ...State) bool {
 	return slices.ContainsFunc(r.Changes, func(c Change) bool { return slices.Contains(states, c.State) })
+}
+
+// AwaitsHost reports whether changes are held, and all of them are the host's to apply.
+func (r Report) AwaitsHost() bool {
+	return r.Has(Held, Conflict) && !slices.ContainsFunc(r.Changes, func(c Change) bool { return !c.Host && (c.State == Held || c.State == Conflict) })
 }

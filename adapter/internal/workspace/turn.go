@@ -24,7 +24,7 @@ type Turn struct {
 
 // An Ending says what becomes of a turn's changes. By default they are applied.
 type Ending struct {
-	Discard    bool   // drop them; those held earlier stay held
+	Discard    string // drop them, for this reason; those held earlier stay held
 	Hold       string // hold them, for this reason
 	Unfinished bool   // the turn did not end well, so Tidy is not called
 }
