@@ -69,8 +69,6 @@ func (w *Workspace) apply(ctx context.Context, changes []*change, a application)
 	return w.conclude(p, planned, a)
 }
 
-func heldWith(name string) string { return "held together with " + name }
-
 // replaces reports whether s needs a new file.
 func (s *step) replaces() bool {
 	return s.target == ToDisk && s.after.Type != disk.None && (s.after.Data != s.before.Data || s.after.Type != s.before.Type)

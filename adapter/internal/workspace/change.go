@@ -197,7 +197,9 @@ func (w *Workspace) holdReason(c *change) string {
 		return "the host holds its unsaved text, and applies the diff itself"
 	case isExecuted(w.name(c.Path)):
 		return "tools execute it on sight, so a person must apply it"
-	case !paths.Within(w.opts.Dir, c.Path) || w.opts.File != "" && c.Path != w.opts.File:
+	case w.opts.File != "" && c.Path != w.opts.File:
+		return "it is not the file asked about"
+	case !paths.Within(w.opts.Dir, c.Path):
 		return "it lies outside the directory asked for"
 	case c.Result.Type == disk.Link && w.leadsOut(c.Path, c.Result.Text()):
 		return "it is a link out of the workspace"

@@ -80,16 +80,21 @@ func TestKindsOfChange(t *testing.T) {
 }
 
 func TestDiffAppliesWithGit(t *testing.T) {
-	f := newRepo(t, tree{"a": five, "gone": "x\n", "old": "a\nb\nc\n", "run": "r\n", "tab\t": "1"})
+	f := newRepo(t, tree{"a": five, "gone": "x\n", "old": "a\nb\nc\n", "run": "r\n", "tab\t": "1", "binary": "\x00", "link": "-> a", "swap": "s\n"})
+	check(os.Chmod(filepath.Join(f.dir, "gone"), 0o600))
 	f.begin()
 	remove(f.agent, "gone", "old")
-	write(f.agent, tree{"a": "0\n" + five, "d/new": "a\nb\nc\nd\n", "run": "+x r\n", "tab\t": "2", "l": "-> a", "two words": "w\n"})
+	write(f.agent, tree{
+		"a": "0\n" + five, "d/new": "a\nb\nc\nd\n", "run": "+x r\n", "tab\t": "2", "l": "-> a", "two words": "w\n",
+		"binary": "\x00\x01", "link": "-> run", "swap": "-> a",
+	})
 	f.propose()
-	git := f.gitCommand(f.dir, "apply")
+	git := f.gitCommand(f.dir, "apply", "--exclude=binary")
 	git.Stdin = strings.NewReader(f.diff())
-	if out, err := git.CombinedOutput(); err != nil {
+	if out, err := git.CombinedOutput(); err != nil || len(out) > 0 {
 		t.Fatalf("git apply: %v: %s\n%s", err, out, f.diff())
 	}
+	write(f.agent, tree{"binary": "\x00"})
 	f.wantDisk(read(f.agent))
 }
 

@@ -1,11 +1,6 @@
 package workspace
 
 import (
-	"fmt"
-	"strings"
-	"unicode"
-	"unicode/utf8"
-
 	"acpbridge/adapter/internal/text"
 	"acpbridge/adapter/internal/workspace/disk"
 )
@@ -55,60 +50,4 @@ func (w *Workspace) report(changes []*change, notes []string) Report {
 		r.Changes = append(r.Changes, out)
 	})
 	return r
-}
-
-// unified writes changes as a diff in git's format.
-func (w *Workspace) unified(changes []*change) string {
-	var out strings.Builder
-	eachFile(changes, func(c change, from string) {
-		newName := w.display(c.Path)
-		oldName := newName
-		if from != "" {
-			oldName = w.display(from)
-		}
-		a, b := quote("a/"+oldName), quote("b/"+newName)
-		fmt.Fprintf(&out, "diff --git %s %s\n", a, b)
-		switch oldMode, newMode := gitMode(c.Base), gitMode(c.Result); {
-		case c.Base.Type == disk.None:
-			a = "/dev/null"
-			fmt.Fprintf(&out, "new file mode %o\n", newMode)
-		case c.Result.Type == disk.None:
-			b = "/dev/null"
-			fmt.Fprintf(&out, "deleted file mode %o\n", oldMode)
-		case oldMode != newMode:
-			fmt.Fprintf(&out, "old mode %o\nnew mode %o\n", oldMode, newMode)
-		}
-		if from != "" {
-			fmt.Fprintf(&out, "rename from %s\nrename to %s\n", quote(oldName), quote(newName))
-		}
-		if !c.isBinary() {
-			out.WriteString(text.Unified(a, b, c.Base.Text(), c.Result.Text()))
-		} else if c.Base.Data != c.Result.Data {
-			fmt.Fprintf(&out, "Binary files %s and %s differ\n", a, b)
-		}
-	})
-	return out.String()
-}
-
-func gitMode(c disk.Content) uint32 {
-	if c.Type == disk.Link {
-		return 0o120000
-	}
-	return 0o100000 | uint32(c.Perm)
-}
-
-// quote writes a name as git does if it could break a line of a diff.
-func quote(name string) string {
-	if !strings.ContainsFunc(name, func(r rune) bool { return r == '"' || r == '\\' || r == utf8.RuneError || unicode.IsControl(r) }) {
-		return name
-	}
-	quoted := []byte{'"'}
-	for _, b := range []byte(name) {
-		if b < ' ' || b > '~' || b == '"' || b == '\\' {
-			quoted = fmt.Appendf(quoted, `\%03o`, b)
-		} else {
-			quoted = append(quoted, b)
-		}
-	}
-	return string(quoted) + `"`
 }

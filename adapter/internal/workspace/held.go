@@ -62,7 +62,9 @@ func (w *Workspace) Apply(ctx context.Context, o ApplyOptions) (Report, error) {
 			marked = append(marked, w.display(c.Path))
 		}
 	}
-	return w.report(all, append(notes, listNote("Resolve the conflicts between <<<<<<< and >>>>>>> in", marked)...)), err
+	report := w.report(all, append(notes, listNote("Resolve the conflicts between <<<<<<< and >>>>>>> in", marked)...))
+	report.Marked = marked
+	return report, err
 }
 
 // Discard drops the held changes.

@@ -50,7 +50,11 @@ func (w *Workspace) collect(ctx context.Context, m *mirror.Mirror) (changes []*c
 		}
 		changes = append(changes, c)
 	}
-	notes = slices.Concat(
+	changes = w.holdStranded(m, harvest, changes)
+	if harvest.SetAside != "" {
+		notes = []string{"The agent set work aside in " + harvest.SetAside + ", which stays in the mirror and does not reach your repository."}
+	}
+	notes = slices.Concat(notes,
 		listNote("Commits stay in the mirror and do not reach your repository, though their changes do", harvest.Commits),
 		w.mirrorNote(m, "Changes to git's own files are never applied", harvest.Git),
 		w.mirrorNote(m, "Not applied, since they are ignored or hidden", harvest.Ignored),
@@ -157,7 +161,7 @@ func (w *Workspace) finishMirror(ctx context.Context, end Ending) (Report, error
 		}
 		return endTurn()
 	}}
-	live := slices.DeleteFunc(slices.Clone(all), func(c *change) bool { return c.State == Discarded })
+	live := slices.DeleteFunc(slices.Clone(all), isDiscarded)
 	if len(live) > 0 {
 		var more []string
 		a.open, more = w.currentBuffers(ctx, t)

@@ -152,7 +152,7 @@ func conflictReason(base, now, result disk.Content) string {
 	case now.Type == disk.None:
 		return "it is no longer on the disk"
 	case result.Type == disk.None:
-		return "the change deletes it, and you have changed it"
+		return "it would be deleted, but you have changed it"
 	case now.Type != disk.File && now.Type != disk.Link:
 		return "something else is in its place"
 	case base.Type == disk.None:

@@ -138,7 +138,7 @@ func (w *Workspace) recoverTurn(ctx context.Context, wanted bool) (report Report
 		if err != nil {
 			return report, err
 		}
-		changes = slices.DeleteFunc(changes, func(c *change) bool { return c.State == Discarded })
+		changes = slices.DeleteFunc(changes, isDiscarded)
 		all := w.stack(m, held, changes)
 		w.hold(all, "the bridge ended during the turn")
 		if err := w.records.updateHeld(all); err != nil {

@@ -1,6 +1,9 @@
 package workspace
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // A State says what has become of a change.
 type State string
@@ -50,10 +53,18 @@ type Change struct {
 	Reason  string `json:"reason,omitempty"` // why it is not applied
 }
 
+const heldWithPrefix = "held together with "
+
+func heldWith(name string) string { return heldWithPrefix + name }
+
+// HeldForAnother reports whether the change is held only because another is.
+func (c Change) HeldForAnother() bool { return strings.HasPrefix(c.Reason, heldWithPrefix) }
+
 // A Report lists changes in the order of their paths, with notes for the user.
 type Report struct {
 	Changes []Change
 	Notes   []string
+	Marked  []string // the files that an apply has written conflict markers into
 }
 
 // Has reports whether any change is in one of the states.

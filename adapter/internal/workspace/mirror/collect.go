@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"slices"
@@ -31,6 +32,20 @@ type Harvest struct {
 	Overflow []string // changes beyond the limit of a turn
 	Git      []string // the .git directories that were changed, but by no commit
 	Commits  []string // the subjects of commits, in the order they were made
+	SetAside string   // "a stash" or "a commit" that holds work which the files no longer show
+	Scratch  []string // all ignored entries that the agent has made, in this turn or an earlier one
+
+	bytes int // of the changes
+}
+
+// Admit counts a change toward the limit of a turn, and reports whether it is within that.
+func (h *Harvest) Admit(c Change) bool {
+	size := len(c.Base.Data) + len(c.Result.Data)
+	if h.bytes+size > maxCollected {
+		return false
+	}
+	h.bytes += size
+	return true
 }
 
 // Collect compares the copy with what Sync and Put made. The class of an entry
@@ -54,7 +69,7 @@ func (m *Mirror) Collect(ctx context.Context, judge func(name string, isDir bool
 	if err != nil {
 		return nil, err
 	}
-	m.scratch = c.made
+	m.scratch, c.Scratch = c.made, slices.Sorted(maps.Keys(c.made))
 	slices.SortFunc(c.Changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
 	for _, list := range [][]string{c.Ignored, c.Special, c.Overflow, c.Git} {
 		slices.Sort(list)
@@ -76,8 +91,7 @@ type collector struct {
 
 	mu sync.Mutex
 	Harvest
-	made  map[string]bool // the next scratch
-	bytes int
+	made map[string]bool // the next scratch
 }
 
 func (c *collector) list(to *[]string, names ...string) {
@@ -223,11 +237,9 @@ func read(dir *os.Root, name string) (disk.Content, error) {
 func (c *collector) record(change Change) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	size := len(change.Base.Data) + len(change.Result.Data)
-	if c.bytes+size > maxCollected {
+	if c.Admit(change) {
+		c.Changes = append(c.Changes, change)
+	} else {
 		c.Overflow = append(c.Overflow, change.Path)
-		return
 	}
-	c.bytes += size
-	c.Changes = append(c.Changes, change)
 }

@@ -155,15 +155,34 @@ func gitStamps(root *os.Root, dir string) map[string]disk.Stamp {
 	return stamps
 }
 
+// readLogs returns the subjects of the agent's commits, and what holds work that it has set
+// aside, if anything does. The real repository's logs are not copied, so all entries are its own.
+func readLogs(tree *os.Root, gitDir string) (commits []string, setAside string) {
+	head, _ := disk.Read(tree, gitDir+"/logs/HEAD")
+	for line := range strings.Lines(head.Text()) {
+		from, rest, _ := strings.Cut(line, " ")
+		_, action, _ := strings.Cut(rest, "\t")
+		switch verb, subject, _ := strings.Cut(action, ": "); {
+		case strings.HasPrefix(verb, "commit"):
+			commits = append(commits, strings.TrimSpace(subject))
+		case (verb == "checkout" || verb == "reset") && len(commits) > 0 && !strings.HasPrefix(rest, from):
+			setAside = "a commit"
+		}
+	}
+	if stash, _ := disk.Read(tree, gitDir+"/logs/refs/stash"); stash.Data != "" {
+		setAside = "a stash"
+	}
+	return commits, setAside
+}
+
 // inspectGit reports what the agent did to the .git called name.
 func (c *collector) inspectGit(tree *os.Root, name string) {
-	log, _ := disk.Read(tree, name+"/logs/HEAD")
-	var commits []string
-	for line := range strings.Lines(log.Text()) {
-		_, action, _ := strings.Cut(line, "\t")
-		if verb, subject, _ := strings.Cut(action, ": "); strings.HasPrefix(verb, "commit") {
-			commits = append(commits, strings.TrimSpace(subject))
-		}
+	commits, setAside := readLogs(tree, name)
+	if setAside != "" {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.SetAside = setAside
+		return
 	}
 	if len(commits) > 0 {
 		c.list(&c.Commits, commits...)
