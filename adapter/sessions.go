@@ -132,7 +132,7 @@ func (s *sessions) show(_ context.Context, b *bridge, id string) error {
 	}
 	s.stdout.Print(console.Plain, "\n")
 	runner.Report(s.stdout, workspace.Report{Changes: report.Changes, Notes: slices.Concat(result.Notes, report.Notes)})
-	runner.NextSteps(s.stderr, s.name, id, report)
+	runner.NextSteps(s.stderr, s.name, id, report, false)
 	return nil
 }
 
@@ -167,7 +167,7 @@ func (s *sessions) apply(ctx context.Context, b *bridge, id string) error {
 	if err != nil {
 		return err
 	}
-	defer runner.NextSteps(s.stderr, s.name, id, report)
+	defer runner.NextSteps(s.stderr, s.name, id, report, s.markers)
 	return s.report(id, report)
 }
 

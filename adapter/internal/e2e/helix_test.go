@@ -77,3 +77,19 @@ func TestHelix(t *testing.T) {
 	w := editorWorld(t, harness.Gemini())
 	editorFlows(t, w, startHelix(t, w, followFile))
 }
+
+// Helix kills a server as soon as it has answered shutdown.
+func TestQuittingHelixStopsTheTurn(t *testing.T) {
+	w := editorWorld(t, harness.Gemini())
+	e := startHelix(t, w, stopFile)
+	e.goTo(3)
+	e.act("Follow this comment")
+	w.Await("the agent to edit", func() bool { return w.Model.Reached(stopFile) })
+	e.typeLine(":quit")
+	w.Await("the server to end", func() bool {
+		return !slices.ContainsFunc(w.Processes(), func(p harness.Process) bool { return slices.Contains(p.Args, "lsp") || strings.HasSuffix(p.Args[0], "acp-lsp") })
+	})
+	if list := w.Run("acp-mcp", "sessions"); !strings.Contains(list, "cancelled, 1 held") {
+		t.Errorf("the sessions are:\n%s", list)
+	}
+}

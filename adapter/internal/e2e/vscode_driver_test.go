@@ -178,7 +178,15 @@ func (e vscode) text() string {
 func (e vscode) act(title string) {
 	e.t.Helper()
 	e.do("press", "Control+.")
-	e.seesIn(".action-widget", title)
+	e.w.Await(title+" among the code actions", func() bool {
+		menu := e.do("read", ".action-widget")
+		// VS Code drops its own request when diagnostics arrive meanwhile, and says that there are no actions.
+		if menu == "" && e.do("read", ".monaco-editor-overlaymessage") != "" {
+			e.do("press", "Escape")
+			e.do("press", "Control+.")
+		}
+		return strings.Contains(menu, title)
+	})
 	e.snap("menu " + title)
 	e.do("choose", fmt.Sprintf(".action-widget .monaco-list-row:has-text(%q)", title))
 }

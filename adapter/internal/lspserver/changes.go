@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path"
 	"slices"
 	"sync"
 
@@ -27,8 +28,11 @@ func (s *server) apply(ctx context.Context, args arguments) error {
 		return s.opts.Pool.Apply(s.ctx, c.id, workspace.ApplyOptions{Editor: e, Markers: args.Markers, ByPerson: true})
 	}, func(c *conversation, report workspace.Report) (protocol.MessageType, string) {
 		c.record(report.Changes)
-		if len(c.held) > 0 {
+		switch {
+		case len(c.held) > 0:
 			return protocol.MessageTypeWarning, "still held: " + heldReason(c.held)
+		case len(report.Marked) > 0:
+			return protocol.MessageTypeWarning, "resolve the conflict markers in " + path.Base(report.Marked[0])
 		}
 		level, changed := describeChanges(report.Changes)
 		return level, cmp.Or(changed, "nothing was left to change")

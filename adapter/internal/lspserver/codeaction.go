@@ -64,7 +64,7 @@ func (s *server) codeAction(p *codeActionParams) (any, error) {
 	if !byHand && !needsUser && len(tasks) == 0 {
 		return m, nil
 	}
-	s.offerControls(&m)
+	s.offerControls(&m, id)
 	m = append(m, tasks...)
 	s.offerAfterTurn(&m, here)
 	if byHand {
@@ -163,12 +163,13 @@ func (s *server) offerAnswers(m *menu) {
 	}
 }
 
-// offerControls adds the actions on running turns and on held changes.
-func (s *server) offerControls(m *menu) {
+// offerControls adds the actions on running turns and on held changes. Their titles
+// name the turn, unless it is the only one and was asked in this document.
+func (s *server) offerControls(m *menu, here documentID) {
 	active := slices.DeleteFunc(slices.Clone(s.conversations), func(c *conversation) bool { return !c.running() && !c.awaitsDecision() })
 	for _, c := range slices.Backward(active) {
 		var which string
-		if len(active) > 1 {
+		if len(active) > 1 || c.last.file != "" && c.last.asked.document != here {
 			which = " (" + c.last.describe() + ")"
 		}
 		if c.running() {

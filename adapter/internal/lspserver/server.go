@@ -171,6 +171,8 @@ func (s *server) dispatch(ctx context.Context, req *jsonrpc2.Request) (any, erro
 		return nil, nil
 	case protocol.MethodShutdown:
 		s.shutDown()
+		jsonrpc2.Async(ctx)
+		s.awaitTurns()
 		return nil, nil
 	case protocol.MethodTextDocumentDidOpen:
 		return nil, s.didOpen(params)
@@ -194,6 +196,29 @@ func (s *server) dispatch(ctx context.Context, req *jsonrpc2.Request) (any, erro
 		return request(params, func(p *commandParams) (any, error) { return nil, s.executeCommand(ctx, p) })
 	}
 	return nil, jsonrpc2.Errorf(jsonrpc2.MethodNotFound, "unknown method %q", method)
+}
+
+// shutdownPatience is below the 2 s for which VS Code waits for the answer to shutdown.
+const shutdownPatience = 1500 * time.Millisecond
+
+// awaitTurns gives the stopped turns time to be stored, since Helix kills a server once it has answered shutdown.
+func (s *server) awaitTurns() {
+	var turns []*session.Turn
+	s.locked(func() {
+		for _, r := range s.runs {
+			if r.turn != nil {
+				turns = append(turns, r.turn)
+			}
+		}
+	})
+	deadline := time.After(shutdownPatience)
+	for _, turn := range turns {
+		select {
+		case <-turn.Done():
+		case <-deadline:
+			return
+		}
+	}
 }
 
 // request decodes the parameters for a handler. A member of the wrong type, such as the [] that

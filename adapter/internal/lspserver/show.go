@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/paths"
 
 	"go.lsp.dev/protocol"
@@ -37,8 +38,9 @@ func (s *server) show(_ context.Context, args arguments) error {
 	running, ended := named(func(r *run) bool { return !r.ended() }), named((*run).ended)
 	held := latest(s.conversations, func(c *conversation) bool { return c.isNamed(args) && c.awaitsDecision() })
 	r := cmp.Or(running, ended)
+	lastEditIsHeld := running == nil && held != nil && held.last == ended && ended.action.Result == config.ResultEdit
 	switch {
-	case what == showChanges || what == "" && running == nil && held != nil:
+	case what == showChanges || what == "" && lastEditIsHeld:
 		return s.showDiff(cmp.Or(held, latest(s.conversations, func(c *conversation) bool { return c.isNamed(args) && c.canUndo() })))
 	case what == showAnswer:
 		r = cmp.Or(ended, running)

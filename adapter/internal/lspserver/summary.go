@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"slices"
 
 	"go.lsp.dev/protocol"
 
@@ -84,10 +85,12 @@ func heldReason(held []workspace.Change) string {
 	if conflicts := inState(held, workspace.Conflict); len(conflicts) > 0 {
 		return cmp.Or(conflicts[0].Reason, reasonConflict) + " in " + conflicts[0].Path
 	}
-	for _, c := range held {
-		if c.Reason != "" {
-			return c.Reason
-		}
+	i := slices.IndexFunc(held, func(c workspace.Change) bool { return c.Reason != "" && !c.HeldForAnother() })
+	switch {
+	case i < 0:
+		return cmp.Or(held[0].Reason, "they are a proposal")
+	case slices.ContainsFunc(held, workspace.Change.HeldForAnother):
+		return held[i].Path + ": " + held[i].Reason
 	}
-	return "they are a proposal"
+	return held[i].Reason
 }

@@ -131,7 +131,7 @@ func TestConflictIsHeldUntilTheUserDecides(t *testing.T) {
 	e.choose("a.go", "var x", "bot: Apply changes")
 	e.expect("bot: still held: ")
 	e.choose("a.go", "var x", "bot: Apply with conflict markers")
-	e.expect("bot: changed a.go")
+	e.expect("bot: resolve the conflict markers in a.go")
 	contains(t, "buffer", e.text("a.go"), "var x = 7\n=======\nvar x = 2\n")
 	same(t, "diagnostics", e.marks("a.go"), "")
 }
@@ -152,6 +152,7 @@ func TestProposal(t *testing.T) {
 			contains(t, "hover", e.hover("a.go", "double"), "```diff\n# Held: ", "+var x = 2\n")
 			e.choose("a.go", "var y", "bot: Explain")
 			e.expect("bot: answer ready")
+			contains(t, "the newest result", e.shown(func() { e.command("acp.show") }), "Nothing.")
 			e.command("acp.discard")
 			e.expect("bot: changes discarded")
 			e.command("acp.apply")
@@ -178,7 +179,7 @@ say Second: $result.`
 			contains(t, "diagnostics where the user went", e.marks("b.go"), "3 question/2")
 			same(t, "diagnostics where they were", e.marks("a.go"), "")
 			first := e.actions("b.go", text.Range{})
-			same(t, "first actions", titles(first[:3]), "bot: Reject: Run: make one, bot: Allow: Run: make one, bot: Stop")
+			same(t, "first actions", titles(first[:3]), "bot: Reject: Run: make one, bot: Allow: Run: make one, bot: Stop (Refactor, a.go line 6)")
 			contains(t, "hover", e.hover("b.go", "one"), "make one")
 			e.pick(first, "bot: Allow")
 

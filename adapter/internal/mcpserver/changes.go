@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -176,11 +177,11 @@ func total(changes []workspace.Change) *totals {
 
 // String is like "3 files, +9 -2, 1 conflict, 2 held".
 func (t *totals) String() string {
-	s := fmt.Sprintf("%s, +%d -%d", phrase.Count(t.Files, "file"), t.Added, t.Removed)
+	parts := []string{phrase.Count(t.Files, "file"), fmt.Sprintf("+%d -%d", t.Added, t.Removed)}
 	for _, state := range slices.Sorted(maps.Keys(t.States)) {
-		s += fmt.Sprintf(", %d %s", t.States[state], state)
+		parts = append(parts, fmt.Sprintf("%d %s", t.States[state], state))
 	}
-	return s
+	return strings.Join(parts, ", ")
 }
 
 // troubledFirst orders changes so that a shortened list keeps those that need attention.

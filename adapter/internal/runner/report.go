@@ -30,7 +30,7 @@ func Conclude(out *console.Output, program string, result session.Result, diff s
 	report := workspace.Report{Changes: result.Changes, Notes: result.Notes}
 	Report(out, report)
 	Outcome(out, result)
-	NextSteps(out, program, result.Session, report)
+	NextSteps(out, program, result.Session, report, false)
 	if result.Status != session.Failed {
 		out.Line(console.Dim, "Follow up:  %s run --session %s PROMPT", program, result.Session)
 	}
@@ -104,15 +104,18 @@ func Outcome(out *console.Output, result session.Result) {
 	if u := result.Usage; u != nil && u.Cost > 0 {
 		facts = append(facts, fmt.Sprintf("%.4f %s", u.Cost, u.Currency))
 	}
-	elapsed := time.Duration(result.Seconds * float64(time.Second)).Round(100 * time.Millisecond)
-	out.Line(style, "%s: %s after %s (%s)", result.Agent, status, elapsed, strings.Join(facts, "; "))
+	if result.Seconds > 0 { // it is not known for a turn whose bridge died
+		status += " after " + time.Duration(result.Seconds*float64(time.Second)).Round(100*time.Millisecond).String()
+	}
+	out.Line(style, "%s: %s (%s)", result.Agent, status, strings.Join(facts, "; "))
 	if result.Error != "" {
 		out.Line(console.Red, "%s", strings.TrimSpace(console.Strip(result.Error)))
 	}
 }
 
 // NextSteps prints the commands that act on a session's changes as they now stand.
-func NextSteps(out *console.Output, program, id string, report workspace.Report) {
+// With merged, the conflicts that are left are those that markers cannot show.
+func NextSteps(out *console.Output, program, id string, report workspace.Report, merged bool) {
 	step := func(label, action string) {
 		out.Line(console.Dim, "%-11s %s sessions %s %s", label, program, action, id)
 	}
@@ -120,13 +123,17 @@ func NextSteps(out *console.Output, program, id string, report workspace.Report)
 	case report.AwaitsHost():
 		step("Patch:", "show --diff")
 		step("Discard:", "discard")
+	case report.Has(workspace.Conflict) && merged:
+		step("See:", "show")
+		step("Discard:", "discard")
 	case report.Has(workspace.Conflict):
 		step("Merge:", "apply --markers")
 		step("Discard:", "discard")
 	case report.Has(workspace.Held):
 		step("Apply:", "apply")
 		step("Discard:", "discard")
-	case report.Has(workspace.Applied):
+	}
+	if report.Has(workspace.Applied) {
 		step("Undo:", "undo")
 	}
 }

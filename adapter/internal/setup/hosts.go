@@ -36,15 +36,15 @@ func claudeCode(argv []string) (string, error) {
 	if runtime.GOOS == "windows" { // The "--" too, since PowerShell drops a bare one.
 		quote = func(word string) (string, error) { return quotePowerShell(word), nil }
 	}
-	command := "claude mcp add --scope user " + serverName
+	command := []string{"claude mcp add --scope user", serverName}
 	for _, word := range append([]string{"--"}, argv...) {
 		quoted, err := quote(word)
 		if err != nil {
 			return "", err
 		}
-		command += " " + quoted
+		command = append(command, quoted)
 	}
-	return command + "\n", nil
+	return strings.Join(command, " ") + "\n", nil
 }
 
 func codex(argv []string) (string, error) {
