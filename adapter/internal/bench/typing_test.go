@@ -61,6 +61,7 @@ func (e *editor) request(method string, params object) json.RawMessage {
 }
 
 // typing times a keystroke together with a request for the full menu of code actions.
+// Its floor shows how much of the tail is the machine's.
 func typing(b *testing.B) []row {
 	const lines, keystrokes = 50_000, 3000
 	w := newWorld(b, "mirror")
@@ -85,8 +86,11 @@ func typing(b *testing.B) []row {
 	w.Await("the turn", func() bool { return turnRuns(0) })
 
 	random := rand.New(rand.NewPCG(1, 1))
-	times := make([]time.Duration, keystrokes)
+	echo := startHost(b, w, "floor")
+	times, floor := make([]time.Duration, keystrokes), make([]time.Duration, keystrokes)
 	for i := range times {
+		time.Sleep(time.Millisecond)
+		floor[i] = whole(func() { echo.call("echo", object{"prompt": "x"}) })()
 		time.Sleep(time.Millisecond) // keystrokes find the server idle, and its caches cold
 		line := random.IntN(lines)
 		times[i] = whole(func() {
@@ -99,5 +103,8 @@ func typing(b *testing.B) []row {
 			}
 		})()
 	}
-	return []row{{measure: "`didChange` and `codeAction` in a 50,000-line file during a turn, at p99", bridge: ms(percentile(times, 99)), unit: "ms", limit: 1}}
+	return []row{{
+		measure: "`didChange` and `codeAction` in a 50,000-line file during a turn, at p99", floorIs: "a bare mcp-go echo call, at p99",
+		bridge: ms(percentile(times, 99)), floor: ms(percentile(floor, 99)), unit: "ms", limit: 1,
+	}}
 }

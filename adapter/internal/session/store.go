@@ -101,13 +101,12 @@ func (st store) ids() ([]string, error) {
 // load returns the last whole line of the session's record file.
 func (st store) load(id string) (*record, error) {
 	path := st.path(id, recordFile)
-	data, err := os.ReadFile(path)
+	line, err := lastLine(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read session %s: %w", id, err)
 	}
-	whole := data[:max(0, bytes.LastIndexByte(data, '\n'))]
 	var rec record
-	err = json.Unmarshal(whole[bytes.LastIndexByte(whole, '\n')+1:], &rec)
+	err = json.Unmarshal(line, &rec)
 	switch {
 	case rec.Format > format:
 		return nil, fmt.Errorf("session %s has format %d, from a newer acp-bridge; upgrade to open it", id, rec.Format)
@@ -117,6 +116,27 @@ func (st store) load(id string) (*record, error) {
 		return nil, fmt.Errorf("session %s is damaged, and can only be deleted: %s is not its record", id, path)
 	}
 	return &rec, nil
+}
+
+// lastLine returns the last whole line of a file, and reads little more than that.
+func lastLine(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	size, err := file.Seek(0, io.SeekEnd)
+	for window := int64(2 << 10); err == nil; window *= 4 {
+		tail := make([]byte, min(window, size))
+		if _, err = file.ReadAt(tail, size-int64(len(tail))); err != nil {
+			break
+		}
+		whole := tail[:max(0, bytes.LastIndexByte(tail, '\n'))]
+		if start := bytes.LastIndexByte(whole, '\n'); start >= 0 || window >= size {
+			return whole[start+1:], nil
+		}
+	}
+	return nil, err
 }
 
 // save appends the record as a line, which is cheaper than replacing the file and leaves the

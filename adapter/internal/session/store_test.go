@@ -93,6 +93,21 @@ func TestASaveThatIsCutShortLeavesTheEarlierRecord(t *testing.T) {
 	}
 }
 
+func TestLastLineOfAnyLength(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "lines")
+	for _, length := range []int{0, 1, 2046, 2047, 2048, 100_000} {
+		want := strings.Repeat("x", length)
+		for _, before := range []string{"", "old\n", strings.Repeat("old\n", 5000)} {
+			for _, unfinished := range []string{"", "cut", strings.Repeat("cut", 5000)} {
+				must(t, os.WriteFile(path, []byte(before+want+"\n"+unfinished), 0o600))
+				if got, err := lastLine(path); string(got) != want || err != nil {
+					t.Errorf("a line of %d bytes between %d and %d: got %d bytes, %v", length, len(before), len(unfinished), len(got), err)
+				}
+			}
+		}
+	}
+}
+
 func TestSessionsExpire(t *testing.T) {
 	f := newFixture(t, "say hello")
 	old, recent := f.run(Done, Request{Prompt: "go"}).Session, f.run(Done, Request{Prompt: "go"}).Session
