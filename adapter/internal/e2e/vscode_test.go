@@ -51,7 +51,7 @@ func vscodeEditsUntitled(t *testing.T, w *harness.World, e vscode) {
 func vscodeAsks(t *testing.T, w *harness.World, e vscode) {
 	const link = "[details](command:acp.allow)"
 	e.command("ACP: Watch the Answer")
-	e.sees("The greeting is changed.")
+	e.sees("# claude: Follow this comment")
 	e.open(stopFile)
 	e.command("ACP: Ask the Agent...")
 	e.seesIn(vscodePicker, "Ask about this file")
