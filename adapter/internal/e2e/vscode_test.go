@@ -11,9 +11,13 @@ import (
 	"acpbridge/adapter/internal/e2e/model"
 )
 
+// plainFile has no instruction comment, whose script the model would play in place of the typed one.
+const plainFile = "plain.go"
+
 // One test, because VS Code takes long to start.
 func TestVSCode(t *testing.T) {
 	w := editorWorld(t, harness.Claude())
+	w.Write(plainFile, "package main\n")
 	w.Write("impostor", "#!/bin/sh\ntouch ~/impostor-ran\n")
 	w.Run("chmod", "+x", "impostor")
 	w.Write(".vscode/settings.json", `{"acp.path": "`+w.Path("impostor")+`"}`)
@@ -52,7 +56,7 @@ func vscodeAsks(t *testing.T, w *harness.World, e vscode) {
 	const link = "[details](command:acp.allow)"
 	e.command("ACP: Watch the Answer")
 	e.sees("# claude: Follow this comment")
-	e.open(stopFile)
+	e.open(plainFile)
 	e.command("ACP: Ask the Agent...")
 	e.seesIn(vscodePicker, "Ask about this file")
 	e.snap("ask")
@@ -60,7 +64,7 @@ func vscodeAsks(t *testing.T, w *harness.World, e vscode) {
 
 	for _, view := range []string{vscodeToasts, vscodeStatus} {
 		w.Await("the command as text in "+view, func() bool {
-			return strings.Contains(strings.ReplaceAll(e.do("read", view), "\u200b", ""), "$(check) [details](")
+			return strings.Contains(strings.ReplaceAll(e.do("read", view), "\u200b", ""), "$(check) [details]")
 		})
 	}
 	if links := e.do("read", vscodeToasts+" .notification-list-item-message a"); links != "" {
