@@ -41,7 +41,7 @@ func TestVSCode(t *testing.T) {
 }
 
 func vscodeEditsUntitled(t *testing.T, w *harness.World, e vscode) {
-	e.command("File: New Untitled Text File")
+	e.do("press", "Control+Alt+n") // New Untitled Text File
 	e.seesIn(".tab.active", "Untitled-1")
 	e.typeLine("old 1")
 	e.command("ACP: Ask the Agent...")
@@ -74,6 +74,6 @@ func vscodeAsks(t *testing.T, w *harness.World, e vscode) {
 	e.seesIn(vscodePicker+" .monaco-list-row.focused", "Reject: ")
 	e.snap("status menu")
 	e.do("press", "Enter")
-	e.sees("<b>Live</b> " + link)
+	e.sees("<b>Live</b> [details](") // The rest wraps.
 	e.snap("answer")
 }
