@@ -36,6 +36,13 @@ func RealPath(path string) (string, error) {
 	return followLinks(path)
 }
 
+// NamesDirectory reports whether path can only mean a directory, as "new/" and
+// "new/." do. Cleaning or resolving it would lose that.
+func NamesDirectory(path string) bool {
+	_, last := filepath.Split(path)
+	return last == "" || last == "." || last == ".."
+}
+
 // followLinks resolves an absolute path one name at a time, taking a missing
 // name for a directory that is yet to be made.
 func followLinks(path string) (string, error) {

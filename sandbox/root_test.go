@@ -141,7 +141,7 @@ func TestReadersNeverSeeHalfAWrite(t *testing.T) {
 // FuzzRoot checks that no path reads or changes what is outside or hidden, and
 // that Resolve agrees with the system about where a path leads.
 func FuzzRoot(f *testing.F) {
-	for _, path := range []string{"a.txt", "escape", "up/out/file", "outdir/../ws/in", "dangling", "peek", "deep/../../secrets/key", "x/../outdir/y", "a\x00"} {
+	for _, path := range []string{"a.txt", "escape", "up/out/file", "outdir/../ws/in", "dangling", "peek", "deep/../../secrets/key", "x/../outdir/y", "a\x00", "new/", "new/sub/..", "new/sub/../../new"} {
 		f.Add(path)
 	}
 	f.Fuzz(func(t *testing.T, path string) {
@@ -150,9 +150,12 @@ func FuzzRoot(f *testing.F) {
 		if data, _ := root.ReadFile(path, 100); string(data) == forbiddenText {
 			t.Fatal("read a forbidden file")
 		}
+		rel, unresolved := root.Resolve(path)
 		if root.WriteFile(path, []byte("written"), 0) == nil {
-			rel, err := root.Resolve(path)
-			check(t, err)
+			check(t, unresolved)
+			if strings.HasSuffix(path, "/") || strings.HasSuffix(path, "/.") || strings.HasSuffix(path, "/..") {
+				t.Fatalf("a directory's path made the file %q", rel)
+			}
 			if !fs.ValidPath(strings.ToValidUTF8(rel, "_")) || readFile(t, filepath.Join(root.dir, rel)) != "written" {
 				t.Fatalf("the text is not in %q", rel)
 			}

@@ -34,6 +34,9 @@ func (r *Root) WriteFile(path string, data []byte, perm fs.FileMode) error {
 	if err != nil {
 		return err
 	}
+	if NamesDirectory(path) {
+		return pathError("write", path, ErrNotRegular)
+	}
 	return pathError("write", path, r.write(rel, data, perm))
 }
 

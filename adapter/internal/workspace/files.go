@@ -81,6 +81,8 @@ func (w *Workspace) WriteFile(ctx context.Context, path, content string) error {
 	switch {
 	case w.turn == nil:
 		err = ErrNoTurn
+	case sandbox.NamesDirectory(path):
+		err = sandbox.ErrNotRegular
 	case isProtected(name):
 		err = ErrProtected
 	case isReal && (w.turn.ReadOnly || w.opts.ReadOnlyShares && !w.opts.Direct):

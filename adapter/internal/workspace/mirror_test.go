@@ -180,6 +180,11 @@ func TestConfinement(t *testing.T) {
 		if err := f.ws.WriteFile(t.Context(), ".git/config", "x"); !errors.Is(err, workspace.ErrProtected) {
 			t.Errorf("direct %v: writing under .git gives %v", direct, err)
 		}
+		for _, path := range []string{"new/", "new/.", "new/sub/.."} {
+			if err := f.ws.WriteFile(t.Context(), path, "x"); !errors.Is(err, sandbox.ErrNotRegular) {
+				t.Errorf("direct %v: writing %s gives %v", direct, path, err)
+			}
+		}
 		for path, want := range map[string]workspace.Place{
 			"a": workspace.Inside, filepath.Join(f.agent, "d/new"): workspace.Inside, "out/x": workspace.Outside,
 			".git/config": workspace.Sensitive, ".claude/settings.json": workspace.Sensitive, ".env": workspace.Hidden,
