@@ -1,6 +1,7 @@
 package adapter
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"strings"
@@ -51,6 +52,15 @@ func (a *app) rootCommand() *cobra.Command {
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		completion.Args, completion.RunE = subcommandOnly, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	}
+	root.InitDefaultHelpCmd()
+	if help, _, err := root.Find([]string{"help"}); err == nil {
+		help.Args = func(_ *cobra.Command, topic []string) error {
+			if cmd, rest, err := root.Find(topic); err != nil || cmd.HasSubCommands() {
+				return cmp.Or(err, subcommandOnly(cmd, rest))
+			}
+			return nil
+		}
 	}
 	return root
 }
