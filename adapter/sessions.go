@@ -200,7 +200,7 @@ func (s *sessions) report(id string, report workspace.Report) error {
 	} else if err := s.stdout.JSON(changesJSON{id, report.Changes, report.Notes}); err != nil {
 		return err
 	}
-	if report.Has(workspace.Conflict, workspace.Held) {
+	if report.NotUndone || report.Has(workspace.Conflict, workspace.Held) {
 		return exitStatus(exitIncomplete)
 	}
 	return nil

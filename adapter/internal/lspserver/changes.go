@@ -62,8 +62,8 @@ func (s *server) undo(ctx context.Context, args arguments) error {
 	s.settle(ctx, c, func(e editor) (workspace.Report, error) {
 		return s.opts.Pool.Undo(s.ctx, c.id, e)
 	}, func(c *conversation, report workspace.Report) (protocol.MessageType, string) {
-		if left := inState(report.Changes, workspace.Held, workspace.Conflict); len(left) > 0 {
-			return protocol.MessageTypeWarning, "not undone: " + heldReason(left)
+		if report.NotUndone {
+			return protocol.MessageTypeWarning, "not undone: " + heldReason(inState(report.Changes, workspace.Applied, workspace.Conflict))
 		}
 		c.undoable = false
 		if report.Has(workspace.Unconfirmed) {

@@ -139,6 +139,8 @@ func (f *changesForm) text() string {
 
 func nextForChanges(id string, report workspace.Report) string {
 	switch {
+	case report.NotUndone:
+		return invocation("agent_changes", id, `"action": "undo"`) + " once the cause is gone, or take the changes back yourself."
 	case report.AwaitsHost():
 		return invocation("agent_changes", id, `"action": "show"`) + `. Make those changes in your own buffers, then send "discard".`
 	case report.Has(workspace.Conflict):

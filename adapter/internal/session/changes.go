@@ -56,8 +56,9 @@ func (p *Pool) recordChanges(ws *workspace.Workspace, rec *record, report worksp
 	if err != nil {
 		return err
 	}
-	// An undo that did not go through reports conflicts, but has changed nothing.
-	if rec.Held = len(held.Changes); rec.Held > 0 || !report.Has(workspace.Conflict, workspace.Held) {
+	rec.Held = len(held.Changes)
+	ofEarlierTurn := rec.Held > 0 && report.Has(workspace.Undone)
+	if !report.NotUndone && !ofEarlierTurn {
 		rec.Last.Changes = report.Changes
 	}
 	return p.store.save(rec)

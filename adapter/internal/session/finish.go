@@ -27,7 +27,7 @@ func (r *run) settleChanges(end *ending) {
 		end.status, end.err = Failed, errors.Join(end.err, err)
 	case end.status == Done && len(end.changes) == 0 && !r.turn.spoke():
 		end.status = Incomplete
-		r.turn.note(r.agent.Name + " ended its turn with no answer and no changes.")
+		r.turn.note(r.agent.Name + " ended its turn with no answer, and no change to apply.")
 	}
 }
 

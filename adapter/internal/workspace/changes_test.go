@@ -235,7 +235,7 @@ func TestUndoThatConflictsUndoesNothing(t *testing.T) {
 	f := newFixture(t, tree{"a": "1\n", "b": "1\n"})
 	f.turn(tree{"a": "2\n", "b": "2\n"})
 	write(f.dir, tree{"a": "3\n"})
-	f.wantChanges(f.undo(), "a modified +1 -1 conflict", "b modified +1 -1 held")
+	f.wantChanges(f.undo(), "a modified +1 -1 conflict", "b modified +1 -1 applied")
 	f.wantDisk(tree{"a": "3\n", "b": "2\n"})
 	f.equal("CanUndo", f.ws.CanUndo(), true)
 	f.wantChanges(must(f.ws.Held()))

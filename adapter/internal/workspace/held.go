@@ -101,11 +101,11 @@ func (w *Workspace) Undo(ctx context.Context, editor Editor) (Report, error) {
 		return Report{}, ErrNothingToUndo
 	}
 	changes := sorted(applied)
-	if i := slices.IndexFunc(changes, (*change).isHeld); i >= 0 {
-		holdRest(changes, heldWith(w.display(changes[i].Path)))
-		return w.report(changes, nil), nil
-	}
 	reverse(changes)
+	if slices.ContainsFunc(changes, (*change).isHeld) {
+		holdRest(changes, "")
+		return w.undoReport(changes, nil), nil
+	}
 	open, notes := w.openBuffers(ctx, editor)
 	err = w.apply(ctx, changes, application{editor: editor, open: open, undoing: true, settled: func() error { return nil }})
 	return w.undoReport(changes, notes), err
@@ -128,7 +128,17 @@ func (w *Workspace) undoReport(reversed []*change, notes []string) Report {
 			left = append(left, w.display(c.Path))
 		}
 	}
-	return w.report(reversed, append(notes, listNote("Not undone", left)...))
+	report := w.report(reversed, append(notes, listNote("Not undone", left)...))
+	report.NotUndone = len(left) > 0
+	for i := range report.Changes {
+		if c := &report.Changes[i]; c.State == Held {
+			c.State = Applied
+			if c.HeldForAnother() {
+				c.Reason = ""
+			}
+		}
+	}
+	return report
 }
 
 // lastApplied returns one change for each file of the last apply. Where a file

@@ -65,6 +65,10 @@ type Report struct {
 	Changes []Change
 	Notes   []string
 	Marked  []string // the files that an apply has written conflict markers into
+
+	// NotUndone says that an undo left changes in place. They are Applied, or in
+	// Conflict with later work; none of them is held.
+	NotUndone bool
 }
 
 // Has reports whether any change is in one of the states.
