@@ -87,7 +87,9 @@ func TestQuittingHelixStopsTheTurn(t *testing.T) {
 	w.Await("the agent to edit", func() bool { return w.Model.Reached(stopFile) })
 	e.typeLine(":quit")
 	w.Await("the server to end", func() bool {
-		return !slices.ContainsFunc(w.Processes(), func(p harness.Process) bool { return slices.Contains(p.Args, "lsp") || strings.HasSuffix(p.Args[0], "acp-lsp") })
+		return !slices.ContainsFunc(w.Processes(), func(p harness.Process) bool {
+			return slices.Contains(p.Args, "lsp") || strings.HasSuffix(p.Args[0], "acp-lsp")
+		})
 	})
 	if list := w.Run("acp-mcp", "sessions"); !strings.Contains(list, "cancelled, 1 held") {
 		t.Errorf("the sessions are:\n%s", list)
