@@ -87,6 +87,12 @@ func (r *run) permit(ctx context.Context, p acp.Permission) acp.Option {
 	if !ok && verdict.decision != reject {
 		verdict = ruling{reject, "the agent offered no way to allow it only once"}
 	}
+	if r.view.direct && p.Tool.Kind == acp.ToolEdit {
+		for _, path := range p.Tool.Paths() {
+			// The write that follows was made by now, and must not take back what is saved meanwhile.
+			_, _ = r.view.Peek(ctx, path)
+		}
+	}
 	if !r.resolve(ctx, verdict, &p.Tool) {
 		return p.Reject()
 	}

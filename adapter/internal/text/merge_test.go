@@ -14,6 +14,25 @@ import (
 	"acpbridge/adapter/internal/text"
 )
 
+func TestTakesBack(t *testing.T) {
+	for _, tt := range []struct {
+		name, earlier, later, result string
+		want                         bool
+	}{
+		{"drops a new line", "a\nb\n", "a\nx\nb\n", "A\nb\n", true},
+		{"restores a changed line", "a\nb\nc\n", "A\nb\nC\n", "A\nb\nc\n", true},
+		{"restores a deleted line", "a\nb\nc\n", "a\nc\n", "a\nb\nc\nd\n", true},
+		{"changes the lines around", "a\nb\nc\n", "a\nB\nc\n", "A\nB\nC\n", false},
+		{"adds after a new line", "a\n", "a\nx\n", "a\nx\ny\n", false},
+		{"deletes beside a deletion", "a\nb\nc\n", "a\nc\n", "a\n", false},
+		{"has other line endings", "a\r\n", "\ufeffa\r\nx\r\n", "a\nx", false},
+	} {
+		if got := text.TakesBack(tt.earlier, tt.later, tt.result); got != tt.want {
+			t.Errorf("a result that %s: got %v", tt.name, got)
+		}
+	}
+}
+
 func TestMerge(t *testing.T) {
 	conflict := func(yours, agent string) string {
 		return "<<<<<<< yours\n" + yours + "=======\n" + agent + ">>>>>>> agent\n"

@@ -3,22 +3,15 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 
 	"acpbridge/adapter/internal/workspace/disk"
 	"acpbridge/sandbox"
 )
 
-// tracked is what the direct view knows of a file that the agent read or wrote.
-type tracked struct {
-	base    disk.Content // the agent's next write is a change from this
-	unsaved bool         // base came from a buffer that wins over the disk
-	written *change      // all of this turn's writes as one, or nil
-	applied bool         // at least one of them was
-	onDisk  disk.Stamp   // the file after the last of them
-}
-
-// readDirectly returns a file. Text that is served is the base of the next write.
+// readDirectly returns a file. Text is served if the agent asked for it.
 func (w *Workspace) readDirectly(ctx context.Context, abs string, served bool) (string, error) {
 	t := w.turn
 	files, err := w.openFiles()
@@ -35,22 +28,28 @@ func (w *Workspace) readDirectly(ctx context.Context, abs string, served bool) (
 	b := open[abs]
 	s := b.Text
 	if !b.wins {
-		if s, err = readText(w.top, abs); err != nil {
+		if s, err = readText(w.top, abs); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return "", err
 		}
 	}
-	if !served {
-		return s, nil
-	}
+	stamp := files.stamp(abs)
 	if f == nil {
-		f = &tracked{}
-		t.files[abs] = f
+		onDisk, _ := files.read(abs)
+		f = t.track(abs, onDisk)
+		f.atFirst = stamp
 	}
-	f.base, f.unsaved = disk.Content{}.WithText(s), b.Dirty || b.unlisted
-	if stamp := files.stamp(abs); stamp.Mode.IsRegular() && stamp != (disk.Stamp{}) {
-		f.base.Perm = stamp.Mode.Perm()
+	var given disk.Content // that a file is missing has been seen too
+	if err == nil {
+		if given = given.WithText(s); stamp.Mode.IsRegular() && stamp != (disk.Stamp{}) {
+			given.Perm = stamp.Mode.Perm()
+		}
 	}
-	return s, nil
+	if served {
+		f.serve(given, b.Dirty || b.unlisted)
+	} else {
+		f.show(given)
+	}
+	return s, err
 }
 
 // writeDirectly merges the agent's text into the buffer or the file, at once.
@@ -68,26 +67,30 @@ func (w *Workspace) writeDirectly(ctx context.Context, abs, content string) erro
 		return sandbox.ErrNotRegular
 	}
 	open, _ := w.currentBuffers(ctx, t)
-	f := t.files[abs]
-	if f == nil {
-		f = &tracked{base: onDisk}
-		if b, wasOpen := t.buffers[abs]; b.host || wasOpen && !b.Dirty && onDisk.Text() == content {
-			f.base = onDisk.WithText(b.Text)
-		}
-		t.files[abs] = f
+	f := t.track(abs, onDisk)
+	ownWrite := onDisk.Type == disk.File && onDisk.Text() == content && files.stamp(abs) != f.atFirst && !open[abs].host
+	base, inDoubt := f.base, false
+	if !ownWrite {
+		base, inDoubt = f.baseOf(content, onDisk)
 	}
-	c := &change{Path: abs, Base: f.base, Result: f.base.WithText(content), Host: open[abs].host}
+	c := &change{Path: abs, Base: base, Result: base.WithText(content), Host: open[abs].host}
 	c.keepBytes()
 	a := application{editor: t.Editor, open: open, continues: w.records.newestUndo() != t.undoBefore}
 	a.settled = func() error { return w.records.updateHeld([]*change{c}) }
 	switch reason := w.holdReason(c); {
-	case onDisk.Type == disk.File && onDisk.Text() == content && !c.Host:
-		err = w.noteOwnWrite(c, f, a)
+	case ownWrite:
+		err = w.noteOwnWrite(c, f.unsaved || open[abs].Dirty, a)
+	case c.isVoid() && inDoubt:
+		f.refused = true
+		return ErrConflict
 	case c.isVoid() && (f.written == nil || !f.written.isHeld()):
 		return nil
 	case reason != "" || t.held[abs] != nil:
 		w.absorb(c, t.held[abs])
 		c.set(Held, cmp.Or(reason, "earlier changes to it are still held"))
+		err = a.settled()
+	case inDoubt:
+		c.set(Conflict, "the file changed between two of the agent's reads")
 		err = a.settled()
 	default:
 		err = w.apply(ctx, []*change{c}, a)
@@ -97,16 +100,16 @@ func (w *Workspace) writeDirectly(ctx context.Context, abs, content string) erro
 	case err != nil:
 		return err
 	case c.State == Conflict:
-		return fmt.Errorf("%w (%s)", ErrConflict, c.Reason)
+		return fmt.Errorf("%w (the user is told: %q)", ErrConflict, c.Reason)
 	}
 	return nil
 }
 
 // noteOwnWrite reports a file that the agent has written itself. The buffer is
-// left alone, and undo knows of it only if the text before is known.
-func (w *Workspace) noteOwnWrite(c *change, f *tracked, a application) error {
+// left alone, and undo knows of it only if the text before is known and was saved.
+func (w *Workspace) noteOwnWrite(c *change, unsaved bool, a application) error {
 	c.State, c.Target = Applied, ToDisk
-	if c.isVoid() || f.unsaved {
+	if c.isVoid() || unsaved {
 		return nil
 	}
 	done := record{Continues: a.continues, Changes: []storedChange{c.stored()}}
@@ -115,18 +118,6 @@ func (w *Workspace) noteOwnWrite(c *change, f *tracked, a application) error {
 		return err
 	}
 	return w.records.archive(a.continues)
-}
-
-// record adds a write to those of this turn.
-func (f *tracked) record(c *change, onDisk disk.Stamp) {
-	whole := *c
-	if f.applied {
-		whole.Base = f.written.Base
-	}
-	f.written, f.onDisk = &whole, onDisk
-	if !c.isHeld() {
-		f.base, f.applied = c.Result, true
-	}
 }
 
 func (w *Workspace) finishDirectly(ctx context.Context, end Ending) Report {

@@ -2,6 +2,7 @@ package workspace_test
 
 import (
 	"errors"
+	"io/fs"
 	"testing"
 
 	"acpbridge/adapter/internal/workspace"
@@ -49,12 +50,96 @@ func TestDirectWriteFromTheDiskKeepsUnsavedText(t *testing.T) {
 	f.equal("the buffer", f.editor.texts["a"], "x\n2\n3\n4\n5\nunsaved\n")
 }
 
+func TestDirectWriteCanRemoveAllThatIsUnsaved(t *testing.T) {
+	f := newDirect(t, tree{"a": five}, map[string]string{"a": five + "unsaved\n"})
+	f.fsRead("a")
+	f.fsWrite("a", five)
+	f.wantChanges(f.finish(), "a modified +0 -1 applied buffer")
+	f.equal("the buffer", f.editor.texts["a"], five)
+}
+
+func TestDirectWriteFromThePromptCountsOnlyItsOwnLines(t *testing.T) {
+	f := newDirect(t, tree{"a": five}, map[string]string{"a": five + "unsaved\n"})
+	f.fsWrite("a", "x\n"+must(f.ws.Peek(t.Context(), "a")))
+	f.wantChanges(f.finish(), "a modified +1 -0 applied buffer")
+}
+
+func TestDirectWriteKeepsWhatWasSavedSinceTheFileWasSeen(t *testing.T) {
+	for name, see := range map[string]func(t *testing.T) *fixture{
+		"open": func(t *testing.T) *fixture {
+			f := newDirect(t, tree{"a": five}, map[string]string{"a": five})
+			delete(f.editor.texts, "a")
+			return f
+		},
+		"in the prompt": func(t *testing.T) *fixture {
+			f := newDirect(t, tree{"a": five}, nil)
+			must(f.ws.Peek(t.Context(), "a"))
+			return f
+		},
+	} {
+		for from, written := range map[string]string{"the old text": five + "x\n", "the new text": "saved\n" + five + "x\n"} {
+			t.Run(name+", written from "+from, func(t *testing.T) {
+				f := see(t)
+				write(f.dir, tree{"a": "saved\n" + five})
+				f.fsWrite("a", written)
+				f.wantChanges(f.finish(), "a modified +1 -0 applied disk")
+				f.wantDisk(tree{"a": "saved\n" + five + "x\n"})
+			})
+		}
+	}
+}
+
+func (f *fixture) wantRefusal(name, content string) {
+	f.Helper()
+	if err := f.ws.WriteFile(f.Context(), name, content); !errors.Is(err, workspace.ErrConflict) {
+		f.Fatalf("WriteFile = %v, want a conflict", err)
+	}
+}
+
+func TestDirectWriteKeepsAFileMadeSinceItWasMissing(t *testing.T) {
+	f := newDirect(t, nil, nil)
+	_, err := f.ws.ReadFile(t.Context(), "a")
+	f.equal("missing", errors.Is(err, fs.ErrNotExist), true)
+	write(f.dir, tree{"a": five})
+	f.wantRefusal("a", "agent\n")
+	f.wantChanges(f.finish(), "a created +1 -0 conflict")
+	f.wantDisk(tree{"a": five})
+}
+
+func TestDirectWriteFromAnEarlierRead(t *testing.T) {
+	readTwice := func(t *testing.T) *fixture {
+		f := newDirect(t, tree{"a": five}, map[string]string{"a": five})
+		f.fsRead("a")
+		f.editor.texts["a"] = "typed\n" + five
+		f.fsRead("a")
+		return f
+	}
+	t.Run("is held, and applies without loss", func(t *testing.T) {
+		f := readTwice(t)
+		f.fsWrite("a", "typed\n"+five+"x\n")
+		f.wantRefusal("a", five+"x\ny\n")
+		f.equal("the buffer", f.editor.texts["a"], "typed\n"+five+"x\n")
+		f.finish()
+		f.apply()
+		f.equal("the buffer after apply", f.editor.texts["a"], "typed\n"+five+"x\ny\n")
+	})
+	t.Run("is taken as meant after another read", func(t *testing.T) {
+		f := readTwice(t)
+		f.wantRefusal("a", five)
+		f.wantRefusal("a", five)
+		f.fsRead("a")
+		f.fsWrite("a", five)
+		f.wantChanges(f.finish(), "a modified +0 -1 applied buffer")
+	})
+}
+
 func TestDirectWriteThatTheAgentMadeItself(t *testing.T) {
 	f := newDirect(t, tree{"a": "1\n", "b": "1\n"}, map[string]string{"a": "unsaved\n", "b": "1\n"})
-	write(f.dir, tree{"a": "2\n", "b": "2\n"})
-	f.fsWrite("a", "2\n")
+	must(f.ws.Peek(t.Context(), "a"))
+	write(f.dir, tree{"a": "22\n", "b": "2\n"})
+	f.fsWrite("a", "22\n")
 	f.fsWrite("b", "2\n")
-	f.wantChanges(f.finish(), "a modified +0 -0 applied disk", "b modified +1 -1 applied disk")
+	f.wantChanges(f.finish(), "a modified +1 -1 applied disk", "b modified +1 -1 applied disk")
 	f.equal("the buffers", f.editor.texts, map[string]string{"a": "unsaved\n", "b": "1\n"})
 }
 
@@ -62,9 +147,7 @@ func TestDirectConflict(t *testing.T) {
 	f := newDirect(t, tree{"a": "1\n"}, map[string]string{"a": "1\n"})
 	f.fsRead("a")
 	f.editor.texts["a"] = "typed\n"
-	if err := f.ws.WriteFile(t.Context(), "a", "agent\n"); !errors.Is(err, workspace.ErrConflict) {
-		t.Fatalf("WriteFile = %v", err)
-	}
+	f.wantRefusal("a", "agent\n")
 	f.wantChanges(must(f.ws.Held()), "a modified +1 -1 conflict")
 	f.fsWrite("a", f.fsRead("a")+"agent\n")
 	f.wantChanges(f.finish(), "a modified +1 -0 applied buffer")

@@ -24,7 +24,7 @@ func (w *Workspace) ReadFile(ctx context.Context, path string) (string, error) {
 }
 
 // Peek is ReadFile for text that the agent did not ask for, such as that in a
-// prompt. The agent may well ignore it, so it is no base for a later write.
+// prompt. The agent may well ignore it, so a later write need not be made from it.
 func (w *Workspace) Peek(ctx context.Context, path string) (string, error) {
 	return w.read(ctx, path, false)
 }

@@ -84,6 +84,9 @@ func (s *stories) agentActs() {
 		content, file.added, file.gone = s.edit(seen, "agent", "\n")
 		if s.opts.Direct {
 			s.userActs(2, file)
+			if s.rand.IntN(3) == 0 { // as a tool does that reads before it writes
+				must(s.ws.ReadFile(s.Context(), file.name))
+			}
 			if err := s.ws.WriteFile(s.Context(), file.name, content); err != nil && !errors.Is(err, workspace.ErrConflict) {
 				s.Fatal(err)
 			}

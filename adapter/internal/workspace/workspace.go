@@ -31,7 +31,7 @@ import (
 var (
 	ErrTooLarge      = survey.ErrTooLarge
 	ErrBinary        = errors.New("a binary file, not text")
-	ErrConflict      = errors.New("the user has changed the same lines; read the file again")
+	ErrConflict      = errors.New("the file has changed since it was first read; read it again")
 	ErrReadOnly      = errors.New("not to be changed in this turn")
 	ErrProtected     = errors.New("agents may not change this file")
 	ErrNoTurn        = errors.New("no turn is running")

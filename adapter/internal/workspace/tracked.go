@@ -1,0 +1,91 @@
+package workspace
+
+import (
+	"acpbridge/adapter/internal/text"
+	"acpbridge/adapter/internal/workspace/disk"
+)
+
+// tracked is what the direct view knows of a file in one turn. A write is a whole
+// text and does not say what it was made from, so this is where its base is chosen.
+type tracked struct {
+	// base is the text last served or written; before that, the earliest known text of the disk.
+	base    disk.Content
+	served  bool
+	unsaved bool          // base came from a buffer that wins over the disk
+	first   *disk.Content // the first text that the agent was given, with its writes since
+	atFirst disk.Stamp    // the file on the disk at that time
+	refused bool          // the agent was told to read the file again, and has not yet
+
+	written *change    // all of this turn's writes as one, or nil
+	applied bool       // at least one of them was
+	onDisk  disk.Stamp // the file after the last of them
+}
+
+// track returns what is known of a file, given what the disk holds now.
+func (t *turn) track(abs string, onDisk disk.Content) *tracked {
+	if t.files[abs] == nil {
+		f := &tracked{base: onDisk}
+		b, wasOpen := t.buffers[abs]
+		savedSince := wasOpen && !b.Dirty && !b.unlisted && onDisk.Type == disk.File && !text.Same(b.Text, onDisk.Text())
+		if b.host || savedSince {
+			f.base, f.served = onDisk.WithText(b.Text), b.host
+		}
+		t.files[abs] = f
+	}
+	return t.files[abs]
+}
+
+// show notes a text that the agent was given but may ignore.
+func (f *tracked) show(c disk.Content) {
+	if f.first == nil {
+		f.first = &c
+	}
+}
+
+// serve notes a text that the agent asked for.
+func (f *tracked) serve(c disk.Content, unsaved bool) {
+	if f.refused {
+		f.first, f.refused = nil, false
+	}
+	f.show(c)
+	f.base, f.served, f.unsaved = c, true, unsaved
+}
+
+// baseOf returns the text that a write was made from. It is in doubt if the write takes back
+// what changed between two reads: the agent may mean that, or its tool may have read the
+// file again just before it wrote a text made from the first.
+func (f *tracked) baseOf(written string, onDisk disk.Content) (base disk.Content, inDoubt bool) {
+	if f.served {
+		if f.first != nil && text.TakesBack(f.first.Text(), f.base.Text(), written) {
+			return *f.first, true
+		}
+		return f.base, false
+	}
+	// An older base loses nothing, so a later text counts only if the write has all of it.
+	base = f.base
+	for _, later := range []*disk.Content{f.first, &onDisk} {
+		if later != nil && later.Type == disk.File && !text.TakesBack(base.Text(), later.Text(), written) {
+			base = *later
+		}
+	}
+	return base, false
+}
+
+// record adds a write to those of this turn.
+func (f *tracked) record(c *change, onDisk disk.Stamp) {
+	whole := *c
+	if f.applied {
+		whole.Base = f.written.Base
+	}
+	f.written, f.onDisk, f.refused = &whole, onDisk, c.State == Conflict
+	if c.isHeld() {
+		return
+	}
+	first := c.Result
+	if f.served && f.first != nil {
+		if both, how := merge(c.Base, *f.first, c.Result); how == clean {
+			first = both
+		}
+	}
+	f.base, f.first, f.served, f.applied = c.Result, &first, true, true
+}
