@@ -94,6 +94,9 @@ func TestAnotherBridgeMayApplyButNotPrompt(t *testing.T) {
 	if err := other.Delete(t.Context(), id); !errors.Is(err, ErrBusy) {
 		t.Errorf("a second bridge's delete gave %v, want ErrBusy", err)
 	}
+	if err := other.End(t.Context(), id); !errors.Is(err, ErrElsewhere) {
+		t.Errorf("a second bridge's close gave %v, want ErrElsewhere", err)
+	}
 	_, err := other.Apply(t.Context(), id, workspace.ApplyOptions{})
 	must(t, err)
 	last, err := f.pool.Turn(id)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/gofrs/flock"
 )
 
 // seat counts a claimed session toward max_agents, retiring the longest idle one to make room.
@@ -93,6 +95,8 @@ func (p *Pool) retire(s *session) {
 	})
 }
 
+const closeItThere = "its agent is running in another bridge; close it there"
+
 // End stops the session's turn and ends its process. A later turn restores the conversation.
 func (p *Pool) End(ctx context.Context, id string) error {
 	if err := p.store.find(id); err != nil {
@@ -106,12 +110,18 @@ func (p *Pool) End(ctx context.Context, id string) error {
 	}
 	var retiring chan struct{}
 	p.mu.Lock()
-	if s := p.sessions[id]; s != nil {
+	s := p.sessions[id]
+	if s != nil {
 		p.retire(s)
 		retiring = s.retiring
 	}
 	p.mu.Unlock()
-	if retiring == nil {
+	switch {
+	case s == nil:
+		running := flock.New(p.store.path(id, processLock))
+		defer p.unlock(running)
+		return lock(running, id, closeItThere)
+	case retiring == nil:
 		return nil
 	}
 	return await(ctx, retiring)

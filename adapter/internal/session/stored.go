@@ -155,7 +155,7 @@ func (p *Pool) remove(id string, first func()) error {
 	if err != nil {
 		return err
 	}
-	if err = lock(s.processLock, id, "its agent is running in another bridge; close it there first"); err == nil {
+	if err = lock(s.processLock, id, closeItThere); err == nil {
 		first()
 		// Without its record nobody can claim the session for a turn. The locks go last,
 		// since Windows cannot remove an open file.
