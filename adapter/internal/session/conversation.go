@@ -68,7 +68,7 @@ func (r *run) openConversation(ctx context.Context) error {
 	if r.session.process.conversation != nil {
 		return nil
 	}
-	if r.record.Conversation != "" {
+	if r.record.Conversation != "" && r.lost == nil {
 		if err := r.restore(ctx); err != nil || r.restored {
 			return err
 		}
@@ -79,6 +79,11 @@ func (r *run) openConversation(ctx context.Context) error {
 	var err error
 	if proc.conversation, err = proc.conn.NewSession(ctx, r.sessionOptions()); err != nil {
 		return r.pool.startFailure(proc, r.agent, err)
+	}
+	// Only now is the old conversation given up: a fault that stops both may pass.
+	if r.lost != nil {
+		r.turn.note(fmt.Sprintf("The earlier context was lost, so this turn began a new conversation: %s.", oneLine(r.lost.Error())))
+		r.record.Conversation = ""
 	}
 	return nil
 }
@@ -99,7 +104,9 @@ func (r *run) restore(ctx context.Context) error {
 	case ctx.Err() != nil, errors.Is(err, acp.ErrAuthRequired):
 		return r.pool.startFailure(proc, r.agent, err)
 	}
-	r.loseContext(err)
+	if r.restored, r.lost = false, err; proc.ended() {
+		r.lost = fmt.Errorf("the agent failed to restore it: %w", proc.failure(err))
+	}
 	if can := proc.conn.Agent().Can; !can.Resume && !can.Load {
 		return nil
 	}
@@ -107,11 +114,6 @@ func (r *run) restore(ctx context.Context) error {
 	proc.kill()
 	r.dropProcess()
 	return r.launch(ctx)
-}
-
-func (r *run) loseContext(why error) {
-	r.turn.note(fmt.Sprintf("The earlier context was lost, so this turn began a new conversation: %s.", oneLine(why.Error())))
-	r.record.Conversation, r.restored = "", false
 }
 
 // rememberConversation stores a new conversation's id before its first prompt, so that it can

@@ -25,9 +25,10 @@ type run struct {
 	turn    *Turn
 	grants  grants
 
-	interrupted bool // the session's previous turn never ended
-	begun       bool // the workspace waits for Finish
-	restored    bool // the conversation comes from an earlier process
+	interrupted bool  // the session's previous turn never ended
+	begun       bool  // the workspace waits for Finish
+	restored    bool  // the conversation comes from an earlier process
+	lost        error // why the stored conversation cannot go on
 }
 
 // An ending is what came of the talk with the agent.
@@ -109,7 +110,7 @@ func (r *run) converse(ctx context.Context) (acp.Outcome, error) {
 	case warm && err == nil && r.session.process.cancelled:
 		// Some agents answer nothing after a cancel, until their conversation is restored.
 	case r.restored && outcome.Stop == acp.Refusal:
-		r.loseContext(errors.New("the agent restored the conversation, then refused to go on with it"))
+		r.restored, r.lost = false, errors.New("the agent restored the conversation, then refused to go on with it")
 	default:
 		return outcome, err
 	}
