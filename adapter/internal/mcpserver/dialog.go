@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -31,7 +32,7 @@ func (h host) canAsk(q *session.Question) bool {
 func questionDialog(r session.Result) mcp.InputRequest {
 	q := r.Question
 	message := fmt.Sprintf("%s (session %s) asks: %s", r.Agent, r.Session, phrase.Clip(q.Title, maxLine))
-	if q.Detail != "" {
+	if q.Detail != "" && !strings.HasSuffix(message, ": "+q.Detail) {
 		message += "\n\n" + excerpt(q.Detail)
 	}
 	switch {

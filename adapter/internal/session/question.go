@@ -104,7 +104,11 @@ func (t *Turn) settle(q *pending, a Answer, how string) {
 // request's context, not the turn's: only once that has ended does the agent hear "cancelled".
 func (t *Turn) ask(ctx context.Context, question Question) Answer {
 	if !t.attended {
-		t.decided(question.Title, ruling{reject, "nobody can be asked here; see --permissions and allow_commands"})
+		reason := "nobody can be asked here"
+		if question.Schema == nil && question.URL == "" {
+			reason += "; see --permissions and allow_commands"
+		}
+		t.decided(question.Title, ruling{reject, reason})
 		return Answer{}
 	}
 	q := &pending{Question: question, answer: make(chan Answer, 1)}
