@@ -133,6 +133,11 @@ func (a *app) withAnyBridge(f func(context.Context, *bridge) error) error {
 	})
 	b.pool = session.NewPool(options)
 	defer b.pool.Close()
+	defer context.AfterFunc(ctx, func() {
+		a.stdout.Hurry()
+		a.stderr.Hurry()
+		b.pool.Hurry()
+	})()
 	return f(ctx, b)
 }
 

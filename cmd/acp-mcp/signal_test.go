@@ -73,6 +73,25 @@ func TestSignalCancelsRunAndHoldsItsWork(t *testing.T) {
 	}
 }
 
+func TestSignalEndsRunWhoseReaderHasStopped(t *testing.T) {
+	t.Parallel()
+	command := user(t, "put new.txt half\nbig 2000000\nwait cancel")
+	run := command("run", "work")
+	stdout := must(run.StdoutPipe())
+	run.Stderr = run.Stdout
+	if err := run.Start(); err != nil {
+		t.Fatal(err)
+	}
+	must(stdout.Read(make([]byte, 1)))
+	_ = run.Process.Signal(syscall.SIGTERM)
+	if err := run.Wait(); run.ProcessState.ExitCode() != 130 {
+		t.Errorf("run ended with %v", err)
+	}
+	if list := must(command("sessions").Output()); !strings.Contains(string(list), "cancelled, 1 held") {
+		t.Errorf("sessions:\n%s", list)
+	}
+}
+
 func TestRunFinishesWhenItsReaderHasGone(t *testing.T) {
 	t.Parallel()
 	run := user(t, "chunks 1000 text\nput new.txt whole")("run", "work")

@@ -30,7 +30,7 @@ const (
 
 // An Output is standard output or standard error. It is safe for concurrent use.
 type Output struct {
-	w        io.Writer
+	w        patientWriter
 	terminal bool
 	colour   bool
 	width    int // in columns; 0 if unknown
@@ -54,13 +54,22 @@ func NewOutput(w io.Writer) *Output {
 		o.width, _, _ = term.GetSize(int(f.Fd()))
 		return o
 	}
-	return &Output{w: w}
+	return newPlain(w)
+}
+
+func newPlain(w io.Writer) *Output {
+	return &Output{w: patientWriter{w: w, hurried: make(chan struct{})}}
 }
 
 // NewTerminal takes w for a terminal. It honours NO_COLOR.
 func NewTerminal(w io.Writer) *Output {
-	return &Output{w: w, terminal: true, colour: os.Getenv("NO_COLOR") == ""}
+	o := newPlain(w)
+	o.terminal, o.colour = true, os.Getenv("NO_COLOR") == ""
+	return o
 }
+
+// Hurry makes writes give up on a reader that has stopped. It may be called once.
+func (o *Output) Hurry() { close(o.w.hurried) }
 
 // Terminal reports whether the output can show a live line.
 func (o *Output) Terminal() bool { return o.terminal }
@@ -71,7 +80,7 @@ func (o *Output) Write(p []byte) (int, error) {
 	defer o.mu.Unlock()
 	o.erase()
 	n, err := o.w.Write(p)
-	if o.err == nil && !errors.Is(err, syscall.EPIPE) {
+	if o.err == nil && !errors.Is(err, syscall.EPIPE) && !o.w.gaveUp {
 		o.err = err
 	}
 	return n, err
@@ -113,7 +122,7 @@ func (o *Output) Live(text string) {
 	}
 	// With wrapping off the terminal cuts the line, whatever its characters' widths.
 	const noWrap, wrap = "\x1b[?7l", "\x1b[?7h"
-	_, _ = io.WriteString(o.w, eraseLine+noWrap+o.paint(Dim, OneLine(text))+wrap)
+	_, _ = io.WriteString(&o.w, eraseLine+noWrap+o.paint(Dim, OneLine(text))+wrap)
 	o.live = true
 }
 
@@ -122,7 +131,7 @@ const eraseLine = "\r\x1b[K"
 func (o *Output) erase() {
 	if o.live {
 		o.live = false
-		_, _ = io.WriteString(o.w, eraseLine)
+		_, _ = io.WriteString(&o.w, eraseLine)
 	}
 }
 

@@ -56,6 +56,8 @@ type Pool struct {
 
 	ctx       context.Context // ends when Close begins
 	cancel    context.CancelFunc
+	leaving   context.Context // ends at Hurry, or with ctx
+	hurry     context.CancelFunc
 	tidied    chan struct{} // closed once the start-up pass over stored sessions is done
 	processes chan struct{} // one token for each session's process, until its tree is gone
 	callers   sync.WaitGroup
@@ -81,10 +83,14 @@ func NewPool(opts Options) *Pool {
 		probes:    map[string]*probe{},
 	}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
+	p.leaving, p.hurry = context.WithCancel(p.ctx)
 	p.containment = sync.OnceValue(func() error { return sandbox.ProbeContainer(p.ctx) })
 	p.tasks.Go(p.tidy)
 	return p
 }
+
+// Hurry starts the time that agents have to stop when the pool closes, and leaves the pool open.
+func (p *Pool) Hurry() { p.hurry() }
 
 // Close cancels every turn, holding its work, ends every agent, and waits for all of that.
 func (p *Pool) Close() {

@@ -107,7 +107,7 @@ func (p *Pool) start(ctx context.Context, proc *process, l launch) error {
 	if proc.conn, err = acp.Connect(ctx, stdout, stdin, l.client); err != nil {
 		return p.startFailure(proc, l.agent, err)
 	}
-	p.tasks.Go(func() { proc.killAtShutdown(p.ctx) })
+	p.tasks.Go(func() { proc.killAtShutdown(p.leaving) })
 	return nil
 }
 
