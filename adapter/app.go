@@ -169,7 +169,7 @@ func untilSignal() (context.Context, context.CancelFunc) {
 }
 
 // secrets returns the values that a trace must not show: those of the variables
-// that look like secrets, here or in the configuration, and of headers.
+// and flags that look like secrets, here or in the configuration, and of headers.
 func secrets(c *config.Config) []string {
 	var values []string
 	environ := os.Environ()
@@ -182,6 +182,7 @@ func secrets(c *config.Config) []string {
 		add(agent.Env)
 		for _, server := range agent.MCPServers {
 			add(server.Env)
+			add(flagValues(server.Command))
 			values = slices.AppendSeq(values, maps.Values(server.Headers))
 		}
 	}
@@ -189,6 +190,21 @@ func secrets(c *config.Config) []string {
 	for _, variable := range environ {
 		if name, value, _ := strings.Cut(variable, "="); slices.Contains(withheld, name) {
 			values = append(values, value)
+		}
+	}
+	return values
+}
+
+// flagValues returns a command's flags as if they were variables: --api-key X is API_KEY=X.
+func flagValues(command []string) map[string]string {
+	values := map[string]string{}
+	for i, word := range command {
+		if flag, ok := strings.CutPrefix(word, "--"); ok {
+			name, value, joined := strings.Cut(flag, "=")
+			if !joined && i+1 < len(command) {
+				value = command[i+1]
+			}
+			values[strings.ToUpper(strings.ReplaceAll(name, "-", "_"))] = value
 		}
 	}
 	return values
