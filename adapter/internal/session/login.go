@@ -65,7 +65,7 @@ func (p *Pool) Login(ctx context.Context, name string, o LoginOptions) error {
 		show("Open " + e.URL)
 		return acp.Reply{Action: acp.Accept}
 	}}
-	return p.withAccount(ctx, name, client, func(proc *process, agent config.Agent) error {
+	return p.withAccount(ctx, name, launch{client: client, stderr: addressLines(show)}, func(proc *process, agent config.Agent) error {
 		method, err := o.choose(agent, proc.conn.Agent())
 		if err != nil {
 			return err
@@ -73,8 +73,8 @@ func (p *Pool) Login(ctx context.Context, name string, o LoginOptions) error {
 		if method.Terminal {
 			proc.stop()
 			err = o.runInTerminal(ctx, agent, method)
-		} else {
-			err = proc.conn.Authenticate(ctx, method.ID)
+		} else if err = proc.conn.Authenticate(ctx, method.ID); err != nil && proc.ended() {
+			err = proc.failure(err)
 		}
 		if err != nil {
 			return fmt.Errorf("cannot log in to %s: %w%s", agent.Name, err, proc.withheldHint())
@@ -83,19 +83,34 @@ func (p *Pool) Login(ctx context.Context, name string, o LoginOptions) error {
 	})
 }
 
+// addressLines is a writer that passes on the lines which hold a web address.
+type addressLines func(line string)
+
+func (show addressLines) Write(p []byte) (int, error) {
+	for line := range strings.Lines(string(p)) {
+		if strings.Contains(line, "https://") || strings.Contains(line, "http://") {
+			show(line)
+		}
+	}
+	return len(p), nil
+}
+
 // Logout has the agent forget its credentials.
 func (p *Pool) Logout(ctx context.Context, name string) error {
 	ctx, cancel := p.startDeadline(ctx)
 	defer cancel()
-	return p.withAccount(ctx, name, acp.Client{}, func(proc *process, agent config.Agent) error {
+	return p.withAccount(ctx, name, launch{}, func(proc *process, agent config.Agent) error {
 		if err := proc.conn.Logout(ctx); err != nil {
+			if proc.ended() {
+				err = proc.failure(err)
+			}
 			return fmt.Errorf("cannot log out of %s: %w", agent.Name, err)
 		}
 		return nil
 	})
 }
 
-func (p *Pool) withAccount(ctx context.Context, name string, client acp.Client, use func(*process, config.Agent) error) error {
+func (p *Pool) withAccount(ctx context.Context, name string, l launch, use func(*process, config.Agent) error) error {
 	agent, err := p.opts.Config.Agent(name)
 	if err != nil {
 		return err
@@ -104,7 +119,7 @@ func (p *Pool) withAccount(ctx context.Context, name string, client acp.Client, 
 		return err
 	}
 	defer p.callers.Done()
-	proc, _, err := p.startAside(ctx, agent, true, client)
+	proc, _, err := p.startAside(ctx, agent, true, l)
 	if err != nil {
 		return err
 	}

@@ -83,7 +83,7 @@ func (p *Pool) Probe(ctx context.Context, name string) (AgentInfo, error) {
 func (p *Pool) runProbe(shared *probe, agent config.Agent) {
 	ctx, cancel := p.startDeadline(p.ctx)
 	defer cancel()
-	proc, dir, err := p.startAside(ctx, agent, false, acp.Client{})
+	proc, dir, err := p.startAside(ctx, agent, false, launch{})
 	if shared.err = err; err == nil {
 		defer proc.stop()
 		shared.info, shared.err = p.inspect(ctx, proc, agent, dir)
@@ -122,7 +122,7 @@ func (p *Pool) inspect(ctx context.Context, proc *process, agent config.Agent, d
 
 // startAside starts an agent outside any session, in an empty directory. Only for a login may
 // it open a browser and write wherever it keeps its keys.
-func (p *Pool) startAside(ctx context.Context, agent config.Agent, login bool, client acp.Client) (*process, string, error) {
+func (p *Pool) startAside(ctx context.Context, agent config.Agent, login bool, l launch) (*process, string, error) {
 	if p.nested() {
 		return nil, "", ErrNested
 	}
@@ -131,7 +131,7 @@ func (p *Pool) startAside(ctx context.Context, agent config.Agent, login bool, c
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, "", err
 	}
-	l := launch{agent: agent, peer: agent.Name, dir: dir, client: client}
+	l.agent, l.peer, l.dir = agent, agent.Name, dir
 	if !login {
 		l.env = []string{"BROWSER=false"}
 		contained, err := p.contains(false)
@@ -154,7 +154,7 @@ func (p *Pool) forget(ctx context.Context, rec *record) error {
 	}
 	ctx, cancel := p.startDeadline(ctx)
 	defer cancel()
-	proc, _, err := p.startAside(ctx, agent, false, acp.Client{})
+	proc, _, err := p.startAside(ctx, agent, false, launch{})
 	if err != nil {
 		return err
 	}

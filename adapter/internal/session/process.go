@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,6 +35,7 @@ type launch struct {
 	env       []string           // besides the agent's own
 	container *sandbox.Container // may be nil
 	client    acp.Client
+	stderr    io.Writer // also gets the agent's; may be nil
 }
 
 // A process is a running agent, and the connection to it.
@@ -86,7 +88,8 @@ func (p *Pool) start(ctx context.Context, proc *process, l launch) error {
 	proc.name, proc.program, proc.log = l.agent.Name, args[0], p.opts.Log.With("agent", l.peer)
 	proc.env, proc.withheld = slices.Concat(env, l.env, []string{"PWD=" + l.dir}), withheld
 	proc.child, err = sandbox.Start(sandbox.Command{
-		Args: args, Dir: l.dir, Env: proc.env, Container: l.container, Stderr: stderrLog{proc.log},
+		Args: args, Dir: l.dir, Env: proc.env, Container: l.container,
+		Stderr: io.MultiWriter(stderrLog{proc.log}, cmp.Or(l.stderr, io.Discard)),
 	})
 	if err != nil {
 		return fmt.Errorf("cannot start %s: %w", proc.name, err)
@@ -191,7 +194,11 @@ func (proc *process) failure(err error) error {
 func (p *Pool) startFailure(proc *process, agent config.Agent, err error) error {
 	if errors.Is(err, acp.ErrAuthRequired) {
 		proc.kill()
-		return fmt.Errorf("%s %w: %s%s", agent.Name, ErrLogin, p.loginHint(agent), proc.withheldHint())
+		var said string
+		if refusal, ok := errors.AsType[*acp.Error](err); ok && !strings.EqualFold(refusal.Message, "Authentication required") {
+			said = "\nIt said: " + oneLine(refusal.Message) // Some agents use the code for other faults.
+		}
+		return fmt.Errorf("%s %w: %s%s%s", agent.Name, ErrLogin, p.loginHint(agent), said, proc.withheldHint())
 	}
 	return fmt.Errorf("%s did not start: %w%s", agent.Name, proc.failure(err), proc.withheldHint())
 }
