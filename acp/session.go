@@ -20,6 +20,10 @@ type SessionOptions struct {
 	// CumulativeUsage is for an agent that sums tokens over the session instead
 	// of the turn, which nothing in its messages shows.
 	CumulativeUsage bool
+
+	// Counted is what [Session.Counted] last returned for a conversation that is
+	// restored. Agents go on from their totals without reporting them first.
+	Counted Usage
 }
 
 // An MCPServer gives the agent more tools. It has a Command or a URL.
@@ -99,6 +103,13 @@ func (c *Conn) DeleteSession(ctx context.Context, id string) error {
 // ID returns the agent's name for the session, for [Conn.RestoreSession].
 func (s *Session) ID() string { return s.id }
 
+// Counted returns the totals from which the next turn's usage is reckoned.
+func (s *Session) Counted() Usage {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.meter.counted
+}
+
 // Close frees the session, in the agent too where it supports that. It can be
 // restored later.
 func (s *Session) Close(ctx context.Context) error {
@@ -142,6 +153,9 @@ func (c *Conn) open(ctx context.Context, method, id string, o SessionOptions) (*
 	s := &Session{conn: c, id: id, hasCommands: make(chan struct{})}
 	s.settings.untold = id != ""
 	s.meter.cumulative = o.CumulativeUsage
+	if id != "" {
+		s.meter.counted, s.meter.cost.Amount = o.Counted, o.Counted.Cost
+	}
 	c.mu.Lock()
 	c.opening = s
 	c.mu.Unlock()

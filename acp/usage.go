@@ -65,7 +65,7 @@ type meter struct {
 
 func (m *meter) begin() {
 	if !m.started {
-		m.started, m.counted.Cost = true, m.cost.Amount // A restored session comes with its cost.
+		m.started, m.counted.Cost = true, m.cost.Amount // A restored session may come with its cost.
 	}
 	m.streamed = Usage{}
 }

@@ -37,6 +37,18 @@ func TestCancelKillAndRestore(t *testing.T) {
 	})
 }
 
+// Claude gives only the conversation's cost, and goes on from it in a new process.
+func TestCostAfterARestore(t *testing.T) {
+	t.Parallel()
+	agent := harness.Claude()
+	c := newChat(t, harness.New(t, agent), agent)
+	before := c.done(nil, model.Say("One.")).Usage.Cost + c.done(nil, model.Say("Two.")).Usage.Cost
+	c.host.Call("agent_cancel", harness.Args{"session": c.session, "close": true})
+	if cost := c.done(nil, model.Say("Three.")).Usage.Cost; cost <= 0 || cost > before {
+		t.Errorf("the turn cost %v, and the two before it %v", cost, before)
+	}
+}
+
 func TestCancelKeepsThePartialAnswer(t *testing.T) {
 	t.Parallel()
 	forAgents(t, allAgents(), func(t *testing.T, agent harness.Agent) {

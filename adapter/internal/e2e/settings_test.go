@@ -60,7 +60,7 @@ func TestSettings(t *testing.T) {
 		r := c.done(chosen, model.Read("file.txt"))
 		checkChoice("as chosen")
 		wantEqual(t, "the images that the model got", c.lastRequest().Images, 1)
-		wantEqual(t, "the usage", r.Usage, usage(offer.calls))
+		wantEqual(t, "the usage", r.Usage.Tokens, usage(offer.calls))
 
 		r = wantStatus(t, c.play(harness.Args{"model": "no-such-model"}), "failed")
 		wantText(t, "the refusal of a wrong model", r.Error, "no-such-model", offer.model)
@@ -69,7 +69,7 @@ func TestSettings(t *testing.T) {
 		r = c.done(nil, model.Say("Again."))
 		checkChoice("after a restore")
 		wantEqual(t, "the answer after a restore", r.Answer, "Again.")
-		wantEqual(t, "the usage after a restore", r.Usage, usage(1))
+		wantEqual(t, "the usage after a restore", r.Usage.Tokens, usage(1))
 
 		r = c.play(nil, model.Fail(http.StatusBadRequest))
 		wantText(t, "the result of a model's error", r.Text, "scripted failure")
@@ -84,8 +84,8 @@ func TestSettings(t *testing.T) {
 	})
 }
 
-func usage(calls int) harness.Usage {
-	return harness.Usage{InputTokens: calls * model.InputTokens, OutputTokens: calls * model.OutputTokens}
+func usage(calls int) harness.Tokens {
+	return harness.Tokens{InputTokens: calls * model.InputTokens, OutputTokens: calls * model.OutputTokens}
 }
 
 func picture(t *testing.T) string {

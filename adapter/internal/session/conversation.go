@@ -83,7 +83,7 @@ func (r *run) openConversation(ctx context.Context) error {
 	// Only now is the old conversation given up: a fault that stops both may pass.
 	if r.lost != nil {
 		r.turn.note(fmt.Sprintf("The earlier context was lost, so this turn began a new conversation: %s.", oneLine(r.lost.Error())))
-		r.record.Conversation = ""
+		r.record.Conversation, r.record.Counted = "", Usage{}
 	}
 	return nil
 }
@@ -131,7 +131,7 @@ func (r *run) rememberConversation() error {
 }
 
 func (r *run) sessionOptions() acp.SessionOptions {
-	opts := acp.SessionOptions{Dir: r.view.placement.Dir, CumulativeUsage: r.agent.CumulativeUsage}
+	opts := acp.SessionOptions{Dir: r.view.placement.Dir, CumulativeUsage: r.agent.CumulativeUsage, Counted: r.record.Counted.forAgent()}
 	for _, s := range r.agent.MCPServers {
 		opts.MCPServers = append(opts.MCPServers, acp.MCPServer{Name: s.Name, Command: s.Command, Env: s.Env, URL: s.URL, Headers: s.Headers})
 	}

@@ -106,7 +106,7 @@ func (t *Turn) seal(end ending, rec *record) (Result, error) {
 		res.Error = end.err.Error()
 	}
 	if u := end.outcome.Usage; u.Input != 0 || u.Output != 0 || u.Cost != 0 {
-		res.Usage = &Usage{u.Input, u.Output, u.CachedRead, u.CachedWrite, u.Thought, u.Cost, u.Currency}
+		res.Usage = new(usageOf(u))
 	}
 
 	t.writeCalls()

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"acpbridge/acp"
 	"acpbridge/adapter/internal/workspace"
 )
 
@@ -63,6 +64,17 @@ type Usage struct {
 	ThoughtTokens     int64   `json:"thought_tokens,omitempty"`
 	Cost              float64 `json:"cost,omitempty"`
 	Currency          string  `json:"currency,omitempty"`
+}
+
+func usageOf(u acp.Usage) Usage {
+	return Usage{u.Input, u.Output, u.CachedRead, u.CachedWrite, u.Thought, u.Cost, u.Currency}
+}
+
+func (u Usage) forAgent() acp.Usage {
+	return acp.Usage{
+		Input: u.InputTokens, Output: u.OutputTokens, CachedRead: u.CachedReadTokens, CachedWrite: u.CachedWriteTokens,
+		Thought: u.ThoughtTokens, Cost: u.Cost, Currency: u.Currency,
+	}
 }
 
 // A PlanStep is one entry of the agent's plan.

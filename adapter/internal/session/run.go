@@ -190,6 +190,7 @@ func (r *run) prompt(ctx context.Context, prompt []acp.Block) (acp.Outcome, erro
 	if err == nil {
 		r.turn.setActivity("Waiting for " + r.agent.Name)
 		outcome, err = proc.conversation.Prompt(ctx, prompt, r.turn.observe)
+		r.record.Counted = usageOf(proc.conversation.Counted())
 	}
 	switch {
 	case err == nil:

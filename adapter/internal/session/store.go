@@ -41,6 +41,7 @@ type record struct {
 
 	Conversation string   `json:"conversation,omitempty"` // the agent's own id for the session
 	Deletable    bool     `json:"deletable,omitempty"`    // the agent can delete the conversation
+	Counted      Usage    `json:"counted,omitzero"`       // the conversation's totals, where the agent reports only those
 	Settings     settings `json:"settings,omitzero"`
 	Questions    int      `json:"questions,omitempty"` // asked so far; numbers the next one
 

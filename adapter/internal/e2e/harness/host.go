@@ -55,6 +55,12 @@ type Result struct {
 
 // Usage is what a turn cost.
 type Usage struct {
+	Tokens
+	Cost float64 `json:"cost"`
+}
+
+// Tokens counts what went to the model and came back.
+type Tokens struct {
 	InputTokens  int `json:"input_tokens"`
 	OutputTokens int `json:"output_tokens"`
 }
