@@ -33,8 +33,11 @@ func (w *Workspace) readDirectly(ctx context.Context, abs string, served bool) (
 		}
 	}
 	stamp := files.stamp(abs)
+	var onDisk disk.Content
+	if !served {
+		onDisk, _ = files.read(abs)
+	}
 	if f == nil {
-		onDisk, _ := files.read(abs)
 		f = t.track(abs, onDisk)
 		f.atFirst = stamp
 	}
@@ -47,7 +50,7 @@ func (w *Workspace) readDirectly(ctx context.Context, abs string, served bool) (
 	if served {
 		f.serve(given, b.Dirty || b.unlisted)
 	} else {
-		f.show(given)
+		f.show(given, onDisk)
 	}
 	return s, err
 }
@@ -69,7 +72,7 @@ func (w *Workspace) writeDirectly(ctx context.Context, abs, content string) erro
 	open, _ := w.currentBuffers(ctx, t)
 	f := t.track(abs, onDisk)
 	ownWrite := onDisk.Type == disk.File && onDisk.Text() == content && files.stamp(abs) != f.atFirst && !open[abs].host
-	base, inDoubt := f.base, false
+	base, inDoubt := *cmp.Or(f.peeked, &f.base), false
 	if !ownWrite {
 		base, inDoubt = f.baseOf(content, onDisk)
 	}
@@ -99,8 +102,10 @@ func (w *Workspace) writeDirectly(ctx context.Context, abs, content string) erro
 	switch {
 	case err != nil:
 		return err
+	case c.State == Conflict && (inDoubt || c.Reason == sameLines):
+		return ErrConflict
 	case c.State == Conflict:
-		return fmt.Errorf("%w (the user is told: %q)", ErrConflict, c.Reason)
+		return fmt.Errorf("%w (%s)", ErrConflict, c.Reason)
 	}
 	return nil
 }

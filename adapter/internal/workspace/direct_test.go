@@ -143,6 +143,18 @@ func TestDirectWriteThatTheAgentMadeItself(t *testing.T) {
 	f.equal("the buffers", f.editor.texts, map[string]string{"a": "unsaved\n", "b": "1\n"})
 }
 
+func TestUndoOfTheAgentsOwnWriteKeepsWhatWasSavedBeforeIt(t *testing.T) {
+	f := newDirect(t, tree{"a": five}, nil)
+	must(f.ws.Peek(t.Context(), "a"))
+	write(f.dir, tree{"a": "saved\n" + five})
+	must(f.ws.Peek(t.Context(), "a"))
+	write(f.dir, tree{"a": "saved\n" + five + "x\n"})
+	f.fsWrite("a", "saved\n"+five+"x\n")
+	f.wantChanges(f.finish(), "a modified +1 -0 applied disk")
+	f.undo()
+	f.wantDisk(tree{"a": "saved\n" + five})
+}
+
 func TestDirectConflict(t *testing.T) {
 	f := newDirect(t, tree{"a": "1\n"}, map[string]string{"a": "1\n"})
 	f.fsRead("a")

@@ -1,6 +1,8 @@
 package workspace
 
 import (
+	"cmp"
+
 	"acpbridge/adapter/internal/text"
 	"acpbridge/adapter/internal/workspace/disk"
 )
@@ -14,6 +16,7 @@ type tracked struct {
 	unsaved bool          // base came from a buffer that wins over the disk
 	first   *disk.Content // the first text that the agent was given, with its writes since
 	atFirst disk.Stamp    // the file on the disk at that time
+	peeked  *disk.Content // the disk as last seen since base, which is what the agent's own write replaces
 	refused bool          // the agent was told to read the file again, and has not yet
 
 	written *change    // all of this turn's writes as one, or nil
@@ -36,10 +39,8 @@ func (t *turn) track(abs string, onDisk disk.Content) *tracked {
 }
 
 // show notes a text that the agent was given but may ignore.
-func (f *tracked) show(c disk.Content) {
-	if f.first == nil {
-		f.first = &c
-	}
+func (f *tracked) show(c, onDisk disk.Content) {
+	f.first, f.peeked = cmp.Or(f.first, &c), &onDisk
 }
 
 // serve notes a text that the agent asked for.
@@ -47,7 +48,7 @@ func (f *tracked) serve(c disk.Content, unsaved bool) {
 	if f.refused {
 		f.first, f.refused = nil, false
 	}
-	f.show(c)
+	f.first, f.peeked = cmp.Or(f.first, &c), nil
 	f.base, f.served, f.unsaved = c, true, unsaved
 }
 
@@ -87,5 +88,6 @@ func (f *tracked) record(c *change, onDisk disk.Stamp) {
 			first = both
 		}
 	}
-	f.base, f.first, f.served, f.applied = c.Result, &first, true, true
+	f.first, f.peeked = &first, nil
+	f.base, f.served, f.applied = c.Result, true, true
 }
