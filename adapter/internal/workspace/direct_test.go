@@ -89,9 +89,9 @@ func TestDirectWriteKeepsWhatWasSavedSinceTheFileWasSeen(t *testing.T) {
 	}
 }
 
-func (f *fixture) wantRefusal(name, content string) {
+func (f *fixture) wantRefusalOfA(content string) {
 	f.Helper()
-	if err := f.ws.WriteFile(f.Context(), name, content); !errors.Is(err, workspace.ErrConflict) {
+	if err := f.ws.WriteFile(f.Context(), "a", content); !errors.Is(err, workspace.ErrConflict) {
 		f.Fatalf("WriteFile = %v, want a conflict", err)
 	}
 }
@@ -101,7 +101,7 @@ func TestDirectWriteKeepsAFileMadeSinceItWasMissing(t *testing.T) {
 	_, err := f.ws.ReadFile(t.Context(), "a")
 	f.equal("missing", errors.Is(err, fs.ErrNotExist), true)
 	write(f.dir, tree{"a": five})
-	f.wantRefusal("a", "agent\n")
+	f.wantRefusalOfA("agent\n")
 	f.wantChanges(f.finish(), "a created +1 -0 conflict")
 	f.wantDisk(tree{"a": five})
 }
@@ -117,7 +117,7 @@ func TestDirectWriteFromAnEarlierRead(t *testing.T) {
 	t.Run("is held, and applies without loss", func(t *testing.T) {
 		f := readTwice(t)
 		f.fsWrite("a", "typed\n"+five+"x\n")
-		f.wantRefusal("a", five+"x\ny\n")
+		f.wantRefusalOfA(five+"x\ny\n")
 		f.equal("the buffer", f.editor.texts["a"], "typed\n"+five+"x\n")
 		f.finish()
 		f.apply()
@@ -125,8 +125,8 @@ func TestDirectWriteFromAnEarlierRead(t *testing.T) {
 	})
 	t.Run("is taken as meant after another read", func(t *testing.T) {
 		f := readTwice(t)
-		f.wantRefusal("a", five)
-		f.wantRefusal("a", five)
+		f.wantRefusalOfA(five)
+		f.wantRefusalOfA(five)
 		f.fsRead("a")
 		f.fsWrite("a", five)
 		f.wantChanges(f.finish(), "a modified +0 -1 applied buffer")
@@ -159,7 +159,7 @@ func TestDirectConflict(t *testing.T) {
 	f := newDirect(t, tree{"a": "1\n"}, map[string]string{"a": "1\n"})
 	f.fsRead("a")
 	f.editor.texts["a"] = "typed\n"
-	f.wantRefusal("a", "agent\n")
+	f.wantRefusalOfA("agent\n")
 	f.wantChanges(must(f.ws.Held()), "a modified +1 -1 conflict")
 	f.fsWrite("a", f.fsRead("a")+"agent\n")
 	f.wantChanges(f.finish(), "a modified +1 -0 applied buffer")
