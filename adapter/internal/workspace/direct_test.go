@@ -117,7 +117,7 @@ func TestDirectWriteFromAnEarlierRead(t *testing.T) {
 	t.Run("is held, and applies without loss", func(t *testing.T) {
 		f := readTwice(t)
 		f.fsWrite("a", "typed\n"+five+"x\n")
-		f.wantRefusalOfA(five+"x\ny\n")
+		f.wantRefusalOfA(five + "x\ny\n")
 		f.equal("the buffer", f.editor.texts["a"], "typed\n"+five+"x\n")
 		f.finish()
 		f.apply()
