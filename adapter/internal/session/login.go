@@ -73,8 +73,8 @@ func (p *Pool) Login(ctx context.Context, name string, o LoginOptions) error {
 		if method.Terminal {
 			proc.stop()
 			err = o.runInTerminal(ctx, agent, method)
-		} else if err = proc.conn.Authenticate(ctx, method.ID); err != nil && proc.ended() {
-			err = proc.failure(err)
+		} else {
+			err = proc.explain(proc.conn.Authenticate(ctx, method.ID))
 		}
 		if err != nil {
 			return fmt.Errorf("cannot log in to %s: %w%s", agent.Name, err, proc.withheldHint())
@@ -101,10 +101,7 @@ func (p *Pool) Logout(ctx context.Context, name string) error {
 	defer cancel()
 	return p.withAccount(ctx, name, launch{}, func(proc *process, agent config.Agent) error {
 		if err := proc.conn.Logout(ctx); err != nil {
-			if proc.ended() {
-				err = proc.failure(err)
-			}
-			return fmt.Errorf("cannot log out of %s: %w", agent.Name, err)
+			return fmt.Errorf("cannot log out of %s: %w", agent.Name, proc.explain(err))
 		}
 		return nil
 	})

@@ -171,6 +171,14 @@ func (proc *process) kill() {
 	})
 }
 
+// explain adds to a call's error, which may be nil, how the agent ended if it has.
+func (proc *process) explain(err error) error {
+	if err != nil && proc.ended() {
+		return proc.failure(err)
+	}
+	return err
+}
+
 // failure kills the agent, and returns err with what the process has to tell about it.
 func (proc *process) failure(err error) error {
 	// An agent also exits when we hang up on it, and then our reason is the one that counts.

@@ -197,8 +197,6 @@ func (r *run) prompt(ctx context.Context, prompt []acp.Block) (acp.Outcome, erro
 		return outcome, nil
 	case errors.Is(err, acp.ErrAuthRequired):
 		return outcome, r.pool.startFailure(proc, r.agent, err)
-	case proc.ended():
-		err = proc.failure(err)
 	}
-	return outcome, fmt.Errorf("%s: %w", r.agent.Name, err)
+	return outcome, fmt.Errorf("%s: %w", r.agent.Name, proc.explain(err))
 }

@@ -25,6 +25,9 @@ func bare(line string) string {
 	return line
 }
 
+// bareLines returns the lines of s without their endings and its BOM.
+func bareLines(s string) []string { return mapLines(Lines(strings.TrimPrefix(s, BOM)), bare) }
+
 func mapLines(lines []string, f func(string) string) []string {
 	mapped := make([]string, len(lines))
 	for i, line := range lines {

@@ -26,7 +26,7 @@ func Merge(base, current, result string) (merged string, conflicts int) {
 	if base == "" && Same(current, "") { // editors show an empty file as one empty line
 		return result, 0
 	}
-	baseLines := mapLines(Lines(strings.TrimPrefix(base, BOM)), bare)
+	baseLines := bareLines(base)
 	yours := newSide(baseLines, current)
 	agent := newSide(baseLines, restoreBytes(base, result))
 	m := merger{base: baseLines, yours: yours, agent: agent, ending: Ending(current)}
@@ -194,9 +194,8 @@ func TakesBack(earlier, later, result string) bool {
 	if earlier == later {
 		return false
 	}
-	lines := func(s string) []string { return mapLines(Lines(strings.TrimPrefix(s, BOM)), bare) }
-	between := lines(later)
-	since, made := Diff(lines(earlier), between), Diff(between, lines(result))
+	between := bareLines(later)
+	since, made := Diff(bareLines(earlier), between), Diff(between, bareLines(result))
 	for len(since) > 0 && len(made) > 0 {
 		s, m := since[0], made[0]
 		switch {

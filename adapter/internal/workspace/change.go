@@ -34,8 +34,10 @@ func (c *change) isHeld() bool { return c.State == Held || c.State == Conflict }
 func (c *change) isVoid() bool { return c.Base == c.Result }
 
 func sorted(changes map[string]*change) []*change {
-	return slices.SortedFunc(maps.Values(changes), func(a, b *change) int { return strings.Compare(a.Path, b.Path) })
+	return slices.SortedFunc(maps.Values(changes), comparePaths)
 }
+
+func comparePaths(a, b *change) int { return strings.Compare(a.Path, b.Path) }
 
 // holdRest holds the changes that are not decided yet.
 func holdRest(changes []*change, reason string) {

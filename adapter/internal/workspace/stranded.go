@@ -137,7 +137,7 @@ func (w *Workspace) holdStranded(m *mirror.Mirror, harvest *mirror.Harvest, chan
 			harvest.Ignored = slices.DeleteFunc(harvest.Ignored, func(name string) bool { return name == file.Path })
 		}
 	}
-	slices.SortFunc(changes, func(a, b *change) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortFunc(changes, comparePaths)
 	return changes
 }
 
