@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/workspace/disk"
@@ -98,7 +97,7 @@ func (w *Workspace) recoverApply(ctx context.Context) (Report, error) {
 		_, err := w.recoverTurn(ctx, false)
 		return err
 	}})
-	slices.SortFunc(changes, func(a, b *change) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortFunc(changes, comparePaths)
 	if planned.Undoing {
 		return w.undoReport(changes, []string{"An undo was cut short, and has now been finished on the disk."}), err
 	}
