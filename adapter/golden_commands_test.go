@@ -16,7 +16,7 @@ import (
 	"strings"
 	"syscall"
 
-	"acpbridge/adapter/internal/testkit"
+	"acpbridge/adapter/internal/test/testkit"
 )
 
 // isSetUp reports whether a command may come before the archive's buffers are opened.

@@ -18,7 +18,7 @@ import (
 	"go.lsp.dev/jsonrpc2"
 	"go.lsp.dev/uri"
 
-	"acpbridge/adapter/internal/testkit"
+	"acpbridge/adapter/internal/test/testkit"
 	"acpbridge/adapter/internal/text"
 )
 

@@ -19,7 +19,7 @@ import (
 
 	"github.com/sourcegraph/conc"
 
-	"acpbridge/adapter/internal/testkit"
+	"acpbridge/adapter/internal/test/testkit"
 )
 
 type object = map[string]any

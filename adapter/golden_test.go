@@ -15,7 +15,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"acpbridge/adapter/internal/testkit"
+	"acpbridge/adapter/internal/test/testkit"
 	"acpbridge/adapter/internal/text"
 )
 

@@ -38,7 +38,7 @@ var mayImport = map[string][]string{
 var basics = []string{"git", "paths", "phrase"}
 
 // testSupport is imported by tests alone, and may use anything.
-var testSupport = []string{"bench", "e2e", "golden", "stress", "testkit"}
+var testSupport = []string{"test"}
 
 func TestImportsRunOneWay(t *testing.T) {
 	module := os.DirFS("..")

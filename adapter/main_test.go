@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	_ "acpbridge/adapter" // The test cache must see a change to the program that is built.
-	"acpbridge/adapter/internal/testkit"
+	"acpbridge/adapter/internal/test/testkit"
 )
 
 var programs = testkit.NewPrograms()

@@ -14,7 +14,7 @@ import (
 
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/session"
-	"acpbridge/adapter/internal/testkit"
+	"acpbridge/adapter/internal/test/testkit"
 	"acpbridge/adapter/internal/text"
 	"acpbridge/sandbox"
 )

@@ -9,7 +9,7 @@ import (
 	"go.lsp.dev/jsonrpc2"
 
 	"acpbridge/adapter/internal/session"
-	"acpbridge/adapter/internal/testkit"
+	"acpbridge/adapter/internal/test/testkit"
 )
 
 func withStatus(p object) { p["capabilities"].(object)["experimental"] = object{"acpStatus": true} }

@@ -11,7 +11,7 @@ import (
 	"go.uber.org/goleak"
 
 	"acpbridge/adapter/internal/config"
-	"acpbridge/adapter/internal/testkit"
+	"acpbridge/adapter/internal/test/testkit"
 	"acpbridge/sandbox"
 )
 

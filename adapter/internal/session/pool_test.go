@@ -13,7 +13,7 @@ import (
 	"github.com/sourcegraph/conc"
 
 	"acpbridge/adapter/internal/config"
-	"acpbridge/adapter/internal/testkit"
+	"acpbridge/adapter/internal/test/testkit"
 	"acpbridge/adapter/internal/workspace"
 )
 

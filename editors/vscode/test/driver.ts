@@ -1,5 +1,5 @@
 /**
- * Drives VS Code in Chromium for the Go tests in adapter/internal/e2e.
+ * Drives VS Code in Chromium for the Go tests in adapter/internal/test/e2e.
  *
  * Usage: node driver.ts CHROMIUM URL. Each line of stdin is a JSON array of a step's name and its argument;
  * each is answered by a line of JSON with `value` or `error`.

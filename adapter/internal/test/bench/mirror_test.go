@@ -1,0 +1,103 @@
+//go:build e2e && linux
+
+package bench
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"acpbridge/adapter/internal/test/e2e/harness"
+)
+
+// copyGoSource makes the project a repository of Go's own source, and returns how many files it has.
+func copyGoSource(b *testing.B, w *harness.World) int {
+	check(b, os.CopyFS(w.Dir, os.DirFS(os.Getenv("GOROOT")+"/src")))
+	return commit(w)
+}
+
+func commit(w *harness.World) (files int) {
+	w.Write("~/.config/git/config", "[gc]\nauto = 0\n[maintenance]\nauto = false\n[core]\nlooseCompression = 1\n")
+	w.Commit()
+	w.Run("git", "repack", "-adq", "--window=0") // as in a clone
+	w.Run("git", "status")                       // settles the index
+	syscall.Sync()
+	return strings.Count(w.Run("git", "ls-files"), "\n")
+}
+
+// editing returns a sample of a warm turn that changes one file.
+func editing(h *host, file string) sample {
+	session := h.turn("", "say 1").Session
+	return whole(func() {
+		if r := h.turn(session, "edit "+file); len(r.Changes) != 1 || r.Changes[0].State != "applied" {
+			h.b.Fatalf("the changes are %+v", r.Changes)
+		}
+	})
+}
+
+func mirror(b *testing.B) []row {
+	w := newWorld(b, "mirror")
+	files := copyGoSource(b, w)
+
+	// Each copy is put aside and not deleted: a file system that has just freed
+	// many inodes is slow to make new ones, which would hurt whichever side came next.
+	copies := 0
+	elsewhere := func() string {
+		copies++
+		return w.Path(fmt.Sprintf("~/copy%d", copies))
+	}
+	first, worktree := pairs(5, func() time.Duration {
+		w.Setenv("XDG_CACHE_HOME", elsewhere())
+		h := startHost(b, w, "acp-mcp")
+		defer syscall.Sync()
+		defer h.stop()
+		return whole(func() { h.turn("", "say 1") })()
+	}, func() time.Duration {
+		defer syscall.Sync()
+		return whole(func() { w.Run("git", "worktree", "add", "--quiet", "--detach", elsewhere()) })()
+	})
+
+	h := startHost(b, w, "acp-mcp")
+	status := whole(func() { w.Run("git", "status") })
+	reused, statusThen := pairs(11, func() time.Duration {
+		var session string
+		defer func() { h.call("agent_cancel", object{"session": session, "close": true}) }()
+		return whole(func() { session = h.turn("", "say 1").Session })()
+	}, status)
+	warm, statusNow := pairs(21, editing(h, "fmt/print.go"), status)
+
+	return []row{
+		timed(fmt.Sprintf("First mirror of Go's `src` tree (%d files)", files), "`git worktree add`", 1, first, worktree),
+		timed("Warm turn in that mirror, one file changed", "`git status`", 3, warm, statusNow),
+		timed("A new session's mirror, after another was closed", "`git status`", 5, reused, statusThen),
+	}
+}
+
+// scale compares made-up trees of small files, since ten copies of Go's would take minutes to set up.
+func scale(b *testing.B) []row {
+	const usual, perDirectory = 11_000, 10
+	name := func(i int) string {
+		return fmt.Sprintf("module%d/package%d/file%d.go", i/1000, i%1000/perDirectory, i%perDirectory)
+	}
+	bridgeOn := func(files int) (*host, sample) {
+		w := newWorld(b, "mirror")
+		for i := range files {
+			w.Write(name(i), fmt.Sprintf("package p%d\n", i%100))
+		}
+		commit(w)
+		h := startHost(b, w, "acp-mcp")
+		return h, editing(h, name(0))
+	}
+	small, smallTurn := bridgeOn(usual)
+	large, largeTurn := bridgeOn(10 * usual)
+	syscall.Sync()
+	got, floor := pairs(9, largeTurn, smallTurn)
+	const floorIs = "the same in 11,000 files"
+	return []row{
+		timed("Warm turn in 110,000 files", floorIs, 12, got, floor),
+		{measure: "Peak memory in 110,000 files", floorIs: floorIs, bridge: large.mebibytes("VmHWM"), floor: small.mebibytes("VmHWM"), unit: "MiB", ratio: 12},
+	}
+}

@@ -1,0 +1,93 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"acpbridge/adapter/internal/test/e2e/harness"
+	"acpbridge/adapter/internal/test/e2e/model"
+)
+
+// A desktop's PATH has neither the agents nor their Node: both are under nvm.
+func TestDoctorAndRunOnAShortPath(t *testing.T) {
+	w := harness.New(t, harness.Codex(), harness.Gemini().LoggedOut())
+	const nvm = "~/.nvm/versions/node/v24.0.0/bin"
+	w.Run("mkdir", "-p", w.Path(nvm))
+	for _, name := range []string{"node", "codex-acp", "gemini"} {
+		w.Run("mv", w.Program(name), w.Path(nvm))
+	}
+
+	var report struct {
+		Checks []struct{ Name, Status, Detail, Fix string }
+	}
+	out := w.Run("acp-mcp", "doctor", "--json")
+	if err := json.Unmarshal([]byte(out), &report); err != nil {
+		t.Fatal(err)
+	}
+	found := map[string]string{}
+	for _, c := range report.Checks {
+		found[c.Name] = c.Status + " " + c.Detail + " " + c.Fix
+	}
+	for name, pattern := range map[string]string{
+		"containment":  `^ok `,
+		"agent codex":  `^ok ` + nvm + `/codex-acp, version \d.*the default`,
+		"agent gemini": `^warn ` + nvm + `/gemini, version \d.*acp-mcp login gemini`,
+		"agent demo":   `^ok `,
+	} {
+		if !regexp.MustCompile(pattern).MatchString(found[name]) {
+			t.Errorf("%s is %q, want %s", name, found[name], pattern)
+		}
+	}
+
+	if out := w.Run("acp-mcp", "run", model.Script(model.Shell("command -v node"), model.Echo())); !strings.Contains(out, "/node") {
+		t.Errorf("the agent answered %q", out)
+	}
+}
+
+func TestRunInATerminal(t *testing.T) {
+	w := harness.New(t, harness.Claude())
+	w.Write("a.txt", "old\n")
+	w.Write("~/edit", model.Script(model.Read("a.txt"), model.Edit("a.txt", "old", "new"), model.Shell("sh -c 'echo made > b.txt'"), model.Say("Edited.")))
+	w.Write("~/stall", model.Script(model.Write("c.txt", "half\n"), model.Gate("never")))
+	term := startTerminal(t, w, "sh")
+
+	term.typeLine(`acp-mcp run "$(cat ~/edit)"; echo "status $?"`)
+	term.sees("Allow? [y/N]")
+	term.typeLine("y")
+	term.sees("status 0")
+	term.snap("run")
+	if w.Read("a.txt") != "new\n" || w.Read("b.txt") != "made\n" {
+		t.Errorf("a.txt has %q, and b.txt %q", w.Read("a.txt"), w.Read("b.txt"))
+	}
+	if screen := term.tmux("capture-pane", "-p", "-e"); !strings.Contains(screen, "\x1b[32m+new") {
+		t.Errorf("no coloured diff is on the screen: %q", screen)
+	}
+
+	term.typeLine(`clear; acp-mcp run "$(cat ~/stall)"`)
+	w.Await("the agent's write", func() bool { return w.Model.Reached("never") })
+	term.press("C-c")
+	term.sees("claude: cancelled")
+	term.sees("held      c.txt")
+	term.snap("cancelled")
+}
+
+func TestOpencodeAsksBeforeItFetches(t *testing.T) {
+	var fetched atomic.Bool
+	site := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { fetched.Store(true) }))
+	defer site.Close()
+	w := harness.New(t, harness.Opencode())
+	script := model.Script(model.Tool("webfetch", map[string]any{"url": site.URL, "format": "text"}))
+	for _, policy := range []string{"ask", "approve-all"} {
+		out, _ := w.Command("acp-mcp", "run", "--permissions", policy, script).CombinedOutput() // A rejection may leave the turn incomplete.
+		if fetched.Load() != (policy == "approve-all") {
+			t.Fatalf("under %s, fetched is %v:\n%s", policy, fetched.Load(), out)
+		}
+	}
+}

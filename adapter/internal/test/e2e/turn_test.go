@@ -1,0 +1,82 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"testing"
+
+	"acpbridge/adapter/internal/test/e2e/harness"
+	"acpbridge/adapter/internal/test/e2e/model"
+)
+
+// With no configuration at all: an edit needs no question, and a command does.
+func TestEditAndFollowUp(t *testing.T) {
+	t.Parallel()
+	forAgents(t, allAgents(), func(t *testing.T, agent harness.Agent) {
+		w := harness.New(t, agent)
+		w.Write("greeting.txt", "hello\nworld\n")
+		c := newChat(t, w, agent)
+
+		r := c.done(harness.Args{"prompt": "The word is marmalade."},
+			model.Read("greeting.txt"), model.Edit("greeting.txt", "world", "moon"), model.Say("Edited."))
+		wantEqual(t, "the answer", r.Answer, "Edited.")
+		wantEqual(t, "the view", r.View, "contained")
+		wantEqual(t, "the changes", r.Changes, []harness.Change{
+			{Path: "greeting.txt", Kind: "modified", Added: 1, Removed: 1, State: "applied", Target: "disk"},
+		})
+		wantEqual(t, "the file", w.Read("greeting.txt"), "hello\nmoon\n")
+
+		r = c.done(nil, model.Seen("marmalade", "never said"))
+		wantEqual(t, "the follow-up's answer", r.Answer, "[true,false]")
+		wantEqual(t, "the follow-up's changes", r.Changes, nil)
+
+		r = wantStatus(t, c.play(nil, model.Escalate("touch allowed.txt")), "needs_input")
+		wantText(t, "the question", r.Text, "touch allowed.txt")
+		wantStatus(t, c.respond(r, "allow"), "done")
+		r = c.respond(c.play(nil, model.Escalate("touch rejected.txt")), "reject")
+		if r.Status != "done" && r.Status != "incomplete" { // some agents stop at a rejection, with no word
+			t.Errorf("after a rejection the status is %q:\n%s", r.Status, r.Text)
+		}
+		wantEqual(t, "the allowed and the rejected command ran",
+			[]bool{w.Exists("allowed.txt"), w.Exists("rejected.txt")}, []bool{true, false})
+	})
+}
+
+func TestDirectView(t *testing.T) {
+	t.Parallel()
+	forAgents(t, allAgents(), func(t *testing.T, agent harness.Agent) {
+		w := harness.New(t, agent)
+		w.Write("greeting.txt", "hello\nworld\n")
+		w.Write("draft.txt", "saved\n")
+		c := newChat(t, w, agent, "--view", "direct", "--permissions", "approve-all")
+
+		r := c.done(harness.Args{"buffers": []harness.Args{{"path": "draft.txt", "text": "typed, not saved\n"}}},
+			model.Read("greeting.txt"), model.Edit("greeting.txt", "world", "moon"), model.Seen("typed, not saved"))
+		wantEqual(t, "the view", r.View, "direct")
+		wantEqual(t, "whether the unsaved text was in the prompt", r.Answer, "[true]")
+		wantEqual(t, "the edited file", w.Read("greeting.txt"), "hello\nmoon\n")
+		wantEqual(t, "the unsaved file", w.Read("draft.txt"), "saved\n")
+	})
+}
+
+func TestDeniedCommandUnderApproveAll(t *testing.T) {
+	t.Parallel()
+	forAgents(t, allAgents(), func(t *testing.T, agent harness.Agent) {
+		w := harness.New(t, agent)
+		w.Configure("permissions = 'approve-all'\n[sandbox]\ndeny_commands = ['touch']")
+		c := newChat(t, w, agent)
+
+		r := c.done(nil, model.Shell("cp /dev/null allowed.txt"))
+		if !w.Exists("allowed.txt") {
+			t.Fatalf("an allowed command did not run: %q", c.toolResults(1))
+		}
+		if agent.Name == "codex" { // it asks only to leave its own sandbox
+			wantText(t, "the first result", r.Text, "deny rules")
+		}
+		r = c.play(nil, model.Escalate(`sh -c 'true && touch denied.txt'`))
+		if w.Exists("denied.txt") || len(r.Changes) > 0 {
+			t.Errorf("the denied command ran:\n%s", r.Text)
+		}
+		wantText(t, "the result", r.Text, "touch")
+	})
+}
