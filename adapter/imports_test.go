@@ -11,82 +11,139 @@ import (
 	"testing"
 )
 
-// mayImport lists, for each part of the product, the other parts and the protocol libraries
-// that it may use. A part includes the packages under it.
-var mayImport = map[string][]string{
-	"cmd":     {"adapter"},
-	"adapter": {"config", "console", "demo", "doctor", "link", "lspserver", "mcpserver", "runner", "sandbox", "session", "setup", "trace", "workspace"},
+// importRules has a line for each package of the product: its name, and which of our packages
+// and of the protocol libraries it may import. Names leave out adapter/internal.
+const importRules = `
+# The programs
+cmd/acp-lsp: adapter
+cmd/acp-mcp: adapter
+adapter: config console demo doctor link lspserver mcpserver runner sandbox session setup trace workspace
 
-	"mcpserver": {"config", "session", "text", "workspace", "mcp-go"},
-	"lspserver": {"config", "sandbox", "session", "text", "workspace", "jsonrpc2", "protocol"},
-	"runner":    {"console", "session", "workspace"},
-	"doctor":    {"config", "console", "link", "session"},
-	"setup":     {"editors"},
+# The command line
+console:
+doctor: config console link session
+runner: console session workspace
+setup: editors
+trace:
 
-	"config":    {"sandbox"},
-	"link":      {"workspace"},
-	"session":   {"acp", "config", "sandbox", "text", "workspace"},
-	"workspace": {"sandbox", "text"},
+# The MCP face
+mcpserver: config session workspace mcp-go
 
-	"acp":  {"jsonrpc2"},
-	"demo": {"jsonrpc2"},
+# The LSP face
+lspserver: config lspserver/instruction sandbox session text workspace jsonrpc2 protocol
+lspserver/instruction:
 
-	"console": nil, "editors": nil, "git": nil, "paths": nil, "phrase": nil, "sandbox": nil, "text": nil, "trace": nil,
-}
+# The link to an editor
+link: workspace
 
-// basics import nothing, and any part under adapter may use them.
-var basics = []string{"git", "paths", "phrase"}
+# Sessions
+session: acp config sandbox text workspace
 
-// testSupport is imported by tests alone, and may use anything.
-var testSupport = []string{"test"}
+# The workspace
+workspace: sandbox text workspace/disk workspace/mirror workspace/survey
+workspace/disk:
+workspace/mirror: workspace/disk workspace/survey
+workspace/survey: sandbox workspace/disk
+
+# Agents and their settings
+config: sandbox
+demo: jsonrpc2
+
+# The ACP client
+acp: jsonrpc2
+acp/acptest:
+acp/acptest/conform:
+
+# Confinement
+sandbox:
+
+# Leaves
+editors:
+git:
+paths:
+phrase:
+text:
+`
+
+// commonLeaves may be imported by any package under adapter, except by text and by each other.
+var commonLeaves = []string{"change", "editor", "git", "paths", "phrase"}
 
 func TestImportsRunOneWay(t *testing.T) {
-	module := os.DirFS("..")
-	err := fs.WalkDir(module, ".", func(name string, entry fs.DirEntry, err error) error {
+	rules := map[string][]string{}
+	for line := range strings.Lines(importRules) {
+		if name, allowed, ok := strings.Cut(line, ":"); ok && !strings.HasPrefix(line, "#") {
+			rules[name] = strings.Fields(allowed)
+		}
+	}
+	found := map[string]bool{}
+	for _, file := range productFiles(t) {
+		name := shortName("acpbridge/" + path.Dir(file))
+		found[name] = true
+		allowed, known := rules[name]
+		if !known {
+			t.Errorf("%s is in a new package: add %q to importRules", file, name)
+			continue
+		}
+		if strings.HasPrefix(file, "adapter/") && name != "text" && !slices.Contains(commonLeaves, name) {
+			allowed = slices.Concat(allowed, commonLeaves)
+		}
+		for _, imported := range importsOf(t, file) {
+			if !slices.Contains(allowed, imported) {
+				t.Errorf("%s imports %s, but %s may use only %v", file, imported, name, allowed)
+			}
+		}
+	}
+	for name := range rules {
+		if !found[name] {
+			t.Errorf("importRules names %q, which is no package", name)
+		}
+	}
+}
+
+// productFiles returns the module's Go files for every system, without tests and what only tests use.
+func productFiles(t *testing.T) (files []string) {
+	err := fs.WalkDir(os.DirFS(".."), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
-		case entry.IsDir() && slices.Contains([]string{".git", "node_modules", "testdata", "acptest"}, entry.Name()):
+		case name == "adapter/internal/test", entry.IsDir() && slices.Contains([]string{".git", "node_modules", "testdata"}, entry.Name()):
 			return fs.SkipDir
 		case path.Ext(name) == ".go" && !strings.HasSuffix(name, "_test.go"):
-			checkImports(t, name)
+			files = append(files, name)
 		}
 		return nil
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
+	return files
 }
 
-func checkImports(t *testing.T, name string) {
-	from := partOf("acpbridge/" + path.Dir(name))
-	allowed, known := mayImport[from]
-	if !known {
-		if !slices.Contains(testSupport, from) {
-			t.Errorf("%s is in a new part: add %q to mayImport", name, from)
-		}
-		return
-	}
-	if strings.HasPrefix(name, "adapter/") && from != "text" && !slices.Contains(basics, from) {
-		allowed = slices.Concat(allowed, basics)
-	}
+// importsOf returns the short names of what a file imports.
+func importsOf(t *testing.T, name string) (names []string) {
 	file, err := parser.ParseFile(token.NewFileSet(), "../"+name, nil, parser.ImportsOnly)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, spec := range file.Imports {
-		if to := partOf(strings.Trim(spec.Path.Value, `"`)); to != "" && to != from && !slices.Contains(allowed, to) {
-			t.Errorf("%s imports %s, but %s may use only %v", name, spec.Path.Value, from, allowed)
+		if name := shortName(strings.Trim(spec.Path.Value, `"`)); name != "" {
+			names = append(names, name)
 		}
 	}
+	return names
 }
 
-// partOf names the part or protocol library that a package belongs to, or nothing for any other.
-func partOf(importPath string) string {
-	for _, parent := range []string{"acpbridge/adapter/internal/", "acpbridge/", "github.com/mark3labs/", "go.lsp.dev/"} {
-		if rest, ok := strings.CutPrefix(importPath, parent); ok && importPath != "go.lsp.dev/uri" {
-			part, _, _ := strings.Cut(rest, "/")
-			return part
+// shortName returns what importRules calls a package, or nothing for one that anyone may import.
+func shortName(importPath string) string {
+	switch {
+	case strings.HasPrefix(importPath, "github.com/mark3labs/mcp-go/"):
+		return "mcp-go"
+	case importPath == "go.lsp.dev/uri":
+		return ""
+	}
+	for _, parent := range []string{"acpbridge/adapter/internal/", "acpbridge/", "go.lsp.dev/"} {
+		if name, ok := strings.CutPrefix(importPath, parent); ok {
+			return name
 		}
 	}
 	return ""
