@@ -4,6 +4,7 @@ package adapter_test
 
 import (
 	"cmp"
+	"context"
 	"flag"
 	"os"
 	"path/filepath"
@@ -17,6 +18,7 @@ import (
 
 	"acpbridge/adapter/internal/test/testkit"
 	"acpbridge/adapter/internal/text"
+	"acpbridge/sandbox"
 )
 
 var update = flag.Bool("update", false, "rewrite the expectations in golden files")
@@ -145,8 +147,10 @@ func (w *world) play(sections []txtar.File) []txtar.File {
 	return slices.Concat(want, w.traffic(), w.changedFiles(), changedBuffers)
 }
 
-// configure completes the archive's configuration with its agents. Containment
-// is off, so that a result does not depend on whether bubblewrap is installed.
+var containment = sync.OnceValue(func() error { return sandbox.ProbeContainer(context.Background()) })
+
+// configure completes the archive's configuration with its agents. Containment is off unless
+// the archive requires it, so that a result does not depend on whether bubblewrap is installed.
 func (w *world) configure(given string) {
 	file := filepath.Join(w.home, ".config", "acp-bridge", "config.toml")
 	if _, err := os.Stat(file); err == nil {
@@ -157,6 +161,11 @@ func (w *world) configure(given string) {
 		config["default_agent"] = w.agents[0].name
 	}
 	w.check(toml.Unmarshal([]byte(given), &config))
+	if config["contain"] == "require" {
+		if err := containment(); err != nil {
+			w.t.Skip(err)
+		}
+	}
 	table := func(parent map[string]any, key string) map[string]any {
 		if parent[key] == nil {
 			parent[key] = map[string]any{}
