@@ -90,6 +90,15 @@ local function diagnostics_in(buf, range)
   end, vim.diagnostic.get(buf)))
 end
 
+--- Reports whether the user is in a completion menu or on a snippet's placeholder. Neovim remembers
+--- those by line number, so after an edit above, the next key would replace other lines.
+---@param buf integer
+---@return boolean
+local function is_completing(buf)
+  local selecting = api.nvim_get_mode().mode:find("^[sS\19]") ~= nil
+  return buf == api.nvim_get_current_buf() and (selecting or vim.fn.complete_info({ "mode" }).mode ~= "")
+end
+
 --- Applies an edit as an undo step of its own, even in Insert mode. A stale edit is refused
 --- quietly, where Neovim would print a warning and report success; the server merges again.
 ---@param params lsp.ApplyWorkspaceEditParams
@@ -100,6 +109,9 @@ local function apply_edit(_, params, ctx)
   local buf = vim.uri_to_bufnr(document.uri)
   if not api.nvim_buf_is_loaded(buf) or vim.lsp.util.buf_versions[buf] > document.version then
     return { applied = false, failureReason = "the buffer has changed" }
+  end
+  if is_completing(buf) then
+    return { applied = false, failureReason = "completing" } -- At this word the server tries again.
   end
   local function end_undo_step()
     api.nvim_buf_call(buf, function()
