@@ -27,7 +27,8 @@ setup: editors
 trace:
 
 # The MCP face
-mcpserver: config session workspace mcp-go
+mcpserver: config mcpserver/stdio session workspace mcp-go
+mcpserver/stdio: mcp-go
 
 # The LSP face
 lspserver: config lspserver/instruction sandbox session text workspace jsonrpc2 protocol

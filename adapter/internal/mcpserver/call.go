@@ -68,7 +68,7 @@ func (c *call) ask(ctx, patience context.Context, req mcp.InputRequest, then con
 	if req.Elicitation != nil {
 		params = req.Elicitation
 	}
-	reply, err := c.conn.request(patience, req.Method, params)
+	reply, err := c.conn.Request(patience, req.Method, params)
 	if err != nil {
 		c.Log.Debug("mcp: the host did not reply", "method", req.Method, "error", err)
 	}

@@ -88,7 +88,7 @@ func TestAnUnansweredDialogIsWithdrawn(t *testing.T) {
 	turn := w.await(id, func(r session.Result) bool { return r.Question != nil })
 	withdrawn := func(dialog incoming) {
 		t.Helper()
-		if m := c.receive(); m.Method != "notifications/cancelled" || string(m.Params) != string(mustJSON(cancellation{dialog.ID})) {
+		if m := c.receive(); m.Method != "notifications/cancelled" || string(m.Params) != string(mustJSON(object{"requestId": dialog.ID})) {
 			t.Fatalf("got %s %s %s", m.Method, m.Params, m.Result)
 		}
 	}

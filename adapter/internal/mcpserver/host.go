@@ -2,7 +2,6 @@ package mcpserver
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -66,43 +65,4 @@ func (h host) waits(progress bool) (usual, longest time.Duration) {
 		return safeWait, safeWait
 	}
 	return safeWait, maxWait
-}
-
-// A peer is where mcp-go keeps what `initialize` said.
-type peer struct {
-	notifications chan mcp.JSONRPCNotification
-
-	mu   sync.Mutex
-	info mcp.Implementation
-	caps mcp.ClientCapabilities
-}
-
-func (*peer) Initialize()       {}
-func (*peer) Initialized() bool { return true }
-func (*peer) SessionID() string { return "stdio" }
-
-func (p *peer) NotificationChannel() chan<- mcp.JSONRPCNotification { return p.notifications }
-
-func (p *peer) GetClientInfo() mcp.Implementation {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.info
-}
-
-func (p *peer) SetClientInfo(info mcp.Implementation) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.info = info
-}
-
-func (p *peer) GetClientCapabilities() mcp.ClientCapabilities {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.caps
-}
-
-func (p *peer) SetClientCapabilities(caps mcp.ClientCapabilities) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.caps = caps
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/mcpserver/stdio"
 	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/workspace"
 )
@@ -41,14 +42,14 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, opts Options) error
 	for _, t := range tools() {
 		dispatcher.AddTool(mcp.Tool{Name: t.name}, f.handler(t))
 	}
-	f.conn = newConn(dispatcher, opts.Log)
-	return f.conn.run(ctx, in, out)
+	f.conn = stdio.New(dispatcher, opts.Log)
+	return f.conn.Run(ctx, in, out)
 }
 
 // A face is the state that calls share.
 type face struct {
 	Options
-	conn      *conn
+	conn      *stdio.Conn
 	suspended suspensions
 	starters  sync.Map // *session.Turn to the context of the call that started it, while that call lasts
 }

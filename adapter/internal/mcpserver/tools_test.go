@@ -13,6 +13,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/mcpserver/stdio"
 	"acpbridge/adapter/internal/session"
 )
 
@@ -121,10 +122,10 @@ func TestTheManualIsInStep(t *testing.T) {
 		has("%s | %d s | %d s |", title, usual/time.Second, longest/time.Second)
 	}
 	has("in %.0f minutes is rejected", session.QuestionTimeout.Minutes())
-	has("| %d MiB,", maxMessage>>20)
+	has("| %d MiB,", stdio.MaxMessage>>20)
 	has("| %d KiB |", maxDialog>>10)
 	has("| 2 to %d |", maxCompared)
-	has("| %d |", maxCalls)
+	has("| %d |", stdio.MaxCalls)
 }
 
 func annotated(tool mcp.Tool) string {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"acpbridge/adapter/internal/mcpserver/stdio"
 	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/workspace"
@@ -50,7 +51,7 @@ func (c *call) awaitAbandoned(ctx context.Context, id string) bool {
 	if err != nil {
 		return false
 	}
-	if starter, ok := c.starters.Load(turn); !ok || !cancelled(starter.(context.Context)) {
+	if starter, ok := c.starters.Load(turn); !ok || !stdio.Cancelled(starter.(context.Context)) {
 		return turn.Result().Status.Ended()
 	}
 	select {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"acpbridge/adapter/internal/mcpserver/stdio"
 	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/workspace"
 )
@@ -147,7 +148,7 @@ func TestTooManyCallsAndRepeatedIDsAreRefused(t *testing.T) {
 	}
 	c.send(object{"id": c.begin("agent_wait", object{"session": id, "wait_seconds": 3600}), "method": "ping"})
 	refused("use a new id")
-	for range maxCalls {
+	for range stdio.MaxCalls {
 		c.begin("agent_wait", object{"session": id, "wait_seconds": 3600})
 	}
 	refused("requests are in progress")

@@ -11,6 +11,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/sourcegraph/conc"
 
+	"acpbridge/adapter/internal/mcpserver/stdio"
 	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session"
 )
@@ -61,12 +62,12 @@ func (c *call) follow(ctx context.Context, w *watch) (*mcp.CallToolResult, error
 // release ends a call's hold on the turns that it started. If the host has
 // cancelled the call they are cancelled too, since nobody has their handles.
 func (c *call) release(ctx context.Context, w *watch) {
-	if cancelled(ctx) {
+	if stdio.Cancelled(ctx) {
 		for _, turn := range w.turns {
 			turn.Cancel()
 		}
 		for _, turn := range w.turns {
-			awaitAny([]<-chan struct{}{turn.Done(), c.conn.broken})
+			awaitAny([]<-chan struct{}{turn.Done(), c.conn.Done()})
 		}
 	}
 	for _, turn := range w.turns {
@@ -159,7 +160,7 @@ func (c *call) reportProgress(w *watch) (stop func()) {
 				if doing := w.activity(); doing != last || now.Sub(lastAt) >= heartbeat {
 					last, lastAt = doing, now
 					c.reported++
-					c.conn.offer("notifications/progress", map[string]any{"progressToken": c.token, "progress": c.reported, "message": doing})
+					c.conn.Notify("notifications/progress", map[string]any{"progressToken": c.token, "progress": c.reported, "message": doing})
 				}
 			}
 		}

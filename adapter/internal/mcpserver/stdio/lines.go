@@ -1,4 +1,4 @@
-package mcpserver
+package stdio
 
 import (
 	"bufio"
@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	maxMessage = 64 << 20
+	// MaxMessage bounds a line from the host, in bytes.
+	MaxMessage = 64 << 20
 	// edge is how much of each end of an oversized message is searched for its id.
 	edge = 256
 )
@@ -41,10 +42,10 @@ func readLine(r *bufio.Reader, limit int) (line, error) {
 	}
 }
 
-// salvageID finds the id of a request that cannot be parsed, so that its error
+// findID finds the id of a request that cannot be parsed, so that its error
 // reaches the call that waits for it. Clients write the id before or after the
 // params, with only short strings between it and the brace.
-func salvageID(data []byte) json.RawMessage {
+func findID(data []byte) json.RawMessage {
 	const (
 		id     = `"id"\s*:\s*(0|-?[1-9]\d*|"[\w .:/-]*")\s*`
 		member = `"(?:jsonrpc|method)"\s*:\s*"[^"]*"\s*`

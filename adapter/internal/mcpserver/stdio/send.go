@@ -1,10 +1,11 @@
-package mcpserver
+package stdio
 
 import (
 	"context"
 	"encoding/json"
 	"fmt"
 	"strconv"
+	"sync"
 
 	"github.com/mark3labs/mcp-go/mcp"
 )
@@ -25,34 +26,34 @@ func failure(id json.RawMessage, code int, text string) outgoing {
 	return outgoing{JSONRPC: mcp.JSONRPC_VERSION, ID: id, Error: &mcp.JSONRPCErrorDetails{Code: code, Message: text}}
 }
 
-func (c *conn) refuse(id json.RawMessage, code int, text string) {
+func (c *Conn) refuse(id json.RawMessage, code int, text string) {
 	c.log.Warn("mcp: refused a message", "reason", text)
 	c.send(failure(id, code, text))
 }
 
 // send queues a message, if there is one, and waits while the host is behind.
-func (c *conn) send(m any) {
+func (c *Conn) send(m any) {
 	if m != nil {
 		c.enqueue(c.encode(m))
 	}
 }
 
-func (c *conn) enqueue(data []byte) {
+func (c *Conn) enqueue(data []byte) {
 	select {
 	case c.outbox <- data:
-	case <-c.broken:
+	case <-c.done:
 	}
 }
 
-// offer queues a notification, unless the host is behind with its reading.
-func (c *conn) offer(method mcp.MCPMethod, params any) {
+// Notify queues a notification, unless the host is behind with its reading.
+func (c *Conn) Notify(method mcp.MCPMethod, params any) {
 	select {
 	case c.outbox <- c.encode(outgoing{JSONRPC: mcp.JSONRPC_VERSION, Method: method, Params: params}):
 	default:
 	}
 }
 
-func (c *conn) encode(m any) []byte {
+func (c *Conn) encode(m any) []byte {
 	data, err := json.Marshal(m)
 	if err != nil {
 		c.log.Error("mcp: cannot encode a message", "error", err)
@@ -61,21 +62,12 @@ func (c *conn) encode(m any) []byte {
 	return append(data, '\n')
 }
 
-// request calls the host, which only revisions before 2026-07-28 allow.
+// Request calls the host, which only revisions before 2026-07-28 allow.
 // If ctx ends first, the request is withdrawn.
-func (c *conn) request(ctx context.Context, method mcp.MCPMethod, params any) (json.RawMessage, error) {
+func (c *Conn) Request(ctx context.Context, method mcp.MCPMethod, params any) (json.RawMessage, error) {
 	response := make(chan message, 1)
-	c.mu.Lock()
-	c.lastID++
-	id := json.RawMessage(strconv.Itoa(c.lastID))
-	c.pending[string(id)] = response
-	c.mu.Unlock()
-	defer func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		delete(c.pending, string(id))
-	}()
-
+	id := c.requests.add(response)
+	defer c.requests.remove(id)
 	select {
 	case c.outbox <- c.encode(outgoing{JSONRPC: mcp.JSONRPC_VERSION, ID: id, Method: method, Params: params}):
 	case <-ctx.Done():
@@ -88,7 +80,31 @@ func (c *conn) request(ctx context.Context, method mcp.MCPMethod, params any) (j
 		}
 		return m.Result, nil
 	case <-ctx.Done():
-		c.offer(mcp.MethodNotificationCancelled, cancellation{id})
+		c.Notify(mcp.MethodNotificationCancelled, cancellation{id})
 		return nil, ctx.Err()
 	}
+}
+
+// requests holds our requests that the host has yet to answer.
+type requests struct {
+	mu      sync.Mutex
+	lastID  int
+	waiting map[string]chan<- message // by id
+}
+
+func (rs *requests) add(response chan<- message) (id json.RawMessage) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	rs.lastID++
+	id = json.RawMessage(strconv.Itoa(rs.lastID))
+	rs.waiting[string(id)] = response
+	return id
+}
+
+// remove returns where the response goes, or nil if nobody waits for it.
+func (rs *requests) remove(id json.RawMessage) chan<- message {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	defer delete(rs.waiting, string(id))
+	return rs.waiting[string(id)]
 }
