@@ -27,7 +27,8 @@ setup: editors
 trace:
 
 # The MCP face
-mcpserver: config mcpserver/stdio session workspace mcp-go
+mcpserver: config mcpserver/render mcpserver/stdio session workspace mcp-go
+mcpserver/render: session workspace
 mcpserver/stdio: mcp-go
 
 # The LSP face

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -12,33 +13,6 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 )
-
-// arguments holds those of every tool. A tool's params say which it takes.
-type arguments struct {
-	Prompt      string         `json:"prompt"`
-	Agent       string         `json:"agent"`
-	Agents      []string       `json:"agents"`
-	Session     string         `json:"session"`
-	Cwd         string         `json:"cwd"`
-	Files       []string       `json:"files"`
-	Buffers     []hostBuffer   `json:"buffers"`
-	Model       string         `json:"model"`
-	Mode        string         `json:"mode"`
-	Effort      string         `json:"effort"`
-	Edits       string         `json:"edits"`
-	WaitSeconds *float64       `json:"wait_seconds"`
-	Request     string         `json:"request"`
-	Answer      string         `json:"answer"`
-	Values      map[string]any `json:"values"`
-	Close       bool           `json:"close"`
-	Action      string         `json:"action"`
-	Offset      float64        `json:"offset"` // some hosts write 7000 as 7000.0
-}
-
-type hostBuffer struct {
-	Path string `json:"path"`
-	Text string `json:"text"`
-}
 
 // A param is one argument of a tool. It gives the schema, the check and the
 // words of the error, so that the three cannot disagree.
@@ -48,6 +22,33 @@ type param struct {
 	required bool
 	values   []string // if not empty, the only ones allowed
 	about    string
+}
+
+// paramsOf reads a tool's arguments from the fields of A. The json tag has the name, and
+// omitempty unless the argument is required; about describes it, and values lists those allowed.
+func paramsOf[A any]() (params []param) {
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[A]()) {
+		if field.Anonymous {
+			continue
+		}
+		name, optional := strings.CutSuffix(field.Tag.Get("json"), ",omitempty")
+		params = append(params, param{
+			name:     name,
+			kind:     kindOf(field.Type),
+			required: !optional,
+			values:   strings.Fields(field.Tag.Get("values")),
+			about:    field.Tag.Get("about"),
+		})
+	}
+	return params
+}
+
+// A wholeNumber is a float, because some hosts write 7000 as 7000.0.
+type wholeNumber float64
+
+type hostBuffer struct {
+	Path string `json:"path"`
+	Text string `json:"text"`
 }
 
 // A kind is a type of argument, in the words that an error uses.
@@ -62,6 +63,26 @@ const (
 	stringList kind = "a list of strings, none empty"
 	bufferList kind = `a list of {"path": string, "text": string}`
 )
+
+func kindOf(t reflect.Type) kind {
+	switch reflect.Zero(t).Interface().(type) {
+	case string:
+		return aString
+	case *float64:
+		return aNumber
+	case wholeNumber:
+		return anInteger
+	case bool:
+		return aBoolean
+	case map[string]any:
+		return anObject
+	case []string:
+		return stringList
+	case []hostBuffer:
+		return bufferList
+	}
+	panic("no kind of argument is a " + t.String())
+}
 
 type schema struct {
 	Type        string            `json:"type"`
@@ -137,29 +158,27 @@ func (t tool) schema() json.RawMessage {
 	return mustJSON(s)
 }
 
-// decode checks a call's arguments. Null and the empty string count as absent,
-// since some models must fill in every field.
-func (t tool) decode(call mcp.CallToolParams) (arguments, error) {
-	var args arguments
+// decode checks a call's arguments and stores them in args. Null and the empty
+// string count as absent, since some models must fill in every field.
+func (t tool) decode(call mcp.CallToolParams, args any) error {
 	given, ok := call.Arguments.(map[string]any)
 	if !ok && call.Arguments != nil {
-		return args, fmt.Errorf("the arguments must be an object; %s", t.usage())
+		return fmt.Errorf("the arguments must be an object; %s", t.usage())
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if !slices.ContainsFunc(t.params, func(p param) bool { return p.name == name }) {
-			return args, fmt.Errorf("unknown argument %q; %s", phrase.Clip(name, 80), t.usage())
+			return fmt.Errorf("unknown argument %q; %s", phrase.Clip(name, 80), t.usage())
 		}
 	}
 	for _, p := range t.params {
 		if err := p.check(given[p.name]); err != nil {
-			return args, fmt.Errorf("%w; %s", err, t.usage())
+			return fmt.Errorf("%w; %s", err, t.usage())
 		}
 	}
 	if len(given) == 0 {
-		return args, nil
+		return nil
 	}
-	err := json.Unmarshal(call.RawArguments, &args)
-	return args, err
+	return json.Unmarshal(call.RawArguments, args)
 }
 
 func (p param) check(value any) error {
@@ -188,4 +207,13 @@ func (t tool) usage() string {
 		}
 	}
 	return fmt.Sprintf("call %s(%s)", t.name, strings.Join(names, ", "))
+}
+
+// mustJSON encodes a value of our own making, or one that was decoded from JSON.
+func mustJSON(v any) json.RawMessage {
+	data, err := json.Marshal(v)
+	if err != nil {
+		panic(err)
+	}
+	return data
 }

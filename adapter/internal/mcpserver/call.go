@@ -2,16 +2,13 @@ package mcpserver
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/json"
 	"errors"
-	"maps"
-	"sync"
+	"fmt"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
-	"github.com/mark3labs/mcp-go/server"
 
+	"acpbridge/adapter/internal/mcpserver/render"
 	"acpbridge/adapter/internal/session"
 )
 
@@ -19,7 +16,6 @@ import (
 type call struct {
 	*face
 	tool     string
-	args     arguments
 	host     host
 	token    mcp.ProgressToken // nil if the host wants no progress
 	deadline time.Time         // when it stops waiting, for a turn or for the user
@@ -27,103 +23,37 @@ type call struct {
 	reported int               // progress notifications so far
 }
 
-func (f *face) newCall(ctx context.Context, tool string, args arguments, meta *mcp.Meta) *call {
-	c := &call{face: f, tool: tool, args: args, host: hostOf(ctx)}
+func (f *face) newCall(ctx context.Context, tool string, meta *mcp.Meta) *call {
+	c := &call{face: f, tool: tool, host: hostOf(ctx)}
 	if meta != nil {
 		c.token = meta.ProgressToken
 	}
-	wait, longest := c.host.waits(c.token != nil)
-	if seconds := args.WaitSeconds; seconds != nil {
-		wait = time.Duration(min(*seconds, longest.Seconds()) * float64(time.Second))
-	}
-	c.deadline = time.Now().Add(wait)
 	return c
 }
 
-// A continuation is the rest of a call that has asked the host something. It
-// must use the call and context that it is given, which may be a later
-// request's. The reply is empty if the host gave none.
-type continuation func(c *call, ctx context.Context, reply json.RawMessage) (*mcp.CallToolResult, error)
-
-const (
-	// maxRounds is below the ten input_required results in a row at which clients give up.
-	maxRounds = 8
-	inputKey  = "input"
-)
-
-// ask puts a request to the host and goes on with then, in either protocol era.
-// An older host is called, until patience ends. A modern one gets the request as
-// this call's result, and repeats the call with its reply, or never does.
-func (c *call) ask(ctx, patience context.Context, req mcp.InputRequest, then continuation) (*mcp.CallToolResult, error) {
-	if c.host.modern {
-		if c.rounds >= maxRounds {
-			return then(c, ctx, nil)
-		}
-		state := c.suspended.add(suspension{tool: c.tool, rounds: c.rounds + 1, then: then})
-		result := server.NewInputRequestBuilder(state).ToolResult()
-		result.InputRequests = mcp.InputRequests{inputKey: req}
-		return result, nil
-	}
-	var params any
-	if req.Elicitation != nil {
-		params = req.Elicitation
-	}
-	reply, err := c.conn.Request(patience, req.Method, params)
-	if err != nil {
-		c.Log.Debug("mcp: the host did not reply", "method", req.Method, "error", err)
-	}
-	return then(c, ctx, reply)
+// waitArg is part of the arguments of each tool that waits for a turn.
+type waitArg struct {
+	WaitSeconds *float64 `json:"wait_seconds,omitempty" about:"Omit for a wait that is safe in this host"`
 }
 
-// resume goes on with the call that was answered with input_required.
-func (c *call) resume(ctx context.Context, retry mcp.MultiRoundTripParams) (*mcp.CallToolResult, error) {
-	s, ok := c.suspended.take(retry.RequestState)
-	if !ok || s.tool != c.tool {
-		return nil, errors.New("this requestState is unknown, used or expired, and nothing was done; find the session with agent_list and go on with agent_wait")
+func (a waitArg) seconds() *float64 { return a.WaitSeconds }
+
+// setDeadline goes by the host, unless args has a waitArg that is set.
+func (c *call) setDeadline(args any) {
+	wait, longest := c.host.waits(c.token != nil)
+	if a, ok := args.(interface{ seconds() *float64 }); ok && a.seconds() != nil {
+		wait = time.Duration(min(*a.seconds(), longest.Seconds()) * float64(time.Second))
 	}
-	c.rounds = s.rounds
-	reply, err := json.Marshal(retry.InputResponses[inputKey])
-	if err != nil {
-		return nil, err
+	c.deadline = time.Now().Add(wait)
+}
+
+// explain adds, to an error about a session, what to send over MCP.
+func explain(err error, id string) error {
+	switch {
+	case errors.Is(err, session.ErrBusy) && !errors.Is(err, session.ErrElsewhere):
+		return fmt.Errorf("%w (%s, or agent_cancel)", err, render.Call("agent_wait", id, ""))
+	case errors.Is(err, session.ErrUnknownSession):
+		return fmt.Errorf("%w (agent_list lists them)", err)
 	}
-	return s.then(c, ctx, reply)
-}
-
-// suspensions holds the calls that wait for a modern host to repeat them. The
-// host gets only a random key, good once, so it can forge and replay nothing.
-type suspensions struct {
-	mu    sync.Mutex
-	byKey map[string]suspension
-}
-
-type suspension struct {
-	tool   string
-	rounds int
-	then   continuation
-	since  time.Time
-}
-
-// suspensionLife outlasts a question, so that a late reply still learns how the turn went.
-const suspensionLife = 6 * session.QuestionTimeout
-
-func (s suspension) expired() bool { return time.Since(s.since) > suspensionLife }
-
-func (ss *suspensions) add(s suspension) (key string) {
-	ss.mu.Lock()
-	defer ss.mu.Unlock()
-	if ss.byKey == nil {
-		ss.byKey = map[string]suspension{}
-	}
-	maps.DeleteFunc(ss.byKey, func(_ string, old suspension) bool { return old.expired() })
-	key, s.since = rand.Text(), time.Now()
-	ss.byKey[key] = s
-	return key
-}
-
-func (ss *suspensions) take(key string) (suspension, bool) {
-	ss.mu.Lock()
-	defer ss.mu.Unlock()
-	s, ok := ss.byKey[key]
-	delete(ss.byKey, key)
-	return s, ok && !s.expired()
+	return err
 }

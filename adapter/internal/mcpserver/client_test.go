@@ -200,8 +200,7 @@ func (c *client) retry(tool string, args object, state string, reply object) {
 type outcome struct {
 	session.Result
 	Results []outcome
-	Totals  totals
-	Omitted omitted
+	Totals  struct{ States map[workspace.State]int }
 	Next    string
 	Diff    string
 	Page    string `json:"text"`

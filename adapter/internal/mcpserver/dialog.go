@@ -8,6 +8,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"acpbridge/adapter/internal/mcpserver/render"
 	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session"
 )
@@ -31,7 +32,7 @@ func (h host) canAsk(q *session.Question) bool {
 // since a modern host that drops the dialog has no other word of it.
 func questionDialog(r session.Result) mcp.InputRequest {
 	q := r.Question
-	message := fmt.Sprintf("%s (session %s) asks: %s", r.Agent, r.Session, phrase.Clip(q.Title, maxLine))
+	message := fmt.Sprintf("%s (session %s) asks: %s", r.Agent, r.Session, phrase.Clip(q.Title, render.MaxLine))
 	if q.Detail != "" && !strings.HasSuffix(message, ": "+q.Detail) {
 		message += "\n\n" + excerpt(q.Detail)
 	}

@@ -9,12 +9,12 @@ import (
 	"context"
 	"io"
 	"log/slog"
-	"sync"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/mcpserver/render"
 	"acpbridge/adapter/internal/mcpserver/stdio"
 	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/workspace"
@@ -51,30 +51,22 @@ type face struct {
 	Options
 	conn      *stdio.Conn
 	suspended suspensions
-	starters  sync.Map // *session.Turn to the context of the call that started it, while that call lasts
+	starters  starters
 }
 
 // handler adapts a tool to mcp-go. Errors become tool errors, which a host
 // shows to its model, where a protocol error would not reach it.
 func (f *face) handler(t tool) server.ToolHandlerFunc {
 	return func(ctx context.Context, req mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		result, err := f.run(ctx, t, req)
+		result, err := t.serve(ctx, f.newCall(ctx, t.name, req.Params.Meta), req.Params)
 		if err != nil {
 			f.Log.Info("mcp: a call failed", "tool", t.name, "error", err)
-			return toolError(err), nil
+			return toolResult(render.Error(err)), nil
 		}
 		return result, nil
 	}
 }
 
-func (f *face) run(ctx context.Context, t tool, req mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-	args, err := t.decode(req.Params)
-	if err != nil {
-		return nil, err
-	}
-	c := f.newCall(ctx, t.name, args, req.Params.Meta)
-	if req.Params.RequestState != "" {
-		return c.resume(ctx, req.Params.MultiRoundTripParams)
-	}
-	return t.run(c, ctx)
+func toolResult(r render.Result) *mcp.CallToolResult {
+	return &mcp.CallToolResult{Content: []mcp.Content{mcp.NewTextContent(r.Text)}, RawStructuredContent: r.JSON, IsError: r.IsError}
 }

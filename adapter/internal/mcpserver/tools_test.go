@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"reflect"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -71,25 +69,6 @@ func TestBadArgumentsSayWhatToSend(t *testing.T) {
 	c.outcome(c.receive()).refused("must be an object")
 }
 
-func TestEveryParamHasAField(t *testing.T) {
-	for _, tool := range tools() {
-		for _, p := range tool.params {
-			if !slices.Contains(jsonNames[arguments](), p.name) {
-				t.Errorf("%s of %s would be ignored", p.name, tool.name)
-			}
-		}
-	}
-}
-
-func jsonNames[T any]() (names []string) {
-	for _, field := range reflect.VisibleFields(reflect.TypeFor[T]()) {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
 func TestTheManualIsInStep(t *testing.T) {
 	data, err := os.ReadFile("../../../docs/mcp.md")
 	if err != nil {
@@ -113,9 +92,6 @@ func TestTheManualIsInStep(t *testing.T) {
 	}
 	if n := strings.Count(manual, "\n| `agent_"); n != len(tools()) {
 		t.Errorf("docs/mcp.md has %d tools", n)
-	}
-	for _, name := range slices.Concat(jsonNames[turnForm](), jsonNames[compareForm](), jsonNames[changesForm](), jsonNames[transcriptForm]()) {
-		has("`%s`", name)
 	}
 	for title, name := range map[string]string{"Claude Code": "claude-code", "Gemini CLI": "gemini-cli-mcp-client", "Codex": "codex-mcp-client", "opencode otherwise": "opencode", "Any other": ""} {
 		usual, longest := host{name: name}.waits(false)

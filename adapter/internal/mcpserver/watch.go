@@ -11,6 +11,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/sourcegraph/conc"
 
+	"acpbridge/adapter/internal/mcpserver/render"
 	"acpbridge/adapter/internal/mcpserver/stdio"
 	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session"
@@ -30,7 +31,7 @@ type watch struct {
 func (c *call) follow(ctx context.Context, w *watch) (*mcp.CallToolResult, error) {
 	if w.started {
 		for _, turn := range w.turns {
-			c.starters.Store(turn, ctx)
+			c.starters.add(ctx, turn)
 		}
 		defer c.release(ctx, w)
 	}
@@ -71,7 +72,7 @@ func (c *call) release(ctx context.Context, w *watch) {
 		}
 	}
 	for _, turn := range w.turns {
-		c.starters.Delete(turn)
+		c.starters.remove(turn)
 	}
 }
 
@@ -80,19 +81,19 @@ func (c *call) release(ctx context.Context, w *watch) {
 func (c *call) askUser(ctx context.Context, w *watch, turn *session.Turn, r session.Result, moved <-chan struct{}) (*mcp.CallToolResult, error) {
 	q := r.Question
 	var watcher conc.WaitGroup
-	patience, withdraw := context.WithDeadline(ctx, c.deadline)
+	waiting, withdraw := context.WithDeadline(ctx, c.deadline)
 	quiet := c.reportProgress(w)
 	finish := func() { withdraw(); watcher.Wait(); quiet() }
 	defer finish()
 	watcher.Go(func() {
-		for patience.Err() == nil {
-			awaitAny([]<-chan struct{}{moved, turn.Done(), patience.Done()})
+		for waiting.Err() == nil {
+			awaitAny([]<-chan struct{}{moved, turn.Done(), waiting.Done()})
 			if moved = turn.Asked(); !isOpen(turn, q) {
 				withdraw()
 			}
 		}
 	})
-	return c.ask(ctx, patience, questionDialog(r), func(c *call, ctx context.Context, reply json.RawMessage) (*mcp.CallToolResult, error) {
+	return c.ask(ctx, waiting, questionDialog(r), func(c *call, ctx context.Context, reply json.RawMessage) (*mcp.CallToolResult, error) {
 		finish()
 		if answer, ok := readAnswer(q, reply); ok {
 			if err := turn.Respond(q.ID, answer); err != nil {
@@ -121,14 +122,14 @@ func (w *watch) result() *mcp.CallToolResult {
 		results = append(results, r)
 	}
 	if w.refused == nil {
-		return turnResult(results[0])
+		return toolResult(render.Turn(results[0]))
 	}
 	for i := range len(w.turns) + len(w.refused) {
 		if r, ok := w.refused[i]; ok {
 			results = slices.Insert(results, i, r)
 		}
 	}
-	return comparison(results)
+	return toolResult(render.Comparison(results))
 }
 
 const (
@@ -200,4 +201,10 @@ func awaitAny(channels []<-chan struct{}) {
 		cases[i] = reflect.SelectCase{Dir: reflect.SelectRecv, Chan: reflect.ValueOf(ch)}
 	}
 	reflect.Select(cases)
+}
+
+// withNotes puts notes before those of r, whose own list belongs to the turn.
+func withNotes(r session.Result, notes ...string) session.Result {
+	r.Notes = slices.Concat(notes, r.Notes)
+	return r
 }

@@ -1,4 +1,6 @@
-package mcpserver
+// Package render words the tools' results, as text and as JSON, and shortens both to fit
+// any host. It has no state and does no I/O.
+package render
 
 import (
 	"encoding/json"
@@ -8,16 +10,14 @@ import (
 	"unicode"
 
 	"acpbridge/adapter/internal/phrase"
-
-	"github.com/mark3labs/mcp-go/mcp"
 )
 
 const (
-	// maxResult bounds each form of a result, in bytes. The strictest host
+	// MaxResult bounds each form of a result, in bytes. The strictest host
 	// moves anything over 8 KB to a file.
-	maxResult = 7900
-	// maxLine bounds a note, a title or a step, so that one cannot crowd out the rest.
-	maxLine = 600
+	MaxResult = 7900
+	// MaxLine bounds a note, a title or a step, so that one cannot crowd out the rest.
+	MaxLine = 600
 )
 
 // A form is a result. Its JSON is the structured content, and its text says the same.
@@ -27,13 +27,14 @@ type form interface{ text() string }
 // each invalid byte with a character of three, as the conversion to runes does.
 func size(f form) int { return max(len(mustJSON(f)), len(string([]rune(f.text())))) }
 
-func toolResult(f form, isError bool) *mcp.CallToolResult {
-	return &mcp.CallToolResult{
-		Content:              []mcp.Content{mcp.NewTextContent(f.text())},
-		RawStructuredContent: mustJSON(f),
-		IsError:              isError,
-	}
+// A Result is what a tool returns. Either of its forms is enough alone.
+type Result struct {
+	Text    string
+	JSON    json.RawMessage
+	IsError bool
 }
+
+func resultOf(f form, isError bool) Result { return Result{f.text(), mustJSON(f), isError} }
 
 // A refusal is the result of a call that could not be carried out. It has no
 // status, which would be taken for that of the session's turn.
@@ -43,10 +44,11 @@ type refusal struct {
 
 func (r *refusal) text() string { return r.Error }
 
-func toolError(err error) *mcp.CallToolResult {
+// Error gives the reason why a call was refused.
+func Error(err error) Result {
 	r := &refusal{}
-	fit(r, maxResult, part{whole: len(err.Error()), set: func(n int) { r.Error = abridge(err.Error(), n) }})
-	return toolResult(r, true)
+	fit(r, MaxResult, part{whole: len(err.Error()), set: func(n int) { r.Error = abridge(err.Error(), n) }})
+	return resultOf(r, true)
 }
 
 // A part is a piece of a form that can be shortened.
@@ -105,7 +107,7 @@ func fit(f form, limit int, parts ...part) {
 // Items that could never fit are not tried, so a long list costs no more than a short one.
 func listPart[T any](all []T, shown *[]T, omitted *int, share int) part {
 	most := 0
-	for room := maxResult; most < len(all); most++ {
+	for room := MaxResult; most < len(all); most++ {
 		if room -= len(mustJSON(all[most])); room < 0 {
 			break
 		}

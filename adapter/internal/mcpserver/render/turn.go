@@ -1,12 +1,9 @@
-package mcpserver
+package render
 
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
-
-	"github.com/mark3labs/mcp-go/mcp"
 
 	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session"
@@ -29,14 +26,9 @@ type omitted struct {
 	RequestBytes int `json:"request_bytes,omitempty"`
 }
 
-func turnResult(r session.Result) *mcp.CallToolResult {
-	return toolResult(fitTurn(r, maxResult), r.Status == session.Failed)
-}
-
-// withNotes puts notes before those of r, whose own list belongs to the turn.
-func withNotes(r session.Result, notes ...string) session.Result {
-	r.Notes = slices.Concat(notes, r.Notes)
-	return r
+// Turn gives a turn as it stands, and the call to make next.
+func Turn(r session.Result) Result {
+	return resultOf(fitTurn(r, MaxResult), r.Status == session.Failed)
 }
 
 func fitTurn(r session.Result, limit int) *turnForm {
@@ -48,9 +40,9 @@ func fitTurn(r session.Result, limit int) *turnForm {
 	}
 	plan := make([]session.PlanStep, len(r.Plan))
 	for i, step := range r.Plan {
-		plan[i] = session.PlanStep{Text: phrase.Clip(step.Text, maxLine), Status: step.Status}
+		plan[i] = session.PlanStep{Text: phrase.Clip(step.Text, MaxLine), Status: step.Status}
 	}
-	activity := phrase.Clip(r.Activity, maxLine)
+	activity := phrase.Clip(r.Activity, MaxLine)
 
 	parts := []part{{whole: len(r.Error), share: 30, set: func(n int) { f.Error = abridge(r.Error, n) }}}
 	if r.Question != nil {
@@ -59,7 +51,7 @@ func fitTurn(r session.Result, limit int) *turnForm {
 	fit(f, limit, append(parts,
 		part{whole: len(activity), share: 10, set: func(n int) { f.Activity = phrase.Clip(activity, n) }},
 		listPart(clipped(r.Notes), &f.Notes, &f.Omitted.Notes, 15),
-		listPart(troubledFirst(r.Changes), &f.Changes, &f.Omitted.Changes, 15),
+		listPart(byUrgency(r.Changes), &f.Changes, &f.Omitted.Changes, 15),
 		listPart(plan, &f.Plan, &f.Omitted.Steps, 15),
 		part{whole: len(r.Answer), set: func(n int) {
 			if f.Answer, f.NextOffset = phrase.Prefix(r.Answer, n), r.NextOffset; n < len(r.Answer) {
@@ -72,7 +64,7 @@ func fitTurn(r session.Result, limit int) *turnForm {
 
 // questionParts shortens a question. Its address and schema are of use only whole.
 func (f *turnForm) questionParts(q session.Question) []part {
-	title := phrase.Clip(q.Title, maxLine)
+	title := phrase.Clip(q.Title, MaxLine)
 	shown := &session.Question{ID: q.ID}
 	f.Question = shown
 	count := func() {
@@ -93,13 +85,13 @@ func (f *turnForm) questionParts(q session.Question) []part {
 func clipped(notes []string) []string {
 	short := make([]string, len(notes))
 	for i, note := range notes {
-		short[i] = abridge(note, maxLine)
+		short[i] = abridge(note, MaxLine)
 	}
 	return short
 }
 
-// invocation writes a call for a model to copy; more is its further arguments.
-func invocation(tool, id, more string) string {
+// Call writes a call for a model to copy; more is its further arguments.
+func Call(tool, id, more string) string {
 	if more != "" {
 		more = ", " + more
 	}
@@ -109,10 +101,10 @@ func invocation(tool, id, more string) string {
 func nextCall(r session.Result) string {
 	switch {
 	case r.Question != nil:
-		return invocation("agent_respond", r.Session, fmt.Sprintf(`"request": %q, "answer": "allow" or "reject"`, r.Question.ID)) +
+		return Call("agent_respond", r.Session, fmt.Sprintf(`"request": %q, "answer": "allow" or "reject"`, r.Question.ID)) +
 			fmt.Sprintf(". Unanswered, it is rejected %.0f minutes after it was asked.", session.QuestionTimeout.Minutes())
 	case !r.Status.Ended():
-		return invocation("agent_wait", r.Session, "") + ". The turn goes on; do not send the prompt again."
+		return Call("agent_wait", r.Session, "") + ". The turn goes on; do not send the prompt again."
 	}
 	return nextForChanges(r.Session, workspace.Report{Changes: r.Changes})
 }
@@ -124,13 +116,13 @@ func (f *turnForm) text() string {
 		p.paragraph("Error: %s", f.Error)
 	}
 	if f.EarlierOffset > 0 {
-		p.paragraph("[Its earlier messages: %s]", invocation("agent_transcript", f.Session, fmt.Sprintf(`"offset": %d`, f.EarlierOffset)))
+		p.paragraph("[Its earlier messages: %s]", Call("agent_transcript", f.Session, fmt.Sprintf(`"offset": %d`, f.EarlierOffset)))
 	}
 	if f.Answer != "" {
 		p.paragraph("%s", f.Answer)
 	}
 	if f.NextOffset > 0 {
-		p.paragraph("[The answer goes on: %s]", invocation("agent_transcript", f.Session, fmt.Sprintf(`"offset": %d`, f.NextOffset)))
+		p.paragraph("[The answer goes on: %s]", Call("agent_transcript", f.Session, fmt.Sprintf(`"offset": %d`, f.NextOffset)))
 	}
 	if f.Activity != "" {
 		p.paragraph("Now: %s", escaped(f.Activity))
@@ -177,53 +169,4 @@ func (f *turnForm) headline() string {
 		}
 	}
 	return fmt.Sprintf("%s: %s (%s)", escaped(f.Agent), f.Status, strings.Join(facts, ", "))
-}
-
-// A compareForm has one result for each agent, in the order in which they were named.
-type compareForm struct {
-	Status  session.Status `json:"status"`
-	Results []*turnForm    `json:"results"`
-}
-
-// comparison shares the room equally, and gives what a short answer leaves to the longer ones.
-func comparison(results []session.Result) *mcp.CallToolResult {
-	f := &compareForm{Status: overall(results), Results: make([]*turnForm, len(results))}
-	order := make([]int, len(results))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return len(results[a].Answer) - len(results[b].Answer) })
-	room := maxResult - len(compareAdvice) - 50 - len(results)*len(compareRule)
-	for served, i := range order {
-		f.Results[i] = fitTurn(results[i], room/(len(order)-served))
-		room -= size(f.Results[i])
-	}
-	return toolResult(f, f.Status == session.Failed)
-}
-
-// overall is failed only if every agent failed.
-func overall(results []session.Result) session.Status {
-	for _, status := range []session.Status{session.NeedsInput, session.Running, session.Done, session.Incomplete, session.Cancelled} {
-		if slices.ContainsFunc(results, func(r session.Result) bool { return r.Status == status }) {
-			return status
-		}
-	}
-	return session.Failed
-}
-
-const (
-	compareAdvice = "Each agent works in its own copy, and nothing is applied. Apply the changes of the one that the user prefers."
-	compareRule   = "\n\n=== "
-)
-
-func (f *compareForm) text() string {
-	var b strings.Builder
-	fmt.Fprintf(&b, "Comparison: %s.", f.Status)
-	if f.Status != session.Failed {
-		b.WriteString(" " + compareAdvice)
-	}
-	for _, r := range f.Results {
-		b.WriteString(compareRule + r.text())
-	}
-	return b.String()
 }

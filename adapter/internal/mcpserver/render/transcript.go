@@ -1,12 +1,9 @@
-package mcpserver
+package render
 
 import (
-	"context"
 	"fmt"
 
 	"acpbridge/adapter/internal/phrase"
-
-	"github.com/mark3labs/mcp-go/mcp"
 )
 
 // A transcriptForm is one page of a conversation.
@@ -16,26 +13,22 @@ type transcriptForm struct {
 	NextOffset int64  `json:"next_offset,omitempty"`
 }
 
-func (c *call) transcript(context.Context) (*mcp.CallToolResult, error) {
-	offset := int64(c.args.Offset)
-	text, next, err := c.Pool.Transcript(c.args.Session, offset, maxResult)
-	if err != nil {
-		return nil, c.explain(err)
-	}
-	f := &transcriptForm{Session: c.args.Session}
-	fit(f, maxResult, part{whole: len(text), set: func(n int) {
+// Transcript gives as much of text as fits. It begins at offset, and next follows it.
+func Transcript(id, text string, offset, next int64) Result {
+	f := &transcriptForm{Session: id}
+	fit(f, MaxResult, part{whole: len(text), set: func(n int) {
 		if f.Text, f.NextOffset = phrase.Prefix(text, n), next; n < len(text) {
 			f.NextOffset = offset + int64(len(f.Text))
 		}
 	}})
-	return toolResult(f, false), nil
+	return resultOf(f, false)
 }
 
 func (f *transcriptForm) text() string {
 	var p page
 	p.WriteString(f.Text)
 	if f.NextOffset > 0 {
-		p.next(invocation("agent_transcript", f.Session, fmt.Sprintf(`"offset": %d`, f.NextOffset)))
+		p.next(Call("agent_transcript", f.Session, fmt.Sprintf(`"offset": %d`, f.NextOffset)))
 	} else {
 		p.paragraph("[End of the transcript of session %s.]", f.Session)
 	}

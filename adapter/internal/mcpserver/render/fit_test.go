@@ -1,15 +1,16 @@
-package mcpserver
+package render
 
 import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
-	"github.com/mark3labs/mcp-go/mcp"
 	"pgregory.net/rapid"
 
 	"acpbridge/adapter/internal/session"
@@ -44,15 +45,24 @@ func anyResult(t *rapid.T) session.Result {
 	return r
 }
 
+// An outcome is any result, decoded.
+type outcome struct {
+	turnForm
+	Totals  totals `json:"totals"` // zero where the form has none
+	Results []outcome
+	Diff    string
+	text    string
+}
+
 // received checks the size of both forms as they cross the wire, and decodes them.
-func received(t *testing.T, result *mcp.CallToolResult) (o outcome) {
-	if err := json.Unmarshal(mustJSON(result.Content[0].(mcp.TextContent).Text), &o.text); err != nil {
+func received(t *testing.T, result Result) (o outcome) {
+	if err := json.Unmarshal(mustJSON(result.Text), &o.text); err != nil {
 		t.Fatal(err)
 	}
-	if len(o.text) > maxResult || len(result.RawStructuredContent) > maxResult {
-		t.Fatalf("%d bytes of text and %d of JSON", len(o.text), len(result.RawStructuredContent))
+	if len(o.text) > MaxResult || len(result.JSON) > MaxResult {
+		t.Fatalf("%d bytes of text and %d of JSON", len(o.text), len(result.JSON))
 	}
-	if err := json.Unmarshal(result.RawStructuredContent, &o); err != nil {
+	if err := json.Unmarshal(result.JSON, &o); err != nil {
 		t.Fatal(err)
 	}
 	return o
@@ -83,7 +93,7 @@ func TestAnyResultFits(t *testing.T) {
 	t.Parallel()
 	for seed := range 60 {
 		r := rapid.Custom(anyResult).Example(seed)
-		o := received(t, turnResult(r))
+		o := received(t, Turn(r))
 		accountsFor(t, o, r, o.text)
 	}
 }
@@ -91,11 +101,11 @@ func TestAnyResultFits(t *testing.T) {
 func TestAnyComparisonFits(t *testing.T) {
 	t.Parallel()
 	for seed := range 30 {
-		results := make([]session.Result, []int{2, maxCompared}[seed%2])
+		results := make([]session.Result, []int{2, 8}[seed%2])
 		for i := range results {
 			results[i] = rapid.Custom(anyResult).Example(seed + i/5)
 		}
-		o := received(t, comparison(results))
+		o := received(t, Comparison(results))
 		for i, r := range results {
 			accountsFor(t, o.Results[i], r, o.text)
 		}
@@ -105,12 +115,12 @@ func TestAnyComparisonFits(t *testing.T) {
 func TestAnyErrorOrProbeFits(t *testing.T) {
 	t.Parallel()
 	for _, s := range []string{"plain", strings.Repeat("<\xff", 30), strings.Repeat("<", 9000)} {
-		received(t, toolError(errors.New("cause "+s+" cure")))
+		received(t, Error(errors.New("cause "+s+" cure")))
 		choice := session.Choice{Current: s, Values: slices.Repeat([]string{s}, 500)}
-		received(t, toolResult(fitProbe(session.AgentInfo{
+		received(t, Probe(session.AgentInfo{
 			Name: "codex", Program: s, Version: s, Models: choice, Modes: choice, Efforts: choice, LoginHint: s,
 			Commands: slices.Repeat([]session.Command{{Name: s, Description: s}}, 500),
-		}), false))
+		}))
 	}
 }
 
@@ -120,24 +130,24 @@ func TestTheAnswerComesFirstAndConflictsAreKept(t *testing.T) {
 		r.Changes = append(r.Changes, workspace.Change{Path: fmt.Sprint("file", i), State: workspace.Held})
 	}
 	r.Changes[4000].State = workspace.Conflict
-	o := received(t, turnResult(r))
+	o := received(t, Turn(r))
 	if len(o.Answer) < 6000 || o.Changes[0].Path != "file4000" || strings.Index(o.text, "word") > strings.Index(o.text, "file4000") {
 		t.Errorf("%d bytes of the answer in:\n%s", len(o.Answer), o.text)
 	}
-	if r.Answer = "short"; len(received(t, turnResult(r)).Changes) < 4*len(o.Changes) {
+	if r.Answer = "short"; len(received(t, Turn(r)).Changes) < 4*len(o.Changes) {
 		t.Error("a short answer leaves its room unused")
 	}
 }
 
 func TestALongErrorKeepsItsCauseAndItsCure(t *testing.T) {
-	o := received(t, toolError(errors.New("cause "+strings.Repeat("語", 9000)+" cure")))
+	o := received(t, Error(errors.New("cause "+strings.Repeat("語", 9000)+" cure")))
 	if !strings.HasPrefix(o.Error, "cause") || !strings.HasSuffix(o.Error, "cure") || strings.ContainsRune(o.Error, utf8.RuneError) {
 		t.Error(o.Error)
 	}
 }
 
 func TestAFileNameCannotPassForALineOfTheReport(t *testing.T) {
-	o := received(t, turnResult(session.Result{Session: "k3f9a2", Status: session.Done, Changes: []workspace.Change{{Path: "a\n- deleted b"}}}))
+	o := received(t, Turn(session.Result{Session: "k3f9a2", Status: session.Done, Changes: []workspace.Change{{Path: "a\n- deleted b"}}}))
 	if strings.Contains(o.text, "\n- deleted b") {
 		t.Error(o.text)
 	}
@@ -148,10 +158,25 @@ func TestPagesMakeTheWholeDiff(t *testing.T) {
 	report := workspace.Report{Changes: []workspace.Change{{Path: "a", State: workspace.Held}}}
 	var whole string
 	for offset := 0; whole == "" || offset > 0; {
-		o := received(t, changesResult("k3f9a2", report, diff, offset))
+		o := received(t, Changes("k3f9a2", report, diff, offset))
 		whole, offset = whole+o.Diff, int(o.NextOffset)
 	}
 	if whole != diff {
 		t.Errorf("the pages have %d of %d bytes", len(whole), len(diff))
+	}
+}
+
+func TestTheManualHasEveryField(t *testing.T) {
+	manual, err := os.ReadFile("../../../../docs/mcp.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, form := range []any{turnForm{}, compareForm{}, changesForm{}, transcriptForm{}} {
+		for _, field := range reflect.VisibleFields(reflect.TypeOf(form)) {
+			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			if name != "" && name != "-" && !strings.Contains(string(manual), "`"+name+"`") {
+				t.Errorf("docs/mcp.md lacks %q", name)
+			}
+		}
 	}
 }

@@ -1,0 +1,127 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"acpbridge/adapter/internal/phrase"
+	"acpbridge/adapter/internal/workspace"
+)
+
+// A changesForm is a report on a session's changes, with a page of their diff if it was asked for.
+type changesForm struct {
+	Session    string             `json:"session"`
+	Changes    []workspace.Change `json:"changes,omitempty"`
+	Totals     *totals            `json:"totals,omitempty"`
+	Diff       string             `json:"diff,omitempty"`
+	NextOffset int                `json:"next_offset,omitempty"`
+	Notes      []string           `json:"notes,omitempty"`
+	Omitted    omitted            `json:"omitted,omitzero"`
+	Next       string             `json:"next,omitempty"`
+}
+
+// Changes gives a report, and the page of its diff that begins at offset.
+func Changes(id string, report workspace.Report, diff string, offset int) Result {
+	f := &changesForm{Session: id}
+	next := nextForChanges(id, report)
+	if offset > 0 {
+		report = workspace.Report{} // it was on the first page
+	}
+	f.Totals = total(report.Changes)
+	rest := diff[offset:]
+	fit(f, MaxResult,
+		listPart(clipped(report.Notes), &f.Notes, &f.Omitted.Notes, 15),
+		listPart(byUrgency(report.Changes), &f.Changes, &f.Omitted.Changes, 25),
+		part{whole: len(rest), set: func(n int) {
+			if f.Diff, f.NextOffset, f.Next = phrase.Prefix(rest, n), 0, next; n < len(rest) {
+				f.NextOffset = offset + len(f.Diff)
+				f.Next = Call("agent_changes", id, fmt.Sprintf(`"offset": %d`, f.NextOffset)) + " for more of the diff."
+			}
+		}},
+	)
+	return resultOf(f, false)
+}
+
+func (f *changesForm) text() string {
+	var p page
+	if f.Totals == nil && f.Diff == "" {
+		p.line("Session %s has no changes to show.", f.Session)
+	} else {
+		p.line("Session %s", f.Session)
+	}
+	p.changes(f.Changes, f.Totals)
+	p.notes(f.Notes, f.Omitted.Notes)
+	if f.Diff != "" {
+		p.paragraph("%s", f.Diff)
+	}
+	p.next(f.Next)
+	return p.String()
+}
+
+func nextForChanges(id string, report workspace.Report) string {
+	switch {
+	case report.NotUndone:
+		return Call("agent_changes", id, `"action": "undo"`) + " once the cause is gone, or take the changes back yourself."
+	case report.AwaitsHost():
+		return Call("agent_changes", id, `"action": "show"`) + `. Make those changes in your own buffers, then send "discard".`
+	case report.Has(workspace.Conflict):
+		return Call("agent_changes", id, `"action": "show", "apply_with_markers" or "discard"`) + ", or ask the agent to redo it."
+	case report.Has(workspace.Held):
+		return Call("agent_changes", id, `"action": "show", "apply" or "discard"`)
+	}
+	return ""
+}
+
+// totals sums a list of changes, however much of it is shown.
+type totals struct {
+	Files     int                     `json:"files"`
+	Added     int                     `json:"added"`
+	Removed   int                     `json:"removed"`
+	States    map[workspace.State]int `json:"states"`
+	InBuffers int                     `json:"unsaved,omitempty"` // files whose change is only in an editor
+}
+
+// total returns nil if there are no changes.
+func total(changes []workspace.Change) *totals {
+	if len(changes) == 0 {
+		return nil
+	}
+	t := &totals{Files: len(changes), States: map[workspace.State]int{}}
+	for _, c := range changes {
+		t.Added += c.Added
+		t.Removed += c.Removed
+		t.States[c.State]++
+		if c.Target == workspace.ToBuffer && (c.State == workspace.Applied || c.State == workspace.Unconfirmed) {
+			t.InBuffers++
+		}
+	}
+	return t
+}
+
+// String is like "3 files, +9 -2, 1 conflict, 2 held".
+func (t *totals) String() string {
+	parts := []string{phrase.Count(t.Files, "file"), fmt.Sprintf("+%d -%d", t.Added, t.Removed)}
+	for _, state := range slices.Sorted(maps.Keys(t.States)) {
+		parts = append(parts, fmt.Sprintf("%d %s", t.States[state], state))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// byUrgency orders changes so that a shortened list keeps those that need attention.
+func byUrgency(changes []workspace.Change) []workspace.Change {
+	rank := func(c workspace.Change) int {
+		switch c.State {
+		case workspace.Conflict:
+			return 0
+		case workspace.Unconfirmed:
+			return 1
+		case workspace.Held:
+			return 2
+		}
+		return 3
+	}
+	return slices.SortedStableFunc(slices.Values(changes), func(a, b workspace.Change) int { return cmp.Compare(rank(a), rank(b)) })
+}

@@ -1,0 +1,128 @@
+package mcpserver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"acpbridge/adapter/internal/mcpserver/stdio"
+	"acpbridge/adapter/internal/phrase"
+	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/workspace"
+)
+
+type promptArgs struct {
+	Prompt  string       `json:"prompt" about:"The whole task, with the context it needs"`
+	Agent   string       `json:"agent,omitempty" about:"Omit for the user's default"`
+	Session string       `json:"session,omitempty" about:"From an earlier result, to follow up; omit for a new conversation"`
+	Cwd     string       `json:"cwd,omitempty" about:"Absolute path of the project"`
+	Files   []string     `json:"files,omitempty" about:"Paths to attach, images too"`
+	Buffers []hostBuffer `json:"buffers,omitempty" about:"Unsaved text that you hold. Changes to it come back as a diff for you to apply"`
+	Model   string       `json:"model,omitempty" about:"agent_list gives the models, modes and efforts"`
+	Mode    string       `json:"mode,omitempty"`
+	Effort  string       `json:"effort,omitempty"`
+	Edits   string       `json:"edits,omitempty" values:"apply propose discard" about:"Default apply. propose holds them for agent_changes; discard suits a review"`
+	waitArg
+}
+
+var errCallEnded = errors.New("the call ended before its turn began")
+
+func (c *call) prompt(ctx context.Context, args promptArgs) (*mcp.CallToolResult, error) {
+	req := session.Request{
+		Agent: args.Agent, Session: args.Session, Prompt: args.Prompt, Files: args.Files, Editor: c.Editor,
+		Model: args.Model, Mode: args.Mode, Effort: args.Effort, Edits: session.Edits(args.Edits), Attended: true,
+	}
+	for _, b := range args.Buffers {
+		req.Buffers = append(req.Buffers, workspace.Buffer{Path: b.Path, Text: b.Text, Dirty: true})
+	}
+	start := func(c *call, ctx context.Context, dir string) (*mcp.CallToolResult, error) {
+		if ctx.Err() != nil {
+			return nil, errCallEnded
+		}
+		req.Dir = dir
+		turn, err := c.Pool.Start(req)
+		if errors.Is(err, session.ErrBusy) && c.awaitAbandoned(ctx, req.Session) {
+			turn, err = c.Pool.Start(req)
+		}
+		if err != nil {
+			return nil, explain(err, req.Session)
+		}
+		return c.follow(ctx, &watch{turns: []*session.Turn{turn}, started: true})
+	}
+	if args.Session != "" && args.Cwd == "" {
+		return start(c, ctx, "") // The session has its workspace.
+	}
+	return c.withDir(ctx, args.Cwd, start)
+}
+
+// awaitAbandoned waits for the session's turn if the host has cancelled the call
+// that started it. The host was not told when that turn would end, and rightly
+// takes the session to be free.
+func (c *call) awaitAbandoned(ctx context.Context, id string) bool {
+	turn, err := c.Pool.Turn(id)
+	if err != nil {
+		return false
+	}
+	if !c.starters.cancelled(turn) {
+		return turn.Result().Status.Ended()
+	}
+	select {
+	case <-turn.Done():
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// starters knows which call started a turn, while that call lasts.
+type starters struct {
+	calls sync.Map // *session.Turn to the call's context
+}
+
+func (s *starters) add(ctx context.Context, turn *session.Turn) { s.calls.Store(turn, ctx) }
+func (s *starters) remove(turn *session.Turn)                   { s.calls.Delete(turn) }
+
+func (s *starters) cancelled(turn *session.Turn) bool {
+	ctx, ok := s.calls.Load(turn)
+	return ok && stdio.Cancelled(ctx.(context.Context))
+}
+
+const maxCompared = 8
+
+type compareArgs struct {
+	Prompt string   `json:"prompt" about:"The whole task, with the context it needs"`
+	Agents []string `json:"agents" about:"2 to 8 names"`
+	Cwd    string   `json:"cwd,omitempty" about:"Absolute path of the project"`
+	Files  []string `json:"files,omitempty" about:"Paths to attach, images too"`
+	waitArg
+}
+
+func (c *call) compare(ctx context.Context, args compareArgs) (*mcp.CallToolResult, error) {
+	if n := len(args.Agents); n < 2 || n > maxCompared {
+		return nil, fmt.Errorf("agents has %s: send 2 to %d, or call agent_prompt for one", phrase.Count(n, "name"), maxCompared)
+	}
+	return c.withDir(ctx, args.Cwd, func(c *call, ctx context.Context, dir string) (*mcp.CallToolResult, error) {
+		if ctx.Err() != nil {
+			return nil, errCallEnded
+		}
+		w := &watch{started: true, refused: map[int]session.Result{}}
+		for i, agent := range args.Agents {
+			turn, err := c.Pool.Start(session.Request{
+				Agent: agent, Dir: dir, Prompt: args.Prompt, Files: args.Files, Editor: c.Editor,
+				Edits: session.EditsPropose, Isolated: true, Attended: true,
+			})
+			switch {
+			case err == nil:
+				w.turns = append(w.turns, turn)
+			case errors.Is(err, session.ErrWorkspace) && len(w.turns) == 0: // the same for every agent
+				return nil, err
+			default:
+				w.refused[i] = session.Result{Agent: phrase.Clip(agent, 80), Status: session.Failed, Error: err.Error()}
+			}
+		}
+		return c.follow(ctx, w)
+	})
+}
