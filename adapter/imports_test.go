@@ -43,8 +43,8 @@ session: acp config sandbox text workspace
 
 # The workspace
 workspace: sandbox text workspace/disk workspace/mirror workspace/survey
-workspace/disk:
-workspace/mirror: workspace/disk workspace/survey
+workspace/disk: sandbox
+workspace/mirror: sandbox workspace/disk workspace/survey
 workspace/survey: sandbox workspace/disk
 
 # Agents and their settings

@@ -16,8 +16,9 @@ const (
 )
 
 // RealPath returns the absolute path that path leads to, with every link
-// followed. Unlike [filepath.EvalSymlinks] it accepts a file that does not
-// exist yet, and a link to one.
+// followed and every name as the disk spells it, so that a file has one real path.
+// Unlike [filepath.EvalSymlinks] it accepts a file that does not exist yet, and
+// a link to one.
 func RealPath(path string) (string, error) {
 	if len(path) > maxPath {
 		return "", &fs.PathError{Op: "resolve", Path: path[:64] + "...", Err: syscall.ENAMETOOLONG}
@@ -31,7 +32,7 @@ func RealPath(path string) (string, error) {
 	}
 	path = from(cwd, path)
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved, nil
+		return spelt(resolved), nil
 	}
 	return followLinks(path)
 }
@@ -58,7 +59,7 @@ func followLinks(path string) (string, error) {
 		case err != nil:
 			return "", err
 		case info.Mode()&fs.ModeSymlink == 0:
-			done = canonical(next)
+			done = longForm(filepath.Join(done, Spelling(done, name)))
 		case links == maxLinks:
 			return "", &fs.PathError{Op: "resolve", Path: path, Err: syscall.ELOOP}
 		default:
@@ -73,9 +74,8 @@ func followLinks(path string) (string, error) {
 	return done, nil
 }
 
-// canonical spells an existing path as the system does. Only Windows has other
-// spellings that matter, such as the short name SECRET~1.
-func canonical(path string) string {
+// longForm replaces Windows's short names, such as SECRET~1, in a path that exists.
+func longForm(path string) string {
 	if filepath.Separator == '\\' {
 		if long, err := filepath.EvalSymlinks(path); err == nil {
 			return long

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -36,6 +37,7 @@ type application struct {
 // Nothing is written unless all merge. Then comes the journal, then the new
 // files are staged, so that a full disk changes nothing; then the buffers are
 // edited, since that can fail; and last the staged files are renamed into place.
+// If a step fails, those before it are put back.
 func (w *Workspace) apply(ctx context.Context, changes []*change, a application) error {
 	files, err := w.openFiles()
 	if err != nil {
@@ -52,7 +54,7 @@ func (w *Workspace) apply(ctx context.Context, changes []*change, a application)
 	}
 	for _, s := range p.steps {
 		if s.replaces() {
-			s.temp = disk.Join(disk.NearestDir(files.root, files.name(s.Path)), ".acp-bridge-"+rand.Text()+".tmp")
+			s.temp = p.tempName(s.Path)
 		}
 	}
 	planned := journal(p.steps, a)
@@ -85,8 +87,8 @@ func journal(steps []*step, a application) record {
 	return rec
 }
 
-// carryOut runs the steps. If one fails before the disk is changed, it stops and returns that one.
-func (w *Workspace) carryOut(ctx context.Context, p *plan, editor Editor) *step {
+// carryOut runs the steps. If one fails, it puts back the others and returns that one.
+func (w *Workspace) carryOut(ctx context.Context, p *plan, editor Editor) (failed *step) {
 	// Files that are flushed at the same time share one wait for the device.
 	iter.Iterator[*step]{MaxGoroutines: 16}.ForEach(p.steps, func(s **step) {
 		if (*s).temp != "" {
@@ -98,9 +100,21 @@ func (w *Workspace) carryOut(ctx context.Context, p *plan, editor Editor) *step 
 	}
 	for _, s := range p.steps {
 		if s.target == ToBuffer && !p.edit(ctx, s, editor) {
-			return s
+			failed = s
+			break
 		}
 	}
+	if failed == nil {
+		failed = w.writeFiles(ctx, p)
+	}
+	if failed != nil {
+		p.putBackBuffers(context.WithoutCancel(ctx), editor)
+	}
+	return failed
+}
+
+// writeFiles runs all the steps on the disk, or none.
+func (w *Workspace) writeFiles(ctx context.Context, p *plan) (failed *step) {
 	defer w.lockDisk(ctx)()
 	for _, s := range p.steps {
 		if s.target != ToDisk || p.markers {
@@ -111,8 +125,52 @@ func (w *Workspace) carryOut(ctx context.Context, p *plan, editor Editor) *step 
 			return s
 		}
 	}
-	w.commit(p)
-	return nil
+	if failed = w.commit(p); failed != nil {
+		w.putBackFiles(p)
+	}
+	return failed
+}
+
+// putBackFiles reverses the steps that were made on the disk. One that cannot be reversed stays applied.
+func (w *Workspace) putBackFiles(p *plan) {
+	back := &plan{files: p.files, finishing: true}
+	var done []*step
+	for _, s := range p.steps {
+		if s.target != ToDisk || s.State != Applied {
+			continue
+		}
+		r := &step{change: &change{Path: s.Path}, before: s.after, after: s.before, target: ToDisk}
+		if r.replaces() {
+			r.temp = p.tempName(r.Path)
+			defer p.files.root.Remove(r.temp)
+			back.stage(r)
+		}
+		back.steps, done = append(back.steps, r), append(done, s)
+	}
+	for w.commit(back) != nil { // each call goes on after the step that failed
+	}
+	for i, s := range done {
+		if back.steps[i].State == Applied {
+			s.set("", "")
+		}
+	}
+}
+
+// putBackBuffers reverses the edits that were made. One that cannot be reversed stays applied.
+func (p *plan) putBackBuffers(ctx context.Context, editor Editor) {
+	for _, s := range p.steps {
+		if s.target != ToBuffer || s.State != Applied {
+			continue
+		}
+		back := Edit{Path: s.edit.Path, Base: s.after.Text(), Result: s.before.Text()}
+		if back.Base == back.Result || editor.Edit(ctx, back).State == Applied {
+			s.set("", "")
+		}
+	}
+}
+
+func (p *plan) tempName(abs string) string {
+	return disk.Join(disk.NearestDir(p.files.root, p.files.name(abs)), ".acp-bridge-"+rand.Text()+".tmp")
 }
 
 // lockDisk keeps other sessions, in any process, from replacing a file between
@@ -128,28 +186,55 @@ func (w *Workspace) lockDisk(ctx context.Context) (unlock func()) {
 	return func() { _ = lock.Close() }
 }
 
-// commit runs the steps on the disk. Deletions go first, to make way, and as in
-// git they take the directories that they leave empty.
-func (w *Workspace) commit(p *plan) {
+// commit runs the steps on the disk, until one fails. Deletions go first, to make
+// way, and as in git they take the directories that they leave empty.
+func (w *Workspace) commit(p *plan) (failed *step) {
 	p.deleted = nil // from here on, only what is really gone makes way
-	var emptied []string
+	emptied := map[string]bool{}
 	for _, deletions := range []bool{true, false} {
 		for _, s := range p.steps {
-			if s.target == ToDisk && s.State == "" && (s.after.Type == disk.None) == deletions && p.write(s) && deletions {
-				emptied = append(emptied, path.Dir(p.files.name(s.Path)))
+			if s.target != ToDisk || s.State != "" || (s.after.Type == disk.None) != deletions {
+				continue
+			}
+			dir := path.Dir(p.files.name(s.Path))
+			if s.before.Type == disk.None {
+				p.respell(dir, emptied)
+			}
+			p.write(s)
+			if s.State == Held || s.State == Conflict && !p.markers && !p.finishing {
+				return s
+			}
+			for ; deletions && s.State == Applied && dir != "."; dir = path.Dir(dir) {
+				emptied[dir] = true
 			}
 		}
 	}
-	for _, dir := range emptied {
-		for !paths.Within(filepath.Join(w.top, dir), w.opts.Dir) && p.removeEmpty(dir) {
-			dir = path.Dir(dir)
+	for _, dir := range slices.Backward(slices.Sorted(maps.Keys(emptied))) {
+		if !paths.Within(filepath.Join(w.top, dir), w.opts.Dir) {
+			p.removeEmpty(dir)
+		}
+	}
+	return nil
+}
+
+// respell renames dir and its parents where the disk, which ignores case, has
+// them under another spelling that files have just been moved out of.
+func (p *plan) respell(dir string, left map[string]bool) {
+	if len(left) == 0 || dir == "." {
+		return
+	}
+	old := disk.Spelling(p.files.top, dir)
+	for ; old != dir; old, dir = path.Dir(old), path.Dir(dir) {
+		if left[old] && path.Base(old) != path.Base(dir) {
+			_ = p.files.root.Rename(old, disk.Join(path.Dir(old), path.Base(dir))) // if not, the files are still reached by the new name
 		}
 	}
 }
 
-func (p *plan) removeEmpty(dir string) bool {
-	c, err := disk.Read(p.files.root, dir)
-	return err == nil && c.Type == disk.Dir && p.files.root.Remove(dir) == nil
+func (p *plan) removeEmpty(dir string) {
+	if c, err := disk.Read(p.files.root, dir); err == nil && c.Type == disk.Dir {
+		_ = p.files.root.Remove(dir) // which fails if it is not empty
+	}
 }
 
 func (p *plan) stage(s *step) bool {
@@ -189,33 +274,39 @@ func (p *plan) edit(ctx context.Context, s *step, editor Editor) bool {
 }
 
 // write makes a change on the disk, merged anew if the file was saved meanwhile.
-// It reports whether the file has changed.
-func (p *plan) write(s *step) bool {
-	staged := s.after
-	if p.fillFromDisk(s, s.before, s.after); s.isHeld() {
-		return false
-	}
-	root, name := p.files.root, p.files.name(s.Path)
-	var err error
-	switch {
-	case s.before == s.after:
-	case s.after.Type == disk.None:
-		err = root.Remove(name)
-	case !s.replaces():
-		err = root.Chmod(name, s.after.Perm)
-	case s.after != staged && !p.stage(s):
-		return false
-	default:
-		if err = cmp.Or(disk.RemoveHollow(root, name), root.MkdirAll(path.Dir(name), 0o777)); err == nil {
-			err = root.Rename(s.temp, name)
-		}
+// A scanner or an indexer may have the file open for a moment, so it tries again.
+func (p *plan) write(s *step) {
+	const tries, pause = 10, 50 * time.Millisecond
+	err := p.tryWrite(s)
+	for try := 1; disk.IsBusy(err) && try < tries; try++ {
+		time.Sleep(pause)
+		err = p.tryWrite(s)
 	}
 	if err != nil {
 		s.set(Held, "cannot write it: "+cause(err).Error())
-		return false
+	} else if !s.isHeld() {
+		s.State, s.Target = Applied, ToDisk
 	}
-	s.State, s.Target = Applied, ToDisk
-	return s.before != s.after
+}
+
+func (p *plan) tryWrite(s *step) error {
+	staged := s.after
+	p.fillFromDisk(s, s.before, s.after)
+	root, name := p.files.root, p.files.name(s.Path)
+	switch {
+	case s.isHeld() || s.before == s.after:
+		return nil
+	case s.after.Type == disk.None:
+		return root.Remove(name)
+	case !s.replaces():
+		return root.Chmod(name, s.after.Perm)
+	case s.after != staged && !p.stage(s):
+		return nil
+	}
+	if err := cmp.Or(disk.RemoveHollow(root, name), root.MkdirAll(path.Dir(name), 0o777)); err != nil {
+		return err
+	}
+	return root.Rename(s.temp, name)
 }
 
 // conclude removes what is still staged, and turns the journal into the undo record.

@@ -66,6 +66,8 @@ func merge(base, current, result disk.Content) (disk.Content, outcome) {
 		return current, clean
 	case current == base:
 		return result, clean
+	case result.Type == disk.None && current.Type == base.Type && current.Data == base.Data:
+		return result, clean
 	case result.Type == disk.None && isText(base) && isText(current) && text.Same(base.Text(), current.Text()):
 		return result, clean
 	case current.Type == disk.None:

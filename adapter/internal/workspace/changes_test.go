@@ -204,7 +204,12 @@ func TestEditorGoesFirst(t *testing.T) {
 	f := newFixture(t, tree{"a": "1\n", "b": "1\n", "c": "1\n"})
 	f.editor.texts = map[string]string{"b": "1\n", "c": "1\n"}
 	f.editor.onEdit = func(name string) { f.editor.refuse = name == "c" }
-	f.wantChanges(f.turn(tree{"a": "2\n", "b": "2\n", "c": "2\n"}), "a modified +1 -1 held", "b modified +1 -1 applied buffer", "c modified +1 -1 held")
+	f.wantChanges(f.turn(tree{"a": "2\n", "b": "2\n", "c": "2\n"}), "a modified +1 -1 held", "b modified +1 -1 held", "c modified +1 -1 held")
+	f.equal("the buffers", f.editor.texts, map[string]string{"b": "1\n", "c": "1\n"})
+
+	// An edit that cannot be taken back is reported as it is.
+	f.editor.onEdit = func(name string) { f.editor.refuse = f.editor.texts["b"] == "2\n" }
+	f.wantChanges(f.apply(), "a modified +1 -1 held", "b modified +1 -1 applied buffer", "c modified +1 -1 held")
 	f.wantDisk(tree{"a": "1\n", "b": "1\n", "c": "1\n"})
 
 	f.editor.refuse, f.editor.onEdit = false, func(string) { write(f.dir, tree{"a": "1\nsaved during the edit\n"}) }
@@ -217,7 +222,7 @@ func TestEditorGoesFirst(t *testing.T) {
 func TestConflictSavedDuringAnEditHoldsTheDisk(t *testing.T) {
 	f := newFixture(t, tree{"a": "1\n", "b": "1\n", "c": "1\n"})
 	f.editor.texts["b"], f.editor.onEdit = "1\n", func(string) { write(f.dir, tree{"c": "saved\n"}) }
-	f.wantChanges(f.turn(tree{"a": "2\n", "b": "2\n", "c": "2\n"}), "a modified +1 -1 held", "b modified +1 -1 applied buffer", "c modified +1 -1 conflict")
+	f.wantChanges(f.turn(tree{"a": "2\n", "b": "2\n", "c": "2\n"}), "a modified +1 -1 held", "b modified +1 -1 held", "c modified +1 -1 conflict")
 	f.wantDisk(tree{"a": "1\n", "b": "1\n", "c": "saved\n"})
 }
 

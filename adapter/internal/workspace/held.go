@@ -11,6 +11,7 @@ type ApplyOptions struct {
 	Editor   Editor // may be nil
 	Markers  bool   // write conflicts between markers; those that cannot be written so stay held
 	ByPerson bool   // a person asked, not a model
+	Shown    string // if set, the diff that the user saw: nothing is applied unless it is still the diff
 }
 
 // Held reports the changes that are held.
@@ -44,6 +45,9 @@ func (w *Workspace) Apply(ctx context.Context, o ApplyOptions) (Report, error) {
 	all := sorted(rec.byPath())
 	if len(all) == 0 {
 		return Report{}, ErrNothingHeld
+	}
+	if o.Shown != "" && o.Shown != w.unified(all) {
+		return Report{}, ErrNotAsShown
 	}
 	changes := slices.DeleteFunc(slices.Clone(all), func(c *change) bool { return c.Host })
 	for _, c := range changes {

@@ -31,19 +31,15 @@ func (w *Workspace) fillMirror(ctx context.Context, t *turn) (notes []string, er
 	if notes, err = w.showHeld(t, files); err != nil {
 		return nil, err
 	}
-	var unmounted []string
-	if m.Contained {
-		unmounted = slices.DeleteFunc(slices.Clone(s.Shared), func(dir string) bool { return slices.Contains(w.mounted, dir) })
-	}
 	for _, note := range slices.Concat(
 		w.mirrorNote(m, "Left out of the mirror, being over 64 MiB", s.Oversized),
 		w.mirrorNote(m, "Left out of the mirror, since they could not be copied", slices.Concat(s.Unreadable, failed)),
-		w.mirrorNote(m, "Made after the agent started, and empty to it until it starts again", unmounted),
 	) {
 		if !w.told[note] {
 			w.told[note], notes = true, append(notes, note)
 		}
 	}
+	t.heads = w.heads()
 	if err := m.Start(); err != nil {
 		return nil, err
 	}

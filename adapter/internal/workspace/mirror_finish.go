@@ -3,6 +3,7 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -15,6 +16,9 @@ import (
 	"acpbridge/adapter/internal/workspace/mirror"
 	"acpbridge/adapter/internal/workspace/survey"
 )
+
+var errDamaged = errors.New("the mirror, or a part of it, was removed during the turn, as a cleaner of caches would do; " +
+	"that cannot be told from the agent's work, so nothing was applied")
 
 // collect returns what the agent changed in m, with notes on what is left out.
 // Changes that may never be applied are marked as discarded.
@@ -64,6 +68,9 @@ func (w *Workspace) collect(ctx context.Context, m *mirror.Mirror) (changes []*c
 	)
 	if len(harvest.Overflow) > 0 {
 		holdRest(changes, "the turn changed more than can be kept")
+	}
+	if reason := w.massDeletion(m, changes, harvest.Files); reason != "" {
+		holdRest(changes, reason)
 	}
 	return changes, notes, nil
 }
@@ -129,13 +136,13 @@ func (w *Workspace) tidy(t *turn, changes []*change) []*change {
 func (w *Workspace) finishMirror(ctx context.Context, end Ending) (Report, error) {
 	t, m := w.turn, w.mirror
 	changes, notes, err := w.collect(ctx, m)
-	if m.Lost() { // and so what seems deleted is not
-		return Report{}, cmp.Or(w.records.remove(turnRecord), fmt.Errorf("the mirror %s was removed during the turn, and the agent's changes with it", m.Dir()))
+	if m.Damaged() || !m.InTurn() {
+		return Report{}, cmp.Or(w.records.remove(turnRecord), m.Done(), errDamaged)
 	}
 	if err != nil {
 		return Report{}, err
 	}
-	if !m.Contained && w.survey.Refresh(ctx) == nil {
+	if (!m.Contained || end.Exposed) && w.survey.Refresh(ctx) == nil {
 		notes = append(notes, w.mirrorNote(m, "Changed in the workspace itself during the turn, by you or by the agent", m.Moved(w.survey))...)
 	}
 	endTurn := func() error { return cmp.Or(w.records.remove(turnRecord), m.Done()) }
@@ -151,6 +158,7 @@ func (w *Workspace) finishMirror(ctx context.Context, end Ending) (Report, error
 			end.Hold = cmp.Or(end.Hold, heldWith(w.display(c.Path)))
 		}
 	}
+	end.Hold = cmp.Or(w.branchChange(t, changes), end.Hold)
 	all := w.stack(m, t.held, changes)
 	if len(t.held) > 0 {
 		end.Hold = cmp.Or(end.Hold, "earlier changes are still held")

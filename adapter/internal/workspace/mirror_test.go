@@ -367,16 +367,6 @@ func TestBasesAreMadeAnewWhenMostlyWaste(t *testing.T) {
 	f.equal("the size of the bases", must(os.Stat(bases)).Size(), int64(len(five)))
 }
 
-func TestMirrorRemovedDuringATurn(t *testing.T) {
-	f := newFixture(t, tree{"a": five})
-	f.begin()
-	remove(f.opts.CacheDir, "mirrors")
-	_, err := f.ws.Finish(t.Context(), workspace.Ending{})
-	f.wantNote([]string{fmt.Sprint(err)}, "was removed during the turn")
-	f.wantDisk(tree{"a": five})
-	f.wantChanges(f.turn(nil))
-}
-
 func TestLooseFiles(t *testing.T) {
 	for _, name := range []string{"a", "no/such/Untitled-1"} {
 		f := newFixture(t, tree{"a": "saved\n", "neighbour": "n\n"})
@@ -401,7 +391,7 @@ func TestMounts(t *testing.T) {
 	f.opts.Dir, f.opts.Contained, f.opts.ReadOnlyShares = filepath.Join(f.dir, "sub"), true, true
 	p := must(f.restart().Prepare(t.Context()))
 	host, shared, side := p.Mounts[0].Source, filepath.Join(f.dir, "sub/node_modules"), p.Mounts[2].Target
-	f.equal("placement", p, workspace.Placement{Dir: f.opts.Dir, Mounts: []workspace.Mount{
+	f.equal("placement", p, workspace.Placement{Dir: f.opts.Dir, Generation: p.Generation, Mounts: []workspace.Mount{
 		{Source: host, Target: f.dir},
 		{Source: shared, Target: shared, ReadOnly: true},
 		{Source: filepath.Join(f.dir, ".git/objects"), Target: side, ReadOnly: true},

@@ -160,13 +160,13 @@ func isExecuted(name string) bool {
 // ToAgent turns the real paths in a text into those that the agent works with.
 func (w *Workspace) ToAgent(s string) string {
 	l := w.layout.Load()
-	if l.agent == l.root {
+	switch {
+	case w.opts.Direct:
 		return s
+	case w.opts.File != "":
+		return replacePath(resolveMentions(s, w.opts.File, w.opts.Home), w.opts.File, filepath.Join(l.agent, filepath.Base(w.opts.File)))
 	}
-	if w.opts.File != "" {
-		return replacePath(replacePath(s, w.alias, w.opts.File), w.opts.File, filepath.Join(l.agent, filepath.Base(w.opts.File)))
-	}
-	return replacePath(replacePath(s, w.alias, w.opts.Dir), l.root, l.agent)
+	return replacePath(resolveMentions(s, l.root, w.opts.Home), l.root, l.agent)
 }
 
 // ToUser turns the mirror's paths in a text into real ones.

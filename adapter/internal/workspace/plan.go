@@ -1,9 +1,7 @@
 package workspace
 
 import (
-	"os"
 	"path"
-	"strings"
 
 	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/text"
@@ -21,11 +19,12 @@ type step struct {
 
 // A plan merges changes into what the user has now.
 type plan struct {
-	files   userFiles
-	open    map[string]buffer
-	markers bool
-	deleted map[string]bool // the relative paths that the changes delete
-	steps   []*step
+	files     userFiles
+	open      map[string]buffer
+	markers   bool
+	finishing bool            // after a crash, where a conflict in one file does not stop the others
+	deleted   map[string]bool // the relative paths that the changes delete
+	steps     []*step
 }
 
 // newPlan gives each change a step, or else holds it. It writes nothing.
@@ -69,7 +68,7 @@ func (p *plan) fill(s *step, c change) {
 	case isOpen && c.Base.Type == disk.None && text.Same(b.Text, c.Result.Text()):
 		p.fillFromDisk(s, c.Base, c.Result) // a deleted file comes back under its buffer
 	case isOpen && edits && isText(c.Result) && c.Base.Type != disk.Link:
-		s.edit = Edit{Path: c.Path, Base: c.Base.Text(), Result: c.Result.Text(), Markers: p.markers}
+		s.edit = Edit{Path: b.Path, Base: c.Base.Text(), Result: c.Result.Text(), Markers: p.markers}
 		merged, ok := s.edit.Merged(b.Text)
 		if !ok {
 			s.set(Conflict, sameLines)
@@ -88,6 +87,9 @@ func (p *plan) fillFromDisk(s *step, base, result disk.Content) {
 	if err != nil {
 		s.set(Held, "cannot read it: "+cause(err).Error())
 		return
+	}
+	if result.Type == disk.None && now.Type != disk.None && p.files.spelling(s.Path) != p.files.name(s.Path) {
+		now = disk.Content{} // it has been renamed by case
 	}
 	if p.makesWay(p.files.name(s.Path), base, now, result) {
 		now = disk.Content{}
@@ -123,14 +125,7 @@ func (p *plan) makesWay(name string, base, now, result disk.Content) bool {
 		return false
 	}
 	// Where case is ignored, a file renamed only in case seems to exist already.
-	for old := range p.deleted {
-		if strings.EqualFold(old, name) {
-			a, errA := p.files.root.Lstat(old)
-			b, errB := p.files.root.Lstat(name)
-			return errA == nil && errB == nil && os.SameFile(a, b)
-		}
-	}
-	return false
+	return p.deleted[disk.Spelling(p.files.top, name)]
 }
 
 // emptied reports whether the deletions leave only directories at name.

@@ -62,7 +62,7 @@ func (w *Workspace) recoverApply(ctx context.Context) (Report, error) {
 		return Report{}, err
 	}
 	defer files.close()
-	p := &plan{files: files}
+	p := &plan{files: files, finishing: true}
 	var changes []*change
 	for _, stored := range planned.Changes {
 		s := &step{change: stored.change(), before: stored.Base, after: stored.Result, target: stored.Target}
@@ -80,13 +80,17 @@ func (w *Workspace) recoverApply(ctx context.Context) (Report, error) {
 		p.steps, changes = append(p.steps, s), append(changes, s.change)
 	}
 	unlock := w.lockDisk(ctx)
-	w.commit(p)
-	unlock()
+	failed := w.commit(p)
 	for _, s := range p.steps {
 		if s.before == s.after { // done before the crash, and still to be undone
 			s.before, s.after = s.Base, s.Result
 		}
 	}
+	if failed != nil {
+		w.putBackFiles(p)
+		holdRest(changes, heldWith(w.display(failed.Path)))
+	}
+	unlock()
 	err = w.conclude(p, planned, application{undoing: planned.Undoing, continues: planned.Continues, settled: func() error {
 		if planned.Undoing {
 			return nil
@@ -98,6 +102,9 @@ func (w *Workspace) recoverApply(ctx context.Context) (Report, error) {
 		return err
 	}})
 	slices.SortFunc(changes, comparePaths)
+	if failed != nil && !planned.Undoing {
+		return w.report(changes, []string{"An apply was cut short and could not be finished, so its changes are held."}), err
+	}
 	if planned.Undoing {
 		return w.undoReport(changes, []string{"An undo was cut short, and has now been finished on the disk."}), err
 	}
@@ -125,8 +132,11 @@ func (w *Workspace) recoverTurn(ctx context.Context, wanted bool) (report Report
 			return report, err
 		}
 		defer func() { err = cmp.Or(err, m.Close()) }()
+		if w.moved != nil {
+			m.Source = w.moved(m.Source)
+		}
 	}
-	if !m.InTurn() && wanted {
+	if (!m.InTurn() || m.Damaged()) && wanted {
 		report.Notes = []string{"The mirror of the interrupted turn is gone, and with it any changes that the agent had made."}
 	} else if wanted {
 		held, err := w.records.held()

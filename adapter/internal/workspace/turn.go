@@ -26,6 +26,7 @@ type Turn struct {
 type Ending struct {
 	Discard    string // drop them, for this reason; those held earlier stay held
 	Hold       string // hold them, for this reason
+	Exposed    bool   // containment did not last, so the agent may have reached the real files
 	Unfinished bool   // the turn did not end well, so Tidy is not called
 }
 
@@ -36,6 +37,7 @@ type turn struct {
 	held       map[string]*change // from earlier turns
 	undoBefore string             // the newest undo record when the turn began
 	files      map[string]*tracked
+	heads      map[string]string // what each repository had checked out, by its top
 }
 
 type buffer struct {
@@ -121,9 +123,18 @@ func (w *Workspace) openBuffers(ctx context.Context, editor Editor) (map[string]
 	}
 	buffers, notes := editor.Buffers(ctx, root)
 	for _, b := range buffers {
-		if paths.Within(root, b.Path) && !w.policy.Conceals(w.name(b.Path)) {
-			open[b.Path] = buffer{Buffer: b, wins: b.Dirty}
+		// The file may have been renamed by case, or replaced by a link, since it was opened.
+		path, err := sandbox.RealPath(b.Path)
+		if err != nil || !paths.Within(root, path) || w.policy.Conceals(w.name(path)) {
+			continue
 		}
+		switch other := open[path]; {
+		case other.Dirty && !b.Dirty:
+			continue
+		case other.Dirty && other.Text != b.Text:
+			b.Doubt = "it has different unsaved text in two buffers"
+		}
+		open[path] = buffer{Buffer: b, wins: b.Dirty}
 	}
 	return open, notes
 }

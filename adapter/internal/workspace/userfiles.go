@@ -33,6 +33,8 @@ func (f userFiles) name(abs string) string {
 	return name
 }
 
+func (f userFiles) spelling(abs string) string { return disk.Spelling(f.top, f.name(abs)) }
+
 func (f userFiles) read(abs string) (disk.Content, error) {
 	if f.root == nil {
 		return disk.Content{}, nil

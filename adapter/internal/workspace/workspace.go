@@ -37,6 +37,7 @@ var (
 	ErrNoTurn        = errors.New("no turn is running")
 	ErrNothingHeld   = errors.New("no changes are held")
 	ErrNothingToUndo = errors.New("nothing to undo")
+	ErrNotAsShown    = errors.New("the held changes are no longer those that were shown")
 	ErrNeedsPerson   = errors.New("only a person may apply a file that tools execute on sight")
 )
 
@@ -60,26 +61,24 @@ type Options struct {
 // act on its changes. It keeps no held change in memory between turns.
 type Workspace struct {
 	opts    Options // with links resolved, and with Dir set
-	alias   string  // Dir or File as it was given
 	top     string  // the widest directory that may be changed
 	policy  *survey.Policy
 	records records
 	layout  atomic.Pointer[layout]
 
-	mu      sync.Mutex
-	survey  *survey.Survey
-	mirror  *mirror.Mirror
-	mounted []string        // the shared directories that a contained agent has
-	told    map[string]bool // notes that are given once
-	turn    *turn
+	mu         sync.Mutex
+	survey     *survey.Survey
+	mirror     *mirror.Mirror
+	project    *os.File // the directory that a contained agent's mirror is mounted on
+	generation int
+	moved      func(string) string // where a path is now, if the project has moved
+	told       map[string]bool     // notes that are given once
+	turn       *turn
 }
 
 // Open returns a workspace. It copies nothing.
 func Open(o Options) (*Workspace, error) {
-	w := &Workspace{alias: filepath.Clean(o.Dir), records: recordsIn(o.StateDir), told: map[string]bool{}}
-	if o.File != "" {
-		w.alias = filepath.Clean(o.File)
-	}
+	w := &Workspace{records: recordsIn(o.StateDir), told: map[string]bool{}}
 	o.Roots = slices.Clone(o.Roots)
 	given := []*string{&o.Dir, &o.File, &o.Home, &o.CacheDir, &o.StateDir}
 	for i := range o.Roots {
@@ -178,31 +177,33 @@ func (w *Workspace) AgentRoot() string { return w.layout.Load().agent }
 type Placement struct {
 	Dir    string  // its working directory, as it sees it
 	Mounts []Mount // for containment
+	// Generation changes when the mirror, or the directory that it is mounted on, has been replaced.
+	Generation int
 }
 
 // A Mount makes Source appear at Target in containment.
 type Mount = mirror.Mount
 
-// Prepare checks the limits and makes a place for the agent, so that it can
-// start while Begin copies. It is called before each start of a process.
+// Prepare checks the limits and says where the agent belongs now. In a turn it costs little.
 func (w *Workspace) Prepare(ctx context.Context) (Placement, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.opts.Direct {
 		return w.placeDirectly(), nil
 	}
-	if err := w.openMirror(ctx); err != nil {
-		return Placement{}, err
+	if w.turn == nil {
+		if err := w.openMirror(ctx); err != nil {
+			return Placement{}, err
+		}
 	}
 	l := w.layout.Load()
 	dir, _ := paths.Rel(l.root, w.opts.Dir)
-	p := Placement{Dir: filepath.Join(l.agent, dir)}
+	p := Placement{Dir: filepath.Join(l.agent, dir), Generation: w.generation}
 	err := w.mirror.MakeDir(dir)
 	switch {
 	case err != nil || !w.opts.Contained:
 	case w.mirror.Contained:
 		p.Mounts, err = w.mirror.Mounts(w.survey, w.opts.ReadOnlyShares)
-		w.mounted = w.survey.Shared
 	default:
 		p.Mounts = []Mount{{Source: l.mirror, Target: l.mirror}}
 	}
@@ -240,20 +241,38 @@ func (w *Workspace) openMirror(ctx context.Context) error {
 		}
 		return err
 	}
-	if w.mirror != nil && w.mirror.Lost() {
-		_ = w.mirror.Close() // nothing is left of it to go wrong
+	if w.mirror != nil && w.mirror.Damaged() {
+		_ = w.mirror.Close() // the next claim makes it anew
 		w.mirror = nil
 	}
 	if w.mirror == nil {
 		if w.mirror, err = w.claim(ctx, w.survey.Dir()); err != nil {
 			return err
 		}
+		w.generation++
 	}
 	l := &layout{root: w.survey.Dir(), mirror: w.mirror.Dir(), agent: w.mirror.Dir(), shared: w.survey.Shared}
 	if w.mirror.Contained {
 		l.agent = l.root
+		err = w.watchProject(l.root)
 	}
 	w.layout.Store(l)
+	return err
+}
+
+// watchProject starts a new generation if dir is another directory than it was.
+// It is kept open, since a new directory could otherwise get the same inode.
+func (w *Workspace) watchProject(dir string) error {
+	now, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	was, wasErr := w.project.Stat()
+	if is, err := now.Stat(); err != nil || wasErr != nil || !os.SameFile(was, is) {
+		w.generation++
+	}
+	w.project.Close()
+	w.project = now
 	return nil
 }
 
@@ -283,7 +302,8 @@ func (w *Workspace) Close() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	m := w.mirror
-	w.mirror, w.survey, w.turn = nil, nil, nil
+	w.project.Close()
+	w.mirror, w.survey, w.turn, w.project = nil, nil, nil, nil
 	if m == nil {
 		return nil
 	}

@@ -5,19 +5,28 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
+	"strings"
+
+	"acpbridge/sandbox"
 )
 
 // Names returns the sorted names in a directory.
 func Names(root *os.Root, dir string) ([]string, error) {
+	names, err := Listing(root, dir)
+	slices.Sort(names)
+	return names, err
+}
+
+// Listing returns the names in a directory, in the file system's own order.
+func Listing(root *os.Root, dir string) ([]string, error) {
 	f, err := Open(root, dir)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	names, err := f.Readdirnames(-1)
-	slices.Sort(names)
-	return names, err
+	return f.Readdirnames(-1)
 }
 
 // Join is [path.Join] for paths that are clean.
@@ -65,4 +74,14 @@ func RemoveHollow(root *os.Root, name string) error {
 		return err
 	}
 	return root.Remove(name)
+}
+
+// Spelling returns name as the disk spells it below the directory top, as far as it exists.
+// That is name itself unless the disk ignores case or Unicode form.
+func Spelling(top, name string) string {
+	spelt := "."
+	for part := range strings.SplitSeq(name, "/") {
+		spelt = Join(spelt, sandbox.Spelling(filepath.Join(top, spelt), part))
+	}
+	return spelt
 }

@@ -15,6 +15,9 @@ import (
 // NonBlock is the flag with which opening a pipe does not wait.
 const NonBlock = syscall.O_NONBLOCK
 
+// IsBusy reports whether an error may pass once another program lets go of the file.
+func IsBusy(err error) bool { return errors.Is(err, unix.EBUSY) || errors.Is(err, unix.ETXTBSY) }
+
 // CopyOwner gives name the owner and group of like, as far as that is allowed.
 func CopyOwner(root *os.Root, name, like string) {
 	if info, err := root.Lstat(like); err == nil {

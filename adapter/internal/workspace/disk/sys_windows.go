@@ -1,12 +1,20 @@
 package disk
 
 import (
+	"errors"
 	"io/fs"
 	"os"
+
+	"golang.org/x/sys/windows"
 )
 
 // NonBlock is zero, since a directory here holds no pipes.
 const NonBlock = 0
+
+// IsBusy reports whether an error may pass once another program lets go of the file.
+func IsBusy(err error) bool {
+	return errors.Is(err, windows.ERROR_SHARING_VIOLATION) || errors.Is(err, windows.ERROR_ACCESS_DENIED)
+}
 
 // CopyOwner does nothing: a new file inherits its access from its directory.
 func CopyOwner(*os.Root, string, string) {}

@@ -33,6 +33,7 @@ type Harvest struct {
 	Git      []string // the .git directories that were changed, but by no commit
 	Commits  []string // the subjects of commits, in the order they were made
 	SetAside string   // "a stash" or "a commit" that holds work which the files no longer show
+	Files    int      // how many files and links the copy was given, ignored ones aside
 	Scratch  []string // all ignored entries that the agent has made, in this turn or an earlier one
 
 	bytes int // of the changes
@@ -60,7 +61,9 @@ func (m *Mirror) Collect(ctx context.Context, judge func(name string, isDir bool
 	err := m.walk(ctx, func(crew *disk.Crew, top disk.Folder, stamp disk.Stamp) error {
 		c.crew = crew
 		for name, o := range m.overlays {
-			if err := c.compare(top.Top, name, o); err != nil {
+			if c.respelt(name) {
+				c.record(Change{Path: name, Base: o.Base})
+			} else if err := c.compare(top.Top, name, o); err != nil {
 				return err
 			}
 		}
@@ -69,6 +72,7 @@ func (m *Mirror) Collect(ctx context.Context, judge func(name string, isDir bool
 	if err != nil {
 		return nil, err
 	}
+	c.Files = m.manifest.Root.files()
 	m.scratch, c.Scratch = c.made, slices.Sorted(maps.Keys(c.made))
 	slices.SortFunc(c.Changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
 	for _, list := range [][]string{c.Ignored, c.Special, c.Overflow, c.Git} {
@@ -154,6 +158,9 @@ func (c *collector) collectEntry(e *entry, dir disk.Folder) error {
 func (c *collector) enter(e *entry, parent disk.Folder, stamp disk.Stamp) error {
 	return enter(c.crew, parent, e.Name, stamp, func(dir disk.Folder) error { return c.collectDir(e, dir, stamp) })
 }
+
+// respelt reports whether name now reaches a file only because the disk ignores case.
+func (c *collector) respelt(name string) bool { return disk.Spelling(c.Dir(), name) != name }
 
 func (c *collector) overlaid(name string) bool {
 	_, ok := c.overlays[name]

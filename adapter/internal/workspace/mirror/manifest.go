@@ -41,6 +41,17 @@ func (e *entry) child(name string) *entry {
 	return &e.Children[i]
 }
 
+// files counts the files and links at or below e that are not ignored.
+func (e *entry) files() (n int) {
+	if e.Class == survey.Copied && !e.isDir() {
+		return 1
+	}
+	for i := range e.Children {
+		n += e.Children[i].files()
+	}
+	return n
+}
+
 // find returns the entry at a path below e, or nil.
 func (e *entry) find(name string) *entry {
 	for part := range strings.SplitSeq(name, "/") {

@@ -43,7 +43,8 @@ type Mirror struct {
 	Options
 	lock     *flock.Flock
 	slot     *os.Root
-	tree     string // within slot
+	tree     string   // within slot
+	top      *os.File // the tree, kept open so that no other directory can pass for it
 	bases    *bases
 	manifest manifest
 	encoded  []byte // the manifest as it was last saved, for its room
@@ -74,6 +75,14 @@ func (m *Mirror) open(ctx context.Context) (err error) {
 	if m.slot, err = os.OpenRoot(filepath.Join(m.Cache, slotName(m.Source, m.Session))); err != nil {
 		return err
 	}
+	if len(m.guards()) != guardCount || !exists(m.Dir()) || !exists(filepath.Join(m.slot.Name(), basesFile)) {
+		if err := m.makeTree(); err != nil {
+			return err
+		}
+	}
+	if m.top, err = m.slot.Open(m.tree); err != nil {
+		return err
+	}
 	if m.bases, err = openBases(m.slot); err != nil {
 		return err
 	}
@@ -91,9 +100,6 @@ func (m *Mirror) open(ctx context.Context) (err error) {
 
 // Dir returns the path of the copy.
 func (m *Mirror) Dir() string { return filepath.Join(m.slot.Name(), m.tree) }
-
-// Lost reports whether the mirror has been removed from the cache under its user.
-func (m *Mirror) Lost() bool { return !exists(filepath.Join(m.slot.Name(), basesFile)) }
 
 // InTurn reports whether Start has been called, by any process, and Done has not.
 func (m *Mirror) InTurn() bool { return exists(filepath.Join(m.slot.Name(), turnFile)) }
@@ -131,8 +137,8 @@ func (m *Mirror) Mounts(s *survey.Survey, readOnlyShares bool) ([]Mount, error) 
 func (m *Mirror) MakeDir(name string) error { return makeDirs(m.slot, path.Join(m.tree, name)) }
 
 func (m *Mirror) openTree() (*os.Root, error) {
-	if err := m.MakeDir("."); err != nil {
-		return nil, err
+	if stamp, err := disk.Lstat(m.slot, m.tree); err == nil && stamp.Mode&0o700 != 0o700 {
+		_ = m.top.Chmod(0o700) // the agent locked it; opening it tells if that did not help
 	}
 	return m.slot.OpenRoot(m.tree)
 }
@@ -171,7 +177,7 @@ func makeDir(root *os.Root, name string, perm fs.FileMode) (disk.Stamp, error) {
 // Close removes all that the session left in the mirror, and offers it to other
 // sessions. In a turn it leaves the mirror as it is, for Collect.
 func (m *Mirror) Close() error {
-	if m.Lost() || m.InTurn() {
+	if m.Damaged() || m.InTurn() {
 		return m.release()
 	}
 	if m.Transient {
@@ -187,6 +193,9 @@ func (m *Mirror) Close() error {
 func (m *Mirror) release() error {
 	if m.bases != nil {
 		m.bases.file.Close()
+	}
+	if m.top != nil {
+		m.top.Close()
 	}
 	if m.slot != nil {
 		m.slot.Close()

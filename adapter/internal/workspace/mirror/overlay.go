@@ -59,6 +59,9 @@ func (m *Mirror) Put(name string, shown, base disk.Content) error {
 	if err != nil {
 		return err
 	}
+	if stamp, err := disk.Lstat(tree, name); err == nil && shown.Type == disk.File {
+		shown.Perm = stamp.Mode.Perm() // not every file system has modes
+	}
 	m.overlays[name] = overlay{Base: base, Shown: shown}
 	return nil
 }

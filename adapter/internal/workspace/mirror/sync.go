@@ -13,6 +13,7 @@ import (
 	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/workspace/disk"
 	"acpbridge/adapter/internal/workspace/survey"
+	"acpbridge/sandbox"
 )
 
 // maxWaste is how far the bases may outgrow twice the tree before both are made anew.
@@ -216,8 +217,11 @@ func (m *Mirror) translateLink(target, dirName string) string {
 		}
 		target = filepath.Join(m.Source, dirName, target)
 	}
-	if rel, ok := paths.Rel(m.Source, target); ok {
-		return filepath.Join(m.Dir(), rel)
+	resolved, _ := sandbox.RealPath(target) // the workspace may be named through another link
+	for _, place := range []string{target, resolved} {
+		if rel, ok := paths.Rel(m.Source, place); ok {
+			return filepath.Join(m.Dir(), rel)
+		}
 	}
 	return target
 }
