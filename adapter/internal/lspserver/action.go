@@ -2,11 +2,16 @@ package lspserver
 
 import (
 	"cmp"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
+
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/phrase"
 )
 
 // The actions that take their instruction from the buffer, and so are offered only where it has one.
@@ -54,27 +59,46 @@ func (p *project) action(name string) (config.Action, bool) {
 	return config.Action{}, false
 }
 
-// commentAction returns the action that an instruction comment asks for.
-func (p *project) commentAction(words string, question bool) config.Action {
-	a := config.Action{Name: actionComment, Title: "Follow this comment", Result: config.ResultEdit}
+// commentAction returns the action that an instruction comment asks for. An error is of its mention.
+func (p *project) commentAction(words string, question bool) (a config.Action, err error) {
+	a = config.Action{Name: actionComment, Title: "Follow this comment", Result: config.ResultEdit}
 	if question {
 		a.Title, a.Result = "Answer this comment", config.ResultAnswer
 	}
-	a.Agent, a.Prompt = p.mentioned(words)
-	return a
+	a.Agent, a.Prompt, err = p.mentioned(words)
+	return a, err
 }
 
 var mention = regexp.MustCompile(`(^|\s)@([\pL\pN_-]+)(?:[,:]?(?:\s+|$)|[.?!]$)`)
 
-// mentioned returns the first agent that words name with an @, and the words without that.
-func (p *project) mentioned(words string) (agent, rest string) {
+// mentioned returns the first agent that words name with an @, and the words without that. If there is none, a name
+// that opens the words and is no file, or that is a slip for an agent's, is an error: it was not meant for the default agent.
+func (p *project) mentioned(words string) (agent, rest string, err error) {
 	for _, m := range mention.FindAllStringSubmatchIndex(words, -1) {
 		name := words[m[4]:m[5]]
 		if _, known := p.config.Agents[name]; known {
-			return name, strings.TrimSpace(words[:m[3]] + words[m[1]:])
+			return name, strings.TrimSpace(words[:m[3]] + words[m[1]:]), nil
+		}
+		meant := m[0] == 0 || slices.ContainsFunc(p.config.Names(), func(known string) bool { return isSlip(name, known) })
+		if meant && err == nil && !p.has(name) {
+			_, err = p.config.Agent(name)
 		}
 	}
-	return "", words
+	return "", words, err
+}
+
+// isSlip reports whether a word is a name but for its case, one letter, or the order of its letters.
+func isSlip(word, name string) bool {
+	word, name = strings.ToLower(word), strings.ToLower(name)
+	letters := func(s string) string { return string(slices.Sorted(slices.Values([]rune(s)))) }
+	distance := levenshtein.ComputeDistance(phrase.Prefix(word, 4*len(name)), name)
+	return distance <= 1 || distance == 2 && letters(word) == letters(name)
+}
+
+// has reports whether the project has a file or directory of this name at its top.
+func (p *project) has(name string) bool {
+	_, err := os.Lstat(filepath.Join(p.dir, name))
+	return p.dir != "" && err == nil
 }
 
 // agentFor returns the agent that works where none is named. It is "" if none is installed.

@@ -37,7 +37,7 @@ func TestWhatIsOffered(t *testing.T) {
 
 	e.typeOver("a.go", "double it", "double it AI!")
 	e.save("a.go")
-	sessions, _ := e.server.opts.Pool.List()
+	sessions, _ := e.pool.List()
 	same(t, "sessions after listing, typing and saving", len(sessions), 0)
 }
 

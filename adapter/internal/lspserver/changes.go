@@ -8,24 +8,33 @@ import (
 	"slices"
 	"sync"
 
-	"go.lsp.dev/jsonrpc2"
 	"go.lsp.dev/protocol"
 
 	"acpbridge/adapter/internal/workspace"
 )
 
-var errNothingHeld = errors.New("no changes are held")
+var (
+	errNothingHeld   = errors.New("no changes are held")
+	errNothingToUndo = errors.New("there is nothing to undo")
+	errBusy          = errors.New("the agent is at work; wait for it, or stop it")
+	errStalePage     = errors.New("the diff is out of date; see Show changes")
+	errEditedPage    = errors.New("edits to the diff cannot be applied; see Show changes")
+)
 
 // An outcome runs with s.mu held, records what an operation on changes did, and words it.
 type outcome func(c *conversation, report workspace.Report) (protocol.MessageType, string)
 
 func (s *server) apply(ctx context.Context, args arguments) error {
-	c := s.claim(args, (*conversation).awaitsDecision)
+	var shown string
+	c, err := s.claimHeld(ctx, args, func(c *conversation, sc scope) (err error) {
+		shown, err = s.shownDiff(c, sc)
+		return err
+	})
 	if c == nil {
-		return errNothingHeld
+		return err
 	}
 	s.settle(ctx, c, func(e editor) (workspace.Report, error) {
-		return s.opts.Pool.Apply(s.ctx, c.id, workspace.ApplyOptions{Editor: e, Markers: args.Markers, ByPerson: true})
+		return s.opts.Pool.Apply(s.ctx, c.id, workspace.ApplyOptions{Editor: e, Markers: args.Markers, ByPerson: true, Shown: shown})
 	}, func(c *conversation, report workspace.Report) (protocol.MessageType, string) {
 		c.record(report.Changes)
 		switch {
@@ -41,23 +50,34 @@ func (s *server) apply(ctx context.Context, args arguments) error {
 }
 
 func (s *server) discard(ctx context.Context, args arguments) error {
-	c := s.claim(args, (*conversation).awaitsDecision)
+	var shown string
+	c, err := s.claimHeld(ctx, args, func(_ *conversation, sc scope) error {
+		if sc.page != nil {
+			shown = sc.page.diff
+		}
+		return nil
+	})
 	if c == nil {
-		return errNothingHeld
+		return err
 	}
 	s.settle(ctx, c, func(editor) (workspace.Report, error) {
+		if shown != "" {
+			if diff, _, err := s.opts.Pool.Diff(c.id); err != nil || diff != shown {
+				return workspace.Report{}, cmp.Or(err, workspace.ErrNotAsShown)
+			}
+		}
 		return s.opts.Pool.Discard(c.id)
 	}, func(c *conversation, _ workspace.Report) (protocol.MessageType, string) {
-		c.held = nil
+		c.record(nil)
 		return protocol.MessageTypeInfo, "changes discarded"
 	})
 	return nil
 }
 
 func (s *server) undo(ctx context.Context, args arguments) error {
-	c := s.claim(args, (*conversation).canUndo)
-	if c == nil {
-		return errors.New("there is nothing to undo")
+	c, err := s.claimApplied(args)
+	if err != nil {
+		return err
 	}
 	s.settle(ctx, c, func(e editor) (workspace.Report, error) {
 		return s.opts.Pool.Undo(s.ctx, c.id, e)
@@ -65,24 +85,63 @@ func (s *server) undo(ctx context.Context, args arguments) error {
 		if report.NotUndone {
 			return protocol.MessageTypeWarning, "not undone: " + heldReason(inState(report.Changes, workspace.Applied, workspace.Conflict))
 		}
-		c.undoable = false
+		title := c.applied.by.title
+		c.applied = nil
 		if report.Has(workspace.Unconfirmed) {
 			return describeChanges(report.Changes)
 		}
-		return protocol.MessageTypeInfo, "undone"
+		return protocol.MessageTypeInfo, "undone: " + fileNames(report.Changes) + " (" + title + ")"
 	})
 	return nil
 }
 
-// claim returns the latest conversation that fits and that args allow, for settle.
-func (s *server) claim(args arguments, fits func(*conversation) bool) *conversation {
+// claimHeld returns the conversation whose held changes a command means, for settle, if check lets it.
+// It returns neither that nor an error when it has only now found held changes, and announced them.
+func (s *server) claimHeld(ctx context.Context, args arguments, check func(*conversation, scope) error) (*conversation, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c := latest(s.conversations, func(c *conversation) bool { return c.isNamed(args) && fits(c) })
-	if c != nil {
-		c.settling = true
+	s.awaitRestored(ctx)
+	sc, err := s.scopeOf(args)
+	if err != nil {
+		return nil, err
 	}
-	return c
+	c, err := s.holder(sc)
+	switch {
+	case errors.Is(err, errNothingHeld) && s.restoreNow(ctx, sc):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case sc.oldPage:
+		return nil, errStalePage
+	case c.busy():
+		return nil, errBusy
+	}
+	if err := check(c, sc); err != nil {
+		return nil, err
+	}
+	c.settling = true
+	return c, nil
+}
+
+// claimApplied returns the conversation whose changes an undo means, for settle.
+func (s *server) claimApplied(args arguments) (*conversation, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	sc, err := s.scopeOf(args)
+	if err != nil {
+		return nil, err
+	}
+	c, err := s.lastChanger(sc)
+	switch {
+	case err != nil:
+		return nil, err
+	case c.busy():
+		return nil, errBusy
+	case args.Turn != 0 && args.Turn != c.applied.by.number:
+		return nil, errors.New("a later turn has changed files; see code actions")
+	}
+	c.settling = true
+	return c, nil
 }
 
 // settle runs an operation on a claimed conversation's changes in the background.
@@ -106,9 +165,12 @@ func (s *server) settle(ctx context.Context, c *conversation, operate func(edito
 		case err == nil:
 			level, message = conclude(c, report)
 		case errors.Is(err, workspace.ErrNothingHeld): // settled from the command line
-			c.held, message = nil, errNothingHeld.Error()
+			c.record(nil)
+			message = errNothingHeld.Error()
+		case errors.Is(err, workspace.ErrNotAsShown):
+			message = errStalePage.Error()
 		case errors.Is(err, workspace.ErrNothingToUndo):
-			c.undoable, message = false, "there is nothing to undo"
+			c.applied, message = nil, errNothingToUndo.Error()
 		default:
 			level, message = protocol.MessageTypeError, err.Error()
 		}
@@ -118,7 +180,7 @@ func (s *server) settle(ctx context.Context, c *conversation, operate func(edito
 		s.sendStatus(c.last.status())
 	})
 	if started && s.profile.editsOnDemand {
-		jsonrpc2.Async(ctx)
+		detach(ctx)
 		<-sent
 	}
 }

@@ -2,6 +2,7 @@ package lspserver
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
@@ -43,10 +44,13 @@ func (m *menu) add(kind protocol.CodeActionKind, agent, text, command string, ar
 
 // codeAction lists what can be done at a range. It starts nothing.
 // What is most urgent comes first, but never an action that says yes: Enter picks the first.
-func (s *server) codeAction(p *codeActionParams) (any, error) {
+func (s *server) codeAction(ctx context.Context, p *codeActionParams) (any, error) {
 	id, byHand := p.TextDocument.id(), p.Context.TriggerKind != protocol.CodeActionTriggerKindAutomatic
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if byHand {
+		s.awaitRestored(ctx)
+	}
 	m := menu{}
 	s.offerAnswers(&m)
 	needsUser := len(m) > 0 || slices.ContainsFunc(s.conversations, (*conversation).awaitsDecision)
@@ -64,9 +68,10 @@ func (s *server) codeAction(p *codeActionParams) (any, error) {
 	if !byHand && !needsUser && len(tasks) == 0 {
 		return m, nil
 	}
-	s.offerControls(&m, id)
+	sc := s.scopeAt(p.TextDocument.URI)
+	s.offerControls(&m, p.TextDocument, sc)
 	m = append(m, tasks...)
-	s.offerAfterTurn(&m, here)
+	s.offerAfterTurn(&m, here, sc)
 	if byHand {
 		project := s.projectAt(s.placeOf(b), projectTTL)
 		for _, other := range project.installed {
@@ -136,7 +141,7 @@ func (s *server) offerTasks(m *menu, b *buffer, at text.Range, problems []proble
 		return arguments{Action: action, URI: string(b.uri), Range: &at, Diagnostics: problems}
 	}
 	if onComment {
-		a := project.commentAction(comment.Text, comment.Question)
+		a, _ := project.commentAction(comment.Text, comment.Question)
 		m.add(quickFix, cmp.Or(a.Agent, agent), a.Title, "acp.action", on(a.Name))
 	}
 	if len(problems) > 0 {
@@ -163,41 +168,57 @@ func (s *server) offerAnswers(m *menu) {
 	}
 }
 
-// offerControls adds the actions on running turns and on held changes. Their titles
-// name the turn, unless it is the only one and was asked in this document.
-func (s *server) offerControls(m *menu, here documentID) {
-	active := slices.DeleteFunc(slices.Clone(s.conversations), func(c *conversation) bool { return !c.running() && !c.awaitsDecision() })
+// offerControls adds the actions on running turns and on held changes: on a page, only those of its conversation.
+// Their titles name the turn, unless it is the only one and was asked in this document, and its project if that is another.
+func (s *server) offerControls(m *menu, here documentRef, sc scope) {
+	active := slices.DeleteFunc(slices.Clone(s.conversations), func(c *conversation) bool {
+		return !c.running() && !c.awaitsDecision() || sc.page != nil && !sc.has(c)
+	})
 	for _, c := range slices.Backward(active) {
-		var which string
-		if len(active) > 1 || c.last.file != "" && c.last.asked.document != here {
-			which = " (" + c.last.describe() + ")"
+		r := c.last
+		if !c.running() {
+			r = c.editor
 		}
+		var which string
+		switch {
+		case !sc.has(c):
+			which = " (" + r.describe() + ", in " + c.place.name() + ")"
+		case len(active) > 1 || c.restored || r.file != "" && r.asked.document != here.id():
+			which = " (" + r.describe() + ")"
+		}
+		args := arguments{Session: c.id}
 		if c.running() {
-			m.add(quickFix, c.agent, "Stop"+which, "acp.stop", arguments{Session: c.id})
+			m.add(quickFix, c.agent, "Stop"+which, "acp.stop", args)
 			m.add(quickFix, c.agent, "Show progress"+which, "acp.show", arguments{Session: c.id, What: showProgress})
 			continue
 		}
 		m.add(quickFix, c.agent, "Show changes"+which, "acp.show", arguments{Session: c.id, What: showChanges})
-		m.add(quickFix, c.agent, "Apply changes"+which, "acp.apply", arguments{Session: c.id})
-		if c.conflicts() {
-			m.add(quickFix, c.agent, "Apply with conflict markers"+which, "acp.apply", arguments{Session: c.id, Markers: true})
+		if sc.oldPage {
+			continue
 		}
-		m.add(quickFix, c.agent, "Discard changes"+which, "acp.discard", arguments{Session: c.id})
+		if sc.page != nil {
+			args.URI = here.URI
+		}
+		m.add(quickFix, c.agent, "Apply changes"+which, "acp.apply", args)
+		if c.conflicts() {
+			m.add(quickFix, c.agent, "Apply with conflict markers"+which, "acp.apply", arguments{Session: c.id, URI: args.URI, Markers: true})
+		}
+		m.add(quickFix, c.agent, "Discard changes"+which, "acp.discard", args)
 	}
 }
 
-// offerAfterTurn adds the actions on turns that have ended.
-func (s *server) offerAfterTurn(m *menu, here spot) {
-	r := cmp.Or(s.answeredAt(here), latest(s.runs, (*run).ended))
+// offerAfterTurn adds the actions on the turns of a scope that have ended.
+func (s *server) offerAfterTurn(m *menu, here spot, sc scope) {
+	r := cmp.Or(s.answeredAt(here), latest(s.runs, func(r *run) bool { return r.ended() && sc.hasRun(r) }))
 	if r == nil {
 		return
 	}
 	m.add(rewrite, r.agent, "Show answer", "acp.show", arguments{Turn: r.number, What: showAnswer})
-	if c := latest(s.conversations, (*conversation).canUndo); c != nil {
-		m.add(rewrite, c.agent, "Undo last turn", "acp.undo", arguments{Session: c.id})
+	if c, err := s.lastChanger(sc); err == nil && c.canUndo() {
+		m.add(rewrite, c.agent, "Undo last turn ("+c.applied.describe()+")", "acp.undo", arguments{Session: c.id, Turn: c.applied.by.number})
 	}
-	if c := latest(s.conversations, func(c *conversation) bool { return !c.retired }); c != nil {
-		m.add(rewrite, c.agent, "New conversation", "acp.new", arguments{})
+	if c := latest(s.conversations, func(c *conversation) bool { return !c.retired && sc.has(c) }); c != nil {
+		m.add(rewrite, c.agent, "New conversation", "acp.new", arguments{Session: c.id})
 	}
 }
 

@@ -1,6 +1,8 @@
 package lspserver
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -24,6 +26,10 @@ type arguments struct {
 	Prompt      string      `json:"prompt,omitempty"`
 	Action      string      `json:"action,omitempty"`
 	URI         string      `json:"uri,omitempty"`
+	File        string      `json:"file,omitempty"` // instead of URI, for an editor that has only a path
+	Cwd         string      `json:"cwd,omitempty"`
+	Line        int         `json:"line,omitempty"` // instead of Range, from 1
+	LastLine    int         `json:"lastLine,omitempty"`
 	Range       *text.Range `json:"range,omitempty"`
 	Diagnostics problems    `json:"diagnostics,omitempty"`
 	Agent       string      `json:"agent,omitempty"`
@@ -79,9 +85,13 @@ func parseArguments(raw []json.RawMessage) (arguments, error) {
 		var word string
 		switch {
 		case arg[0] == '{':
-			err := json.Unmarshal(arg, &args)
+			decoder := json.NewDecoder(bytes.NewReader(arg))
+			decoder.DisallowUnknownFields() // a mistyped name must not leave the command to choose its own target
+			err := decoder.Decode(&args)
 			if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 				return args, fmt.Errorf("%q cannot be a JSON %s", mistyped.Field, mistyped.Value)
+			} else if err != nil {
+				return args, errors.New(strings.TrimPrefix(err.Error(), "json: "))
 			}
 		case string(arg) == "null" || string(arg) == "[]":
 		case json.Unmarshal(arg, &word) == nil:
@@ -96,31 +106,49 @@ func parseArguments(raw []json.RawMessage) (arguments, error) {
 	return args, nil
 }
 
-// stop cancels one turn, or all.
+// stop cancels the turns in the command's scope.
 func (s *server) stop(_ context.Context, args arguments) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	err := errors.New("no turn is running")
-	for _, c := range s.conversations {
-		if c.running() && c.isNamed(args) {
-			c.last.turn.Cancel()
-			err = nil
-		}
+	sc, err := s.scopeOf(args)
+	if err != nil {
+		return err
 	}
-	return err
+	running, err := s.narrow(sc, (*conversation).running)
+	for _, c := range running {
+		c.last.turn.Cancel()
+	}
+	switch {
+	case err != nil || len(running) > 0:
+		return err
+	case slices.ContainsFunc(s.conversations, (*conversation).running):
+		return errors.New("no turn is running here; see code actions")
+	}
+	return errors.New("no turn is running")
 }
 
-// newConversation makes the next turn start afresh, and clears the findings. Held changes stay.
-func (s *server) newConversation(context.Context, arguments) error {
+// newConversation makes the next turn in a project start afresh, and clears its findings. Held changes stay.
+func (s *server) newConversation(_ context.Context, args arguments) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, c := range s.conversations {
-		c.retired = true
+	sc, err := s.scopeOf(args)
+	if err != nil {
+		return err
+	}
+	sc = scope{place: sc.place}
+	current, err := s.narrow(sc, func(c *conversation) bool { return !c.retired })
+	if err != nil {
+		return err
+	}
+	for _, c := range current {
+		c.retired, sc.place = true, c.place
 	}
 	for _, b := range s.buffers {
-		b.findings = nil
+		if len(b.findings) > 0 && s.placeOf(b) == sc.place {
+			b.findings = nil
+		}
 	}
-	s.runs = slices.DeleteFunc(s.runs, (*run).settled)
+	s.runs = slices.DeleteFunc(s.runs, func(r *run) bool { return sc.hasRun(r) && r.settled() })
 	s.publish()
 	s.sendIdle()
 	s.tell(protocol.MessageTypeInfo, "acp: the next action starts a new conversation")
@@ -131,7 +159,7 @@ func (s *server) newConversation(context.Context, arguments) error {
 func (s *server) use(_ context.Context, args arguments) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	project := s.projectAt(s.placeOf(s.buffers[s.cursor.document]), 0)
+	project := s.projectAt(cmp.Or(s.scopeAt(s.documentOf(args)).place, s.placeOf(s.buffers[s.cursor.document])), 0)
 	name := strings.TrimPrefix(args.Agent+args.words, "@")
 	if name == "" {
 		name = s.agentFor(project)

@@ -1,9 +1,9 @@
 package lspserver
 
 import (
-	"cmp"
 	"path"
 	"slices"
+	"time"
 
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/session"
@@ -15,17 +15,30 @@ const maxRemembered = 32
 
 // A conversation is what the server knows of one of its sessions.
 type conversation struct {
-	id      string
-	agent   string
-	place   place
-	last    *run
-	retired bool     // no turn follows it up
-	renames []rename // since its last turn began
+	id       string
+	agent    string
+	place    place
+	last     *run
+	retired  bool     // no turn follows it up
+	restored bool     // it is from before this server, and has had no turn since
+	renames  []rename // since its last turn began
 
+	editor   *run // the last turn that left changes
 	held     []workspace.Change
-	undoable bool
-	settling bool // its changes are being applied, discarded or undone
+	page     *page    // the diff of held changes that was last shown
+	applied  *applied // nil if there is nothing to undo
+	settling bool     // its changes are being applied, discarded or undone
 }
+
+// applied is what an undo would take back.
+type applied struct {
+	by      *run
+	changes []workspace.Change
+	at      time.Time
+}
+
+// describe names the turn and its files.
+func (a *applied) describe() string { return a.by.title + ": " + fileNames(a.changes) }
 
 func (c *conversation) running() bool { return !c.last.ended() }
 
@@ -33,22 +46,21 @@ func (c *conversation) busy() bool { return c.running() || c.settling }
 
 func (c *conversation) awaitsDecision() bool { return len(c.held) > 0 && !c.busy() }
 
-func (c *conversation) canUndo() bool { return c.undoable && !c.busy() }
+func (c *conversation) canUndo() bool { return c.applied != nil && !c.busy() }
 
 func (c *conversation) conflicts() bool {
 	return workspace.Report{Changes: c.held}.Has(workspace.Conflict)
 }
 
-// isNamed reports whether a command's arguments name c, or no session at all.
-func (c *conversation) isNamed(args arguments) bool {
-	name := cmp.Or(args.Session, args.words)
-	return name == "" || name == c.id
-}
-
 // record notes what has become of the conversation's changes.
 func (c *conversation) record(changes []workspace.Change) {
 	c.held = inState(changes, workspace.Held, workspace.Conflict)
-	c.undoable = c.undoable || len(inState(changes, workspace.Applied, workspace.Unconfirmed)) > 0
+	if made := inState(changes, workspace.Applied, workspace.Unconfirmed); len(made) > 0 {
+		c.applied = &applied{c.editor, made, time.Now()}
+	}
+	if len(c.held) == 0 {
+		c.page = nil
+	}
 }
 
 func inState(changes []workspace.Change, states ...workspace.State) []workspace.Change {
@@ -62,6 +74,7 @@ type run struct {
 	action       config.Action
 	conversation *conversation // nil if the turn did not start
 	turn         *session.Turn
+	place        place
 
 	asked    spot // what it was asked on
 	file     string

@@ -18,6 +18,7 @@ import (
 	"go.lsp.dev/uri"
 
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/text"
 	"acpbridge/adapter/internal/workspace"
 )
@@ -41,6 +42,7 @@ type fake struct {
 	kind   string
 	dir    string // the workspace
 	server *server
+	pool   *session.Pool
 	shared workspace.Editor // what the server gave to Share
 	raw    io.WriteCloser
 	stream jsonrpc2.Stream
@@ -70,11 +72,15 @@ type setUp struct {
 	script string       // for the agents "bot" and "other"; without one there is no pool
 	config string       // more of the user's file
 	init   func(object) // changes the parameters of initialize
+	after  *fake        // an editor whose workspace and stored sessions this one has too
 }
 
 func newFake(tb testing.TB, with setUp) *fake {
 	tb.Helper()
 	root := realPath(tb.TempDir())
+	if with.after != nil {
+		root = filepath.Dir(with.after.dir)
+	}
 	e := &fake{
 		t: tb, kind: with.kind, dir: filepath.Join(root, "work"), served: make(chan error, 1),
 		responses: map[jsonrpc2.ID]*jsonrpc2.Response{}, documents: map[string]*fakeDocument{},
@@ -87,6 +93,7 @@ func newFake(tb testing.TB, with setUp) *fake {
 	opts := Options{Config: config.Default(config.DirsIn(filepath.Join(root, "home"))), Version: "test"}
 	if with.script != "" {
 		opts.Config, opts.Pool = startPool(tb, root, with)
+		e.pool = opts.Pool
 	}
 	opts.Share = func(shared workspace.Editor) (io.Closer, error) {
 		e.shared = shared

@@ -2,6 +2,7 @@ package lspserver
 
 import (
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"go.lsp.dev/jsonrpc2"
@@ -127,4 +128,7 @@ func (s *server) greet() {
 		s.tell(protocol.MessageTypeWarning, "acp: option "+key+` ignored; use agent, model or edits = "propose"`)
 	}
 	s.sendIdle()
+	for _, dir := range s.folders {
+		s.visit(s.placeOf(&buffer{path: filepath.Join(dir, "file")}))
+	}
 }

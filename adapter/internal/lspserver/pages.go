@@ -31,7 +31,7 @@ func (s *server) hover(p *hoverParams) (any, error) {
 		page = questionPage(asking[0])
 	} else if r := s.answeredAt(here); r != nil && !r.settled() && !r.conversation.busy() {
 		diff, _ := s.diff(r.conversation)
-		page = paragraphs(r.page(), fenced("diff", diff))
+		page = paragraphs(r.page(), fenced("diff", diff.text))
 	} else if r != nil && r.result.Answer != "" {
 		page = r.page()
 	}

@@ -117,6 +117,7 @@ func (s *server) repositoryOf(path string) string {
 
 // A project is the configuration that holds in one directory.
 type project struct {
+	dir          string
 	config       *config.Config
 	defaultAgent string
 	installed    []string
@@ -131,7 +132,7 @@ func (s *server) projectAt(at place, maxAge time.Duration) *project {
 	if p := s.projects[at.dir]; p != nil && time.Since(p.read) < maxAge {
 		return p
 	}
-	p := &project{config: s.opts.Config, read: time.Now()}
+	p := &project{dir: at.dir, config: s.opts.Config, read: time.Now()}
 	if at.dir != "" {
 		// A bad project file is reported by the pool, when it refuses to start a turn.
 		if cfg, err := s.opts.Config.ForWorkspace(at.dir); err == nil {

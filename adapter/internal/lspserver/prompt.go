@@ -34,6 +34,7 @@ type task struct {
 	at       text.Range // the selection, the cursor or the comment
 	pointed  bool       // at was given, not assumed
 	problems []problem
+	follows  *conversation // that of the page that it was asked on
 }
 
 // prompt words the task for the agent.

@@ -1,8 +1,10 @@
 package lspserver
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"go.lsp.dev/protocol"
@@ -71,14 +73,24 @@ func (s *server) reject(_ context.Context, args arguments) error {
 	return s.answer(args, session.Answer{})
 }
 
-// answer settles the question that args name, else the oldest that the user has been shown.
+// answer settles the question that args name. Questions are shown wherever the user is, so the only one
+// can be answered from anywhere; of several, it is the only one in the command's scope.
 func (s *server) answer(args arguments, answer session.Answer) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, r := range s.asking() {
-		if id := questionID(r.result); r.conversation.isNamed(args) && (args.Request == "" || args.Request == id) {
-			return respond(r.turn, id, answer)
-		}
+	sc, err := s.scopeOf(args)
+	if err != nil {
+		return err
+	}
+	named := cmp.Or(args.Session, args.words) != ""
+	asking := slices.DeleteFunc(s.asking(), func(r *run) bool {
+		return named && !sc.hasRun(r) || args.Request != "" && args.Request != questionID(r.result)
+	})
+	switch asking = prefer(asking, sc.hasRun); {
+	case len(asking) == 1:
+		return respond(asking[0].turn, questionID(asking[0].result), answer)
+	case len(asking) > 1:
+		return fmt.Errorf("%d questions wait; answer with a code action", len(asking))
 	}
 	if args.Request != "" {
 		return errStaleQuestion

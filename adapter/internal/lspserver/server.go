@@ -72,10 +72,13 @@ type server struct {
 	cursor        spot   // where the user last was
 	agent         string // the one chosen with acp.use
 	projects      map[string]*project
-	conversations []*conversation // the latest to start or end a turn is last
-	runs          []*run          // the recent turns, oldest first
-	count         int             // numbers turns and untitled buffers
-	catchingUp    bool            // diagnostics wait for the editor to read
+	conversations []*conversation  // the latest to start or end a turn is last
+	runs          []*run           // the recent turns, oldest first
+	pages         map[string]*page // by path
+	visited       map[place]bool
+	restoring     int  // places that are being searched for held changes
+	count         int  // numbers turns and untitled buffers
+	catchingUp    bool // diagnostics wait for the editor to read
 }
 
 func newServer(opts Options) *server {
@@ -88,6 +91,8 @@ func newServer(opts Options) *server {
 		popup:    make(chan struct{}, 1),
 		buffers:  map[documentID]*buffer{},
 		projects: map[string]*project{},
+		pages:    map[string]*page{},
+		visited:  map[place]bool{},
 	}
 }
 
@@ -137,7 +142,8 @@ func (s *server) serve(ctx context.Context, in io.Reader, out io.Writer) error {
 
 // handle keeps the connection alive: the library ends it at a panic, or at any error from a notification.
 func (s *server) handle(ctx context.Context, req *jsonrpc2.Request) (result any, err error) {
-	if p := panics.Try(func() { result, err = s.dispatch(ctx, req) }); p != nil {
+	detachable := context.WithValue(ctx, detachKey{}, sync.OnceFunc(func() { jsonrpc2.Async(ctx) }))
+	if p := panics.Try(func() { result, err = s.dispatch(detachable, req) }); p != nil {
 		s.log.Error("panic", "method", req.Method(), "error", p.AsError())
 		s.doubtAll()
 		err = jsonrpc2.Errorf(jsonrpc2.InternalError, "internal error: %v", p.Value)
@@ -148,6 +154,11 @@ func (s *server) handle(ctx context.Context, req *jsonrpc2.Request) (result any,
 	}
 	return result, err
 }
+
+type detachKey struct{}
+
+// detach lets the next messages be read while this request waits. Unlike jsonrpc2.Async it may be repeated.
+func detach(ctx context.Context) { ctx.Value(detachKey{}).(func())() }
 
 func (s *server) dispatch(ctx context.Context, req *jsonrpc2.Request) (any, error) {
 	method, params := req.Method(), req.Params()
@@ -175,7 +186,7 @@ func (s *server) dispatch(ctx context.Context, req *jsonrpc2.Request) (any, erro
 		s.awaitTurns()
 		return nil, nil
 	case protocol.MethodTextDocumentDidOpen:
-		return nil, s.didOpen(params)
+		return nil, errors.Join(s.didOpen(params), notification(params, s.opened))
 	case protocol.MethodTextDocumentDidChange:
 		return nil, s.didChange(params)
 	case protocol.MethodTextDocumentDidSave:
@@ -189,7 +200,7 @@ func (s *server) dispatch(ctx context.Context, req *jsonrpc2.Request) (any, erro
 	case protocol.MethodWindowWorkDoneProgressCancel:
 		return nil, notification(params, s.cancelProgress)
 	case protocol.MethodTextDocumentCodeAction:
-		return request(params, s.codeAction)
+		return request(params, func(p *codeActionParams) (any, error) { return s.codeAction(ctx, p) })
 	case protocol.MethodTextDocumentHover:
 		return request(params, s.hover)
 	case protocol.MethodWorkspaceExecuteCommand:

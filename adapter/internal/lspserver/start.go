@@ -12,7 +12,13 @@ import (
 	"acpbridge/adapter/internal/text"
 )
 
-var errNoFile = errors.New("open a file first")
+var (
+	errNoFile    = errors.New("open a file first")
+	errWhichFile = errors.New("which file? Use a code action, or pass the place")
+)
+
+// maxTitle is how many columns of a prompt name its turn.
+const maxTitle = 30
 
 // ask starts a turn on the user's own words.
 func (s *server) ask(_ context.Context, args arguments) error {
@@ -22,11 +28,13 @@ func (s *server) ask(_ context.Context, args arguments) error {
 	if err != nil {
 		return err
 	}
-	t.Agent, t.Prompt = project.mentioned(strings.TrimSpace(cmp.Or(args.Prompt, args.words)))
+	if t.Agent, t.Prompt, err = project.mentioned(strings.TrimSpace(cmp.Or(args.Prompt, args.words))); err != nil {
+		return err
+	}
 	if t.Prompt == "" {
 		return errors.New(`say what to do: acp.ask "add a timeout"`)
 	}
-	t.Title, t.Result = oneLine(t.Prompt, 30), config.ResultEdit
+	t.Title, t.Result = oneLine(t.Prompt, maxTitle), config.ResultEdit
 	s.start(t, cmp.Or(args.Agent, t.Agent), project, nil)
 	return nil
 }
@@ -35,15 +43,22 @@ func (s *server) ask(_ context.Context, args arguments) error {
 func (s *server) act(_ context.Context, args arguments) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	t, project, err := s.taskAt(args)
-	if err != nil {
-		return err
+	name := cmp.Or(args.Action, args.words, actionComment)
+	// These two need something at the place, so the user's last known place cannot be a wrong guess unnoticed.
+	if files := s.openFiles(); (name == actionComment || name == actionFix) && args.Range == nil && args.Line == 0 &&
+		len(files) == 1 && files[0].id == s.cursor.document {
+		args.Range = &text.Range{Start: s.cursor.Start, End: s.cursor.Start}
 	}
-	if t.buffer == nil {
+	t, project, err := s.taskAt(args)
+	switch {
+	case err != nil:
+		return err
+	case t.buffer == nil && len(s.openFiles()) > 1:
+		return errWhichFile
+	case t.buffer == nil:
 		return errNoFile
 	}
 	var tidy func(string) string
-	name := cmp.Or(args.Action, args.words, actionComment)
 	action, known := project.action(name)
 	switch {
 	case name == actionComment:
@@ -54,7 +69,10 @@ func (s *server) act(_ context.Context, args arguments) error {
 		if s.isFollowing(t.buffer, comment) {
 			return errors.New("an agent is already working on this comment")
 		}
-		action, t.at = project.commentAction(comment.Text, comment.Question), t.buffer.doc.Span(comment.First, comment.Last)
+		if action, err = project.commentAction(comment.Text, comment.Question); err != nil {
+			return err
+		}
+		t.at = t.buffer.doc.Span(comment.First, comment.Last)
 		if original := t.buffer.doc.Text(); !comment.Question {
 			tidy = func(result string) string { return comment.Remove(original, result) }
 		}
@@ -76,43 +94,58 @@ func actionNames(p *project) []string {
 	return append(names, actionFix, actionComment)
 }
 
-// taskAt returns a task that has no action yet, at the place that args name or else where the user last was.
-func (s *server) taskAt(args arguments) (*task, *project, error) {
-	at := s.cursor
-	if args.URI != "" {
-		if at.document = (documentRef{args.URI}).id(); s.buffers[at.document] == nil {
-			return nil, nil, errors.New("this file is not attached; open it again")
+// taskAt returns a task that has no action yet, at the place that args name.
+// If they name none, the task is about the only open file, or else about no file.
+func (s *server) taskAt(args arguments) (t *task, _ *project, err error) {
+	document := s.documentOf(args)
+	t = &task{buffer: s.buffers[documentRef{document}.id()]}
+	sc := s.scopeAt(document)
+	switch files := s.openFiles(); {
+	case sc.page != nil: // what is asked from a page is a follow-up to it
+		asked := sc.page.run.asked
+		t.buffer, t.follows = s.buffers[asked.document], sc.conversation
+		args.Range, args.Diagnostics = &asked.Range, nil
+	case sc.oldPage:
+		return nil, nil, errors.New("this page is out of date; ask from a file")
+	case document != "" && t.buffer == nil:
+		return nil, nil, errors.New("this file is not attached; open it again")
+	case document == "" && len(files) == 1:
+		t.buffer, sc.place = files[0], s.placeOf(files[0])
+	case document == "":
+		if sc.place, err = s.onlyProject(); err != nil {
+			return nil, nil, err
 		}
 	}
-	t := &task{buffer: s.buffers[at.document], pointed: at.document == s.cursor.document && at.Range != text.Range{}}
-	switch {
-	case t.buffer != nil && s.isShown(t.buffer) && len(s.runs) > 0:
-		// What is asked from an answer is a follow-up to it.
-		at = s.runs[len(s.runs)-1].asked
-		t.buffer, t.pointed = s.buffers[at.document], true
-	case args.Range != nil:
-		at.Range, t.pointed = *args.Range, true
-	case !t.pointed:
-		at.Range = text.Range{}
-	default:
-		at.End = at.Start // a selection that we saw earlier may be long gone
-	}
-	if t.place = s.placeOf(t.buffer); t.place == (place{}) {
-		return nil, nil, errNoFile
-	}
-	if t.buffer != nil {
-		t.at = t.buffer.doc.Clamp(at.Range)
+	if t.place = sc.place; t.buffer != nil {
+		t.at, t.pointed = args.rangeIn(t.buffer.doc)
 		t.problems = s.problemsAt(t.buffer, t.at, args.Diagnostics)
 		s.cursor = spot{t.buffer.id, t.at}
 	}
 	return t, s.projectAt(t.place, 0), nil
 }
 
+// rangeIn returns the range that the arguments point at, if they do.
+func (a arguments) rangeIn(doc *text.Document) (_ text.Range, pointed bool) {
+	switch {
+	case a.Range != nil:
+		return doc.Clamp(*a.Range), true
+	case a.Line < 1:
+		return text.Range{}, false
+	case a.LastLine > a.Line:
+		return doc.Clamp(text.Range{Start: text.Position{Line: a.Line - 1}, End: text.Position{Line: a.LastLine}}), true
+	}
+	start := text.Position{Line: a.Line - 1}
+	return doc.Clamp(text.Range{Start: start, End: start}), true
+}
+
 // start begins a turn: in the conversation that it follows up, or beside it if that one is busy.
 // A turn that cannot start is reported as one that failed, so that the whole error can be shown.
 func (s *server) start(t *task, agent string, project *project, tidy func(string) string) {
+	if t.follows != nil {
+		agent = cmp.Or(agent, t.follows.agent)
+	}
 	s.count++
-	r := &run{number: s.count, agent: cmp.Or(agent, s.agentFor(project)), title: t.Title, action: t.Action}
+	r := &run{number: s.count, place: t.place, agent: cmp.Or(agent, s.agentFor(project)), title: t.Title, action: t.Action}
 	req := s.requestFor(t, r.agent, project)
 	req.Tidy = tidy
 	if t.buffer != nil {
@@ -121,6 +154,9 @@ func (s *server) start(t *task, agent string, project *project, tidy func(string
 
 	var err error
 	c := latest(s.conversations, func(c *conversation) bool { return c.place == t.place && c.agent == r.agent && !c.retired && !c.busy() })
+	if t.follows != nil && t.follows.agent == r.agent && !t.follows.busy() {
+		c = t.follows
+	}
 	if c != nil {
 		r.turn, err = s.startIn(c, req)
 	}
@@ -136,7 +172,7 @@ func (s *server) start(t *task, agent string, project *project, tidy func(string
 	}
 	r.conversation, r.result = c, r.turn.Result()
 	r.result.Status, r.result.Question = session.Running, nil // until watch says otherwise
-	c.id, c.last = r.result.Session, r
+	c.id, c.last, c.restored = r.result.Session, r, false
 	s.touch(c)
 	s.publish()
 	if !s.workers.start(func() { s.watch(r) }) {

@@ -18,7 +18,14 @@ type statusParams struct {
 	Activity string         `json:"activity,omitempty"`
 	Question statusQuestion `json:"question,omitzero"`
 	Held     int            `json:"held,omitzero"`
+	Undo     statusUndo     `json:"undo,omitzero"`
 	Append   string         `json:"append,omitempty"` // more of the answer
+}
+
+// A statusUndo is what acp.undo would take back in the session, which may be an earlier turn's work.
+type statusUndo struct {
+	Turn  int    `json:"turn"`
+	Title string `json:"title"`
 }
 
 type statusQuestion struct {
@@ -47,8 +54,11 @@ func (r *run) status() statusParams {
 	if q := r.result.Question; q != nil {
 		status.Question = statusQuestion{q.ID, q.Title}
 	}
-	if r.conversation != nil {
-		status.Held = len(r.conversation.held)
+	if c := r.conversation; c != nil {
+		status.Held = len(c.held)
+		if c.applied != nil {
+			status.Undo = statusUndo{c.applied.by.number, c.applied.describe()}
+		}
 	}
 	return status
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"go.lsp.dev/protocol"
 
@@ -93,4 +94,17 @@ func heldReason(held []workspace.Change) string {
 		return held[i].Path + ": " + held[i].Reason
 	}
 	return held[i].Reason
+}
+
+// fileNames names the first few files of some changes.
+func fileNames(changes []workspace.Change) string {
+	const named = 3
+	var names []string
+	for _, c := range changes[:min(named, len(changes))] {
+		names = append(names, oneLine(path.Base(c.Path), 40))
+	}
+	if len(changes) > named {
+		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(changes)-named)
+	}
+	return strings.Join(names, ", ")
 }

@@ -255,7 +255,7 @@ func TestWorkOutlivesTheEditor(t *testing.T) {
 			e.awaitGate()
 			leave(e)
 			e.check(<-e.served)
-			pool := e.server.opts.Pool
+			pool := e.pool
 			sessions, _ := pool.List()
 			same(t, "status", sessions[0].Status, session.Cancelled)
 			_, err := pool.Apply(t.Context(), sessions[0].ID, workspace.ApplyOptions{})

@@ -72,6 +72,7 @@ func (s *server) finish(r *run, result session.Result) {
 		r.result.Changes = c.renamed(result.Changes)
 		// A turn that only reads, or that fails before its changes are known, leaves what was held as it was.
 		if r.action.Result == config.ResultEdit && (result.Status != session.Failed || len(result.Changes) > 0) {
+			c.editor = r
 			c.record(r.result.Changes)
 		}
 		s.touch(c)

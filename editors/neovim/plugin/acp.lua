@@ -22,6 +22,9 @@ local api = vim.api
 local group = api.nvim_create_augroup("acp", {})
 local options = vim.g.acp or {} ---@type acp.Options
 local program = options.program and vim.fs.normalize(options.program) or default_program
+-- All the rest goes to the server, which names any option that it does not know.
+local server_options = vim.deepcopy(options)
+server_options.program, server_options.progress = nil, nil
 
 --- Fits text on one line: a longer message waits for Enter, and eats what is being typed.
 ---@param text string
@@ -148,7 +151,7 @@ end
 local config = {
   name = "acp",
   cmd = { program, "lsp" },
-  init_options = { agent = options.agent, model = options.model, edits = options.edits },
+  init_options = server_options,
   -- The server must hear of each key at once, to send its edits in a pause.
   flags = { debounce_text_changes = 0 },
   handlers = {
@@ -268,7 +271,10 @@ local function define(name, command, opts, key)
     if not client then
       return say("acp: no server is running; open a file, or see :checkhealth vim.lsp", vim.log.levels.WARN)
     end
-    local arguments = args.bang and { { markers = true } } or args.fargs
+    -- The buffer tells the server which project, or which page, the command is for.
+    local name = api.nvim_buf_get_name(0)
+    local uri = name ~= "" and vim.bo.buftype == "" and vim.uri_from_bufnr(0) or ""
+    local arguments = { { uri = uri, markers = args.bang or nil }, unpack(args.fargs) }
     if key then
       arguments = { place(client, args) }
       if not arguments[1] then
@@ -295,7 +301,7 @@ local views = one_of({ "answer", "changes", "progress" })
 
 define("Acp", "acp.ask", { desc = "Ask the agent", nargs = 1, range = true }, "prompt")
 define("AcpAction", "acp.action", { desc = "Run an action", nargs = 1, range = true, complete = actions }, "action")
-define("AcpStop", "acp.stop", { desc = "Stop the running turns" })
+define("AcpStop", "acp.stop", { desc = "Stop the turns in this project" })
 define("AcpAllow", "acp.allow", { desc = "Allow what the agent asks" })
 define("AcpReject", "acp.reject", { desc = "Reject what the agent asks" })
 define("AcpShow", "acp.show", { desc = "Show the progress, changes or answer", nargs = "?", complete = views })

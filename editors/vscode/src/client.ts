@@ -69,6 +69,12 @@ export function newClient(log: vscode.LogOutputChannel, onStatus: (status: Statu
       revealOutputChannelOn: RevealOutputChannelOn.Never,
       markdown: { isTrusted: false, supportHtml: false },
       middleware: {
+        // The palette gives no argument. The active document tells the server which project or page is meant.
+        executeCommand(command, args: unknown[], next): unknown {
+          const uri = vscode.window.activeTextEditor?.document.uri;
+          const placed = uri && schemes.includes(uri.scheme) && args.every((arg) => typeof arg === "string");
+          return next(command, placed ? [{ uri: uri.toString() }, ...args] : args);
+        },
         window: {
           // Beside the code, not over it.
           async showDocument({ uri, takeFocus }) {

@@ -60,7 +60,13 @@ function choicesFor(turn: Turn): Choice[] {
       choice("Discard changes", "acp.discard"),
     );
   } else {
-    choices.push(choice("Show answer", "acp.show", { what: "answer" }), choice("Undo last turn", "acp.undo"));
+    choices.push(choice("Show answer", "acp.show", { what: "answer" }));
+  }
+  if (turn.undo && !isRunning(turn)) {
+    choices.push({
+      ...choice("Undo last turn", "acp.undo", { turn: turn.undo.turn }),
+      description: label(`${turn.agent}: ${turn.undo.title}`, 200),
+    });
   }
   return choices;
 }

@@ -13,6 +13,8 @@ export interface Status {
   question?: { id: string; title: string };
   /** How many files have held changes. */
   held?: number;
+  /** What an undo in this session would take back, which may be an earlier turn. The title names it and its files. */
+  undo?: { turn: number; title: string };
   /** More of the answer. */
   append?: string;
 }

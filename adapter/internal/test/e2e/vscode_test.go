@@ -38,6 +38,7 @@ func TestVSCode(t *testing.T) {
 	editorFlows(t, w, e)
 	vscodeAsks(t, w, e)
 	vscodeEditsUntitled(t, w, e)
+	vscodeUndoes(t, w, e)
 }
 
 func vscodeEditsUntitled(t *testing.T, w *harness.World, e vscode) {
@@ -76,4 +77,20 @@ func vscodeAsks(t *testing.T, w *harness.World, e vscode) {
 	e.do("press", "Enter")
 	e.sees("<b>Live</b> [details](") // The rest wraps.
 	e.snap("answer")
+}
+
+// vscodeUndoes asks a question after an edit. The menu's undo must name the edit.
+func vscodeUndoes(t *testing.T, w *harness.World, e vscode) {
+	e.command("ACP: Ask the Agent...")
+	e.seesIn(vscodePicker, "Ask about this file")
+	e.typeLine("@demo list the TODOs")
+	e.sees("demo: answer ready")
+	e.do("click", vscodeStatus)
+	e.do("type", "Undo")
+	e.seesIn(vscodePicker+" .monaco-list-row.focused", ": Untitled-1")
+	e.seesIn(vscodePicker+" .monaco-list-row.focused", `replace "old"`)
+	e.do("press", "Escape")
+	e.command("ACP: Undo Last Turn") // The project has a turn to undo as well.
+	e.sees("undone: Untitled-1")
+	editorHas(t, w, e.text, "the edit to be undone", "old 1\n")
 }
