@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"maps"
 	"os"
@@ -69,6 +70,24 @@ func (a *app) loadConfig() (*config.Config, error) {
 	return c, nil
 }
 
+// reloadConfig reads the file again for a turn. The roots stay as they were resolved at the start.
+func (a *app) reloadConfig(b *bridge) (*config.Config, error) {
+	flags := *a
+	flags.roots = nil
+	c, err := flags.loadConfig()
+	if err != nil {
+		return nil, err
+	}
+	if errors.Is(c.Err(), fs.ErrNotExist) { // A host may remove the file that it named.
+		return b.config, nil
+	}
+	c.Roots = b.config.Roots
+	if b.trace != nil {
+		b.trace.Mask(secrets(c))
+	}
+	return c, nil
+}
+
 // withBridge calls f if the configuration is sound.
 func (a *app) withBridge(f func(context.Context, *bridge) error) error {
 	return a.withAnyBridge(func(ctx context.Context, b *bridge) error {
@@ -107,6 +126,7 @@ func (a *app) withAnyBridge(f func(context.Context, *bridge) error) error {
 	}
 	b := &bridge{config: c, log: slog.New(slog.NewTextHandler(logTo, &slog.HandlerOptions{Level: level}))}
 	options := session.Options{Config: c, Log: b.log, Version: version(), Program: a.name}
+	options.Reload = func() (*config.Config, error) { return a.reloadConfig(b) }
 	if a.traceFile != "" {
 		file, err := appendTo(c.Dirs.Expand(a.traceFile))
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -21,6 +22,7 @@ import (
 type sessions struct {
 	*app
 	asJSON, markers, diffOnly, transcript bool
+	movedTo                               string
 }
 
 func (a *app) sessionsCommand() *cobra.Command {
@@ -45,11 +47,16 @@ func (a *app) sessionsCommand() *cobra.Command {
 	show.Flags().BoolVar(&s.transcript, "transcript", false, "print only the whole conversation")
 	apply := s.subcommand("apply", "Apply the held changes", s.apply)
 	apply.Flags().BoolVar(&s.markers, "markers", false, "write conflicts into the files, between markers")
+	undo := s.subcommand("undo", "Take back the last applied changes", s.undo)
+	for _, c := range []*cobra.Command{apply, undo} {
+		c.Flags().StringVar(&s.movedTo, "cwd", "", "the project has moved, and is now at `DIR`")
+		completeFlag(c, "cwd", completeDirs)
+	}
 	cmd.AddCommand(
 		&cobra.Command{Use: "list", Short: "List stored sessions (the default)", Args: arguments(0, 0), RunE: list},
 		show, apply,
 		s.subcommand("discard", "Drop the held changes", s.discard),
-		s.subcommand("undo", "Take back the last applied changes", s.undo),
+		undo,
 		s.subcommand("delete", "Delete a session, with any changes that it holds", s.delete),
 	)
 	return cmd
@@ -62,9 +69,26 @@ func (s *sessions) subcommand(name, short string, act func(ctx context.Context, 
 		Args:              arguments(1, 1),
 		ValidArgsFunction: firstArgument(s.completeSessions),
 		RunE: func(_ *cobra.Command, args []string) error {
-			return s.withBridge(func(ctx context.Context, b *bridge) error { return act(ctx, b, args[0]) })
+			return s.withBridge(func(ctx context.Context, b *bridge) error {
+				if err := s.move(b, args[0]); err != nil {
+					return err
+				}
+				return act(ctx, b, args[0])
+			})
 		},
 	}
+}
+
+// move points the session at the directory that --cwd names, if any.
+func (s *sessions) move(b *bridge, id string) error {
+	if s.movedTo == "" {
+		return nil
+	}
+	dir, err := filepath.Abs(b.config.Dirs.Expand(s.movedTo))
+	if err != nil {
+		return err
+	}
+	return b.pool.Move(id, dir)
 }
 
 func (s *sessions) list(_ context.Context, b *bridge) error {

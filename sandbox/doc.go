@@ -7,6 +7,7 @@
 //     that happens. A program that uses it must call [Init] first.
 //   - [Terminals] runs commands for an agent and keeps their output.
 //   - [Container] runs either of those inside bubblewrap, on Linux.
+//   - [Snapshot] tells when a process no longer has the files that it was given.
 //   - [Rules] judges a command by its shell syntax.
 //
 // These guard against accidents. They do not hold a hostile program.

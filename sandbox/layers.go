@@ -93,10 +93,22 @@ func (t layout) above(path string) layer {
 
 // layers returns the container's mounts, in the order in which to make them.
 func (c *Container) layers(env []string) ([]layer, error) {
+	t, err := c.layout(env)
+	parentsFirst := func(a, b layer) int { return cmp.Compare(a.target, b.target) }
+	return slices.SortedFunc(maps.Values(t), parentsFirst), err
+}
+
+// realHome returns the home directory with links resolved. An account need not have one.
+func (c *Container) realHome() string {
 	home, err := filepath.EvalSymlinks(c.Home)
 	if err != nil || !filepath.IsAbs(home) {
-		home = "" // an account need not have one
+		return ""
 	}
+	return home
+}
+
+func (c *Container) layout(env []string) (layout, error) {
+	home := c.realHome()
 	for _, path := range c.Writable {
 		if err := makeWritable(home, path); err != nil {
 			return nil, err
@@ -120,12 +132,7 @@ func (c *Container) layers(env []string) ([]layer, error) {
 			delete(t, path)
 		}
 	}
-	if err := t.addMounts(c.Mounts); err != nil {
-		return nil, err
-	}
-
-	parentsFirst := func(a, b layer) int { return cmp.Compare(a.target, b.target) }
-	return slices.SortedFunc(maps.Values(t), parentsFirst), nil
+	return t, t.addMounts(c.Mounts)
 }
 
 // addHome makes the home directory writable, since agents replace their files

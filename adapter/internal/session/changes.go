@@ -27,23 +27,33 @@ func (p *Pool) Diff(id string) (diff string, report workspace.Report, err error)
 
 // Apply merges a session's held changes into the workspace.
 func (p *Pool) Apply(ctx context.Context, id string, o workspace.ApplyOptions) (workspace.Report, error) {
-	return p.change(ctx, id, func(ws *workspace.Workspace) (workspace.Report, error) { return ws.Apply(ctx, o) })
+	return p.change(ctx, id, func(ws *workspace.Workspace, rec *record) (workspace.Report, error) {
+		if err := p.checkPresent(rec, "sessions apply"); err != nil {
+			return workspace.Report{}, err
+		}
+		return ws.Apply(ctx, o)
+	})
 }
 
 // Discard drops a session's held changes.
 func (p *Pool) Discard(id string) (workspace.Report, error) {
-	return p.change(context.Background(), id, (*workspace.Workspace).Discard)
+	return p.change(context.Background(), id, func(ws *workspace.Workspace, _ *record) (workspace.Report, error) { return ws.Discard() })
 }
 
 // Undo takes back what a session last applied, keeping later work.
 func (p *Pool) Undo(ctx context.Context, id string, e workspace.Editor) (workspace.Report, error) {
-	return p.change(ctx, id, func(ws *workspace.Workspace) (workspace.Report, error) { return ws.Undo(ctx, e) })
+	return p.change(ctx, id, func(ws *workspace.Workspace, rec *record) (workspace.Report, error) {
+		if err := p.checkPresent(rec, "sessions undo"); err != nil {
+			return workspace.Report{}, err
+		}
+		return ws.Undo(ctx, e)
+	})
 }
 
 // change runs an action on a session's changes, and keeps the stored result true.
-func (p *Pool) change(ctx context.Context, id string, action func(*workspace.Workspace) (workspace.Report, error)) (report workspace.Report, err error) {
+func (p *Pool) change(ctx context.Context, id string, action func(*workspace.Workspace, *record) (workspace.Report, error)) (report workspace.Report, err error) {
 	err = p.withChanges(ctx, id, func(ws *workspace.Workspace, rec *record) (err error) {
-		if report, err = action(ws); len(report.Changes) == 0 {
+		if report, err = action(ws, rec); len(report.Changes) == 0 {
 			return err
 		}
 		return errors.Join(err, p.recordChanges(ws, rec, report))
@@ -75,28 +85,34 @@ func (p *Pool) withChanges(ctx context.Context, id string, use func(*workspace.W
 	return p.withWorkspace(ctx, s, rec, use)
 }
 
-// withWorkspace calls use with a claimed session's workspace, once that has recovered from any crash.
+// withWorkspace calls use, if any, with a claimed session's workspace, once that has recovered from any crash.
 func (p *Pool) withWorkspace(ctx context.Context, s *session, rec *record, use func(*workspace.Workspace, *record) error) (err error) {
 	var ws *workspace.Workspace
 	if s.view != nil {
 		ws = s.view.Workspace
 	} else {
-		if err := checkPlace(p.opts.Config, rec.Dir, rec.File); err != nil {
-			return err
-		}
-		cfg, err := p.opts.Config.ForWorkspace(rec.Dir)
-		if err != nil {
-			return err
-		}
-		if ws, err = p.openWorkspace(cfg, rec, false); err != nil {
+		if ws, err = p.openStored(rec); err != nil {
 			return err
 		}
 		defer ws.Close()
 	}
-	if err := p.recover(ctx, ws, rec); err != nil {
+	if err := p.recover(ctx, ws, rec); err != nil || use == nil {
 		return err
 	}
 	return use(ws, rec)
+}
+
+// openStored opens a session's workspace for its changes alone, so the directory may be gone.
+func (p *Pool) openStored(rec *record) (*workspace.Workspace, error) {
+	cfg := p.opts.Config
+	err := checkRoots(cfg, rec.Dir, rec.File)
+	if err == nil && !rec.gone() {
+		cfg, err = cfg.ForWorkspace(rec.Dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return workspace.Open(p.workspaceOptions(cfg, rec, false))
 }
 
 // recover finishes what a bridge was doing in a claimed session when it died.

@@ -40,6 +40,7 @@ type session struct {
 // A view is a session's workspace, and how its agent is placed in it.
 type view struct {
 	*workspace.Workspace
+	options           workspace.Options
 	direct, contained bool
 	placement         workspace.Placement
 }

@@ -10,8 +10,8 @@ import (
 
 // contains decides whether an agent runs in a container. The direct view is for work that must
 // reach the real repository, wherever its metadata lies, so it is contained only on demand.
-func (p *Pool) contains(direct bool) (bool, error) {
-	switch p.opts.Config.Contain {
+func (p *Pool) contains(cfg *config.Config, direct bool) (bool, error) {
+	switch cfg.Contain {
 	case config.ContainOff:
 		return false, nil
 	case config.ContainRequire:

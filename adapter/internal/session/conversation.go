@@ -9,17 +9,48 @@ import (
 	"acpbridge/sandbox"
 )
 
+// place says how the session's agent would be started now.
+func (r *run) place(ctx context.Context) (l launch, err error) {
+	if r.view.placement, err = r.view.Prepare(ctx); err != nil {
+		return l, err
+	}
+	l = launch{agent: r.agent, peer: r.agent.Name + "/" + r.session.id, dir: r.view.placement.Dir, generation: r.view.placement.Generation}
+	if r.view.contained {
+		l.container, err = r.pool.container(r.agent, r.mounts())
+	}
+	return l, err
+}
+
+// ensureProcess leaves the session with a process that is what a fresh start would give, and
+// reports whether that is the one that it had.
+func (r *run) ensureProcess(ctx context.Context) (warm bool, err error) {
+	l, err := r.place(ctx)
+	if err != nil {
+		return false, err
+	}
+	if proc := r.session.process; proc != nil {
+		reason, err := proc.staleReason(l)
+		if err != nil || reason == "" {
+			r.placed = proc
+			return true, err
+		}
+		r.turn.note(r.agent.Name + " was started again, since " + r.view.ToUser(reason) + ".")
+		r.dropProcess()
+	}
+	return false, r.launch(ctx, l)
+}
+
+// relaunch replaces the session's process with one like it.
+func (r *run) relaunch(ctx context.Context) error {
+	l := r.session.process.launch
+	r.dropProcess()
+	return r.launch(ctx, l)
+}
+
 // launch starts the session's process.
-func (r *run) launch(ctx context.Context) error {
+func (r *run) launch(ctx context.Context, l launch) error {
 	p, s := r.pool, r.session
 	r.turn.setActivity("Starting " + r.agent.Name)
-	l := launch{agent: r.agent, peer: r.agent.Name + "/" + s.id, dir: r.view.placement.Dir}
-	if r.view.contained {
-		var err error
-		if l.container, err = p.container(r.agent, r.mounts()); err != nil {
-			return err
-		}
-	}
 
 	// The session has a seat, so this waits only for a retired process to exit.
 	select {
@@ -34,7 +65,7 @@ func (r *run) launch(ctx context.Context) error {
 		return err
 	}
 	proc.terminals = sandbox.NewTerminals(sandbox.TerminalOptions{Dir: r.view.AgentRoot(), Env: proc.env, Container: l.container})
-	s.process = proc
+	s.process, r.placed = proc, proc
 	p.tasks.Go(func() { p.retireAtExit(s, proc) })
 	return nil
 }
@@ -112,8 +143,7 @@ func (r *run) restore(ctx context.Context) error {
 	}
 	// A failed restore can leave a process unable to open any conversation.
 	proc.kill()
-	r.dropProcess()
-	return r.launch(ctx)
+	return r.relaunch(ctx)
 }
 
 // rememberConversation stores a new conversation's id before its first prompt, so that it can

@@ -15,8 +15,9 @@ func (r *run) settleChanges(end *ending) {
 		return
 	}
 	r.turn.setActivity("Collecting the changes")
+	end.exposed = r.checkPlacement()
 	// Neither a cancel nor the bridge's exit may leave the agent's work unrecorded.
-	report, err := r.view.Finish(context.WithoutCancel(r.turn.ctx), r.disposition(end.status))
+	report, err := r.view.Finish(context.WithoutCancel(r.turn.ctx), r.disposition(end.status, end.exposed))
 	end.changes = report.Changes
 	r.turn.note(report.Notes...)
 	if r.view.direct {
@@ -31,8 +32,8 @@ func (r *run) settleChanges(end *ending) {
 	}
 }
 
-func (r *run) disposition(status Status) workspace.Ending {
-	end := workspace.Ending{Unfinished: status != Done}
+func (r *run) disposition(status Status, exposed bool) workspace.Ending {
+	end := workspace.Ending{Unfinished: status != Done, Exposed: exposed}
 	switch {
 	case r.view.direct: // Its writes have landed already.
 	case r.request.Edits == EditsDiscard:
@@ -45,15 +46,16 @@ func (r *run) disposition(status Status) workspace.Ending {
 		end.Hold = "the turn failed"
 	case status != Done:
 		end.Hold = "the turn was " + string(status)
+	case exposed:
+		end.Hold = "the project or its mirror was replaced during the turn"
 	case r.request.Edits == EditsPropose, r.request.Isolated:
 		end.Hold = "a proposal was asked for"
 	}
 	return end
 }
 
-// conclude stores the result, frees the session and then publishes the result, so that whoever
-// sees the turn end can start the next.
-func (r *run) conclude(end ending) {
+// conclude returns the final result, and whether it could be stored.
+func (r *run) conclude(end ending) (res Result, stored bool) {
 	p, s, rec := r.pool, r.session, r.record
 	if end.err != nil && end.err.Error() != r.view.ToUser(end.err.Error()) {
 		end.err = translatedError{end.err, r.view.ToUser(end.err.Error())}
@@ -73,13 +75,7 @@ func (r *run) conclude(end ending) {
 
 	p.opts.Log.Info("turn ended", "session", s.id, "agent", res.Agent, "status", res.Status,
 		"changes", len(res.Changes), "seconds", res.Seconds, "error", res.Error)
-	r.turn.stop(nil)
-	p.release(s, func() {
-		if err == nil {
-			s.turn = nil
-		}
-		r.turn.end(res)
-	})
+	return res, err == nil
 }
 
 // A translatedError shows the user's paths in place of the mirror's.
@@ -102,6 +98,9 @@ func (t *Turn) seal(end ending, rec *record) (Result, error) {
 	res := t.snapshot()
 	res.Status, res.StopReason, res.Activity = end.status, string(end.outcome.Stop), ""
 	res.Changes, res.Err = end.changes, end.err
+	if end.exposed {
+		res.View = "mirror"
+	}
 	if end.err != nil {
 		res.Error = end.err.Error()
 	}

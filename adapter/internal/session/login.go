@@ -108,7 +108,7 @@ func (p *Pool) Logout(ctx context.Context, name string) error {
 }
 
 func (p *Pool) withAccount(ctx context.Context, name string, l launch, use func(*process, config.Agent) error) error {
-	agent, err := p.opts.Config.Agent(name)
+	agent, err := p.config().Agent(name)
 	if err != nil {
 		return err
 	}

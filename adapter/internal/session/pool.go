@@ -38,7 +38,9 @@ var (
 
 // Options configure a Pool.
 type Options struct {
-	Config  *config.Config
+	Config *config.Config
+	// Reload, if set, returns the configuration as it is now. Each turn calls it.
+	Reload  func() (*config.Config, error)
 	Log     *slog.Logger
 	Version string
 	// Program is the name by which the user runs the bridge, for the commands in messages.
@@ -73,6 +75,9 @@ type Pool struct {
 func NewPool(opts Options) *Pool {
 	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
 	opts.Program = cmp.Or(opts.Program, "acp-mcp")
+	if opts.Reload == nil {
+		opts.Reload = func() (*config.Config, error) { return opts.Config, nil }
+	}
 	p := &Pool{
 		opts:      opts,
 		store:     store{filepath.Join(opts.Config.Dirs.State, "sessions")},
@@ -109,6 +114,14 @@ func (p *Pool) Close() {
 
 // Containment returns nil if agents can be contained on this machine, else why not.
 func (p *Pool) Containment() error { return p.containment() }
+
+// config returns the configuration as it is now, or failing that as it was at the start.
+func (p *Pool) config() *config.Config {
+	if cfg, err := p.opts.Reload(); err == nil {
+		return cfg
+	}
+	return p.opts.Config
+}
 
 // enter makes Close wait until the caller has called p.callers.Done.
 func (p *Pool) enter() error {

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/sourcegraph/conc/panics"
+
 	"acpbridge/acp"
 	"acpbridge/adapter/internal/config"
 	"acpbridge/sandbox"
@@ -57,7 +59,7 @@ type probe struct {
 // Probe starts the agent in an empty directory, opens a conversation and ends it, all within
 // start_timeout. It never starts a login.
 func (p *Pool) Probe(ctx context.Context, name string) (AgentInfo, error) {
-	agent, err := p.opts.Config.Agent(name)
+	agent, err := p.config().Agent(name)
 	if err != nil {
 		return AgentInfo{}, err
 	}
@@ -86,7 +88,9 @@ func (p *Pool) runProbe(shared *probe, agent config.Agent) {
 	proc, dir, err := p.startAside(ctx, agent, false, launch{})
 	if shared.err = err; err == nil {
 		defer proc.stop()
-		shared.info, shared.err = p.inspect(ctx, proc, agent, dir)
+		if caught := panics.Try(func() { shared.info, shared.err = p.inspect(ctx, proc, agent, dir) }); caught != nil {
+			shared.err = caught.AsError()
+		}
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -134,7 +138,7 @@ func (p *Pool) startAside(ctx context.Context, agent config.Agent, login bool, l
 	l.agent, l.peer, l.dir = agent, agent.Name, dir
 	if !login {
 		l.env = []string{"BROWSER=false"}
-		contained, err := p.contains(false)
+		contained, err := p.contains(p.config(), false)
 		if contained {
 			l.container, err = p.container(agent, []sandbox.Mount{{Source: dir, Target: dir}})
 		}
@@ -148,7 +152,7 @@ func (p *Pool) startAside(ctx context.Context, agent config.Agent, login bool, l
 
 // forget has the agent delete its side of a session's conversation.
 func (p *Pool) forget(ctx context.Context, rec *record) error {
-	agent, err := p.opts.Config.Agent(rec.Agent)
+	agent, err := p.config().Agent(rec.Agent)
 	if err != nil {
 		return err
 	}

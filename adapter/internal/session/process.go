@@ -29,13 +29,14 @@ const (
 
 // A launch says how to start an agent.
 type launch struct {
-	agent     config.Agent
-	peer      string // names the process in logs and traces
-	dir       string
-	env       []string           // besides the agent's own
-	container *sandbox.Container // may be nil
-	client    acp.Client
-	stderr    io.Writer // also gets the agent's; may be nil
+	agent      config.Agent
+	peer       string // names the process in logs and traces
+	dir        string
+	generation int                // of the placement
+	env        []string           // besides the agent's own
+	container  *sandbox.Container // may be nil
+	client     acp.Client
+	stderr     io.Writer // also gets the agent's; may be nil
 }
 
 // A process is a running agent, and the connection to it.
@@ -47,6 +48,10 @@ type process struct {
 	conn     *acp.Conn
 	env      []string
 	withheld []string
+
+	launch        launch
+	snapshot      *sandbox.Snapshot
+	replacedAtEnd atomic.Pointer[[]string] // what the snapshot said before it was closed
 
 	conversation *acp.Session
 	configured   bool // the conversation has the session's settings
@@ -87,11 +92,14 @@ func (p *Pool) start(ctx context.Context, proc *process, l launch) error {
 	}
 	proc.name, proc.program, proc.log = l.agent.Name, args[0], p.opts.Log.With("agent", l.peer)
 	proc.env, proc.withheld = slices.Concat(env, l.env, []string{"PWD=" + l.dir}), withheld
-	proc.child, err = sandbox.Start(sandbox.Command{
-		Args: args, Dir: l.dir, Env: proc.env, Container: l.container,
-		Stderr: io.MultiWriter(stderrLog{proc.log}, cmp.Or(l.stderr, io.Discard)),
-	})
+	command := proc.command(l)
+	command.Args, command.Stderr = args, io.MultiWriter(stderrLog{proc.log}, cmp.Or(l.stderr, io.Discard))
+	proc.launch = l
+	if proc.snapshot, err = command.Snapshot(); err == nil {
+		proc.child, err = sandbox.Start(command)
+	}
 	if err != nil {
+		proc.kill()
 		return fmt.Errorf("cannot start %s: %w", proc.name, err)
 	}
 	proc.log.Info("agent started", "program", args[0], "pid", proc.child.PID(), "contained", l.container != nil, "withheld", withheld)
@@ -112,6 +120,11 @@ func (p *Pool) start(ctx context.Context, proc *process, l launch) error {
 	}
 	p.tasks.Go(func() { proc.killAtShutdown(p.leaving) })
 	return nil
+}
+
+// command places the process as l says.
+func (proc *process) command(l launch) sandbox.Command {
+	return sandbox.Command{Dir: l.dir, Env: proc.env, Container: l.container}
 }
 
 // startDeadline bounds one step of an agent's start.
@@ -164,6 +177,10 @@ func (proc *process) kill() {
 		}
 		if proc.terminals != nil {
 			proc.terminals.Close()
+		}
+		if proc.snapshot != nil {
+			proc.replacedAtEnd.Store(new(proc.snapshot.Replaced()))
+			proc.snapshot.Close()
 		}
 		if proc.gone != nil {
 			proc.gone()

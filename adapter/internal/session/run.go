@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/sourcegraph/conc"
 	"github.com/sourcegraph/conc/panics"
 
 	"acpbridge/acp"
@@ -24,6 +23,7 @@ type run struct {
 	policy  policy
 	turn    *Turn
 	grants  grants
+	placed  *process // the last process that the turn used
 
 	interrupted bool  // the session's previous turn never ended
 	begun       bool  // the workspace waits for Finish
@@ -37,13 +37,29 @@ type ending struct {
 	outcome acp.Outcome
 	err     error
 	changes []workspace.Change
+	exposed bool // containment no longer covered the workspace
 }
 
 func (r *run) run() {
 	var end ending
 	r.guard(&end, func() { end = r.talk() })
 	r.guard(&end, func() { r.settleChanges(&end) })
-	r.conclude(end)
+	var res Result
+	var stored bool
+	r.guard(&end, func() { res, stored = r.conclude(end) })
+	if res.Session == "" {
+		res = r.turn.Result()
+		res.Status, res.Err, res.Error = Failed, end.err, end.err.Error()
+		res.Question, res.Activity, res.Changes = nil, "", end.changes
+	}
+	// The session is freed first, so that whoever sees the turn end can start the next.
+	r.turn.stop(nil)
+	r.pool.release(r.session, func() {
+		if stored {
+			r.session.turn = nil
+		}
+		r.turn.end(res)
+	})
 }
 
 // guard turns a panic in step into the failure of this turn alone.
@@ -93,8 +109,12 @@ func (r *run) converse(ctx context.Context) (acp.Outcome, error) {
 	if proc := r.session.process; proc != nil && proc.ended() {
 		r.dropProcess()
 	}
-	warm := r.session.process != nil
-	prompt, err := r.syncAndLaunch(ctx)
+	prompt, err := r.sync(ctx)
+	if err != nil {
+		return acp.Outcome{}, err
+	}
+	// Only now, since an agent reads the project's settings as it starts.
+	warm, err := r.ensureProcess(ctx)
 	if err != nil {
 		return acp.Outcome{}, err
 	}
@@ -114,51 +134,15 @@ func (r *run) converse(ctx context.Context) (acp.Outcome, error) {
 	default:
 		return outcome, err
 	}
-	r.dropProcess()
-	if err := r.launch(ctx); err != nil {
+	if err := r.relaunch(ctx); err != nil {
 		return acp.Outcome{}, err
 	}
 	return r.prompt(ctx, prompt)
 }
 
-// prepareView makes the session's view ready for an agent to start in.
-func (r *run) prepareView(ctx context.Context) error {
-	r.pool.awaitRetirement(r.session)
-	recovered, err := r.view.Recover(ctx)
-	if err != nil {
-		return fmt.Errorf("cannot recover the previous turn's changes: %w", err)
-	}
-	r.turn.note(recovered.Notes...)
-	r.view.placement, err = r.view.Prepare(ctx)
-	return err
-}
-
-// syncAndLaunch brings the view up to date and, meanwhile, starts the agent if it is not running.
-func (r *run) syncAndLaunch(ctx context.Context) (prompt []acp.Block, err error) {
-	if r.session.process != nil {
-		return r.sync(ctx)
-	}
-	if err := r.prepareView(ctx); err != nil {
-		return nil, err
-	}
-	ctx, abandon := context.WithCancel(ctx)
-	defer abandon()
-	var launchErr error
-	var launcher conc.WaitGroup
-	launcher.Go(func() { launchErr = r.launch(ctx) })
-	func() {
-		defer launcher.Wait()
-		if prompt, err = r.sync(ctx); err != nil {
-			abandon()
-		}
-	}()
-	if err != nil {
-		return nil, err
-	}
-	return prompt, launchErr
-}
-
+// sync brings the view up to date, and returns the prompt.
 func (r *run) sync(ctx context.Context) ([]acp.Block, error) {
+	r.pool.awaitRetirement(r.session)
 	req := &r.request
 	notes, err := r.view.Begin(ctx, workspace.Turn{
 		Editor: req.Editor, Buffers: req.Buffers, Focus: req.Focus, Files: r.files(), Tidy: req.Tidy,

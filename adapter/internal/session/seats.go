@@ -63,14 +63,26 @@ func (p *Pool) retire(s *session) {
 	if s.idleTimer != nil {
 		s.idleTimer.Stop()
 	}
-	proc, v, earlier := s.process, s.view, s.retiring
-	if proc == nil && v == nil {
-		if earlier == nil {
-			p.unlock(s.processLock)
-			delete(p.sessions, s.id)
-		}
-		return
+	if s.view != nil {
+		p.dismiss(s)
+	} else if s.retiring == nil {
+		p.unlock(s.processLock)
+		delete(p.sessions, s.id)
 	}
+}
+
+// closeView ends a claimed session's process and view in the background.
+func (p *Pool) closeView(s *session) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if s.view != nil {
+		p.dismiss(s)
+	}
+}
+
+// dismiss takes the session's view and process, and ends them in the background. The caller holds p.mu.
+func (p *Pool) dismiss(s *session) {
+	proc, v, earlier := s.process, s.view, s.retiring
 	done := make(chan struct{})
 	s.process, s.view, s.retiring = nil, nil, done
 	p.tasks.Go(func() {

@@ -3,6 +3,7 @@ package session
 import (
 	"cmp"
 	"os"
+	"reflect"
 
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/workspace"
@@ -63,7 +64,7 @@ func (p *Pool) newRecord(req Request) (*record, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, agent, err := p.configure(dir, file, req.Agent)
+	cfg, agent, err := p.configure(dir, file, req.Agent)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +76,7 @@ func (p *Pool) newRecord(req Request) (*record, error) {
 		Format: format, ID: id, Agent: agent.Name, Dir: dir, File: file, Title: oneLine(cmp.Or(req.Title, req.Prompt)),
 		// A loose file has a mirror of its own in either view.
 		Direct:         agent.View == config.Direct && file == "",
-		ReadOnlyShares: req.withholdsEdits() || req.Isolated || req.ReadOnly || !permitsEdits(p.opts.Config.Permissions),
+		ReadOnlyShares: req.withholdsEdits() || req.Isolated || req.ReadOnly || !permitsEdits(cfg.Permissions),
 	}, nil
 }
 
@@ -84,7 +85,10 @@ func (p *Pool) configure(dir, file, name string) (*config.Config, config.Agent, 
 	if err := checkPlace(p.opts.Config, dir, file); err != nil {
 		return nil, config.Agent{}, err
 	}
-	cfg, err := p.opts.Config.ForWorkspace(dir)
+	cfg, err := p.opts.Reload()
+	if err == nil {
+		cfg, err = cfg.ForWorkspace(dir)
+	}
 	if err != nil {
 		return nil, config.Agent{}, err
 	}
@@ -94,9 +98,14 @@ func (p *Pool) configure(dir, file, name string) (*config.Config, config.Agent, 
 
 // startClaimed hands the claim to a new turn, or releases it.
 func (p *Pool) startClaimed(s *session, rec *record, req Request) (*Turn, error) {
+	var r *run
+	defer func() {
+		if r == nil {
+			p.release(s, nil)
+		}
+	}()
 	r, err := p.newRun(s, rec, req)
 	if err != nil {
-		p.release(s, nil)
 		return nil, err
 	}
 	p.mu.Lock()
@@ -108,6 +117,14 @@ func (p *Pool) startClaimed(s *session, rec *record, req Request) (*Turn, error)
 
 // newRun does everything that can refuse a request, so that a turn fails only for what happens in it.
 func (p *Pool) newRun(s *session, rec *record, req Request) (*run, error) {
+	if rec.gone() && req.Dir != "" {
+		if err := p.move(s, rec, req.Dir); err != nil {
+			return nil, err
+		}
+	}
+	if err := p.checkPresent(rec, "run PROMPT --session"); err != nil {
+		return nil, err
+	}
 	cfg, agent, err := p.configure(rec.Dir, rec.File, rec.Agent)
 	if err != nil {
 		return nil, err
@@ -124,10 +141,9 @@ func (p *Pool) newRun(s *session, rec *record, req Request) (*run, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.view == nil {
-		if s.view, err = p.openView(cfg, rec); err != nil {
-			return nil, err
-		}
+	restarted, err := p.openView(s, cfg, rec)
+	if err != nil {
+		return nil, err
 	}
 	if err := req.checkFiles(s.view.Workspace); err != nil {
 		return nil, requestError{err}
@@ -150,32 +166,45 @@ func (p *Pool) newRun(s *session, rec *record, req Request) (*run, error) {
 			return nil, err
 		}
 	}
-	r.turn, err = newTurn(p.ctx, rec, s.view.name(), p.store.path(rec.ID, transcriptFile), req)
-	return r, err
-}
-
-// openView opens the workspace of a session that is about to run an agent.
-func (p *Pool) openView(cfg *config.Config, rec *record) (*view, error) {
-	contained, err := p.contains(rec.Direct)
-	if err != nil {
+	if r.turn, err = newTurn(p.ctx, rec, s.view.name(), p.store.path(rec.ID, transcriptFile), req); err != nil {
 		return nil, err
 	}
-	ws, err := p.openWorkspace(cfg, rec, contained && !rec.Direct)
-	if err != nil {
-		return nil, err
+	if restarted {
+		r.turn.note(agent.Name + " was started again, since the settings of its sandbox have changed.")
 	}
-	return &view{Workspace: ws, direct: rec.Direct, contained: contained}, nil
+	return r, nil
 }
 
-func (p *Pool) openWorkspace(cfg *config.Config, rec *record, contained bool) (*workspace.Workspace, error) {
+// openView gives the session a view with the settings now in force. If it had one with others,
+// the agent ends with that one, and openView reports so.
+func (p *Pool) openView(s *session, cfg *config.Config, rec *record) (endedAgent bool, err error) {
+	contained, err := p.contains(cfg, rec.Direct)
+	if err != nil {
+		return false, err
+	}
+	opts := p.workspaceOptions(cfg, rec, contained && !rec.Direct)
+	if s.view != nil && s.view.contained == contained && reflect.DeepEqual(s.view.options, opts) {
+		return false, nil
+	}
+	ws, err := workspace.Open(opts)
+	if err != nil {
+		return false, err
+	}
+	endedAgent = s.process != nil
+	p.closeView(s)
+	s.view = &view{Workspace: ws, options: opts, direct: rec.Direct, contained: contained}
+	return endedAgent, nil
+}
+
+func (p *Pool) workspaceOptions(cfg *config.Config, rec *record, contained bool) workspace.Options {
 	opts := workspace.Options{
 		Session: rec.ID, File: rec.File,
-		Direct: rec.Direct, Contained: contained, ReadOnlyShares: rec.ReadOnlyShares,
+		Direct: rec.Direct, Contained: contained, ReadOnlyShares: rec.ReadOnlyShares || !permitsEdits(cfg.Permissions),
 		Roots: cfg.Roots, Home: cfg.Dirs.Home, Hidden: cfg.Sandbox.Hidden, Share: cfg.Sandbox.Share,
 		CacheDir: cfg.Dirs.Cache, StateDir: p.store.path(rec.ID),
 	}
 	if rec.File == "" {
 		opts.Dir = rec.Dir
 	}
-	return workspace.Open(opts)
+	return opts
 }

@@ -207,8 +207,8 @@ func (p *Pool) tidySession(id string) error {
 	}
 	defer p.release(s, nil)
 	rec, err := p.store.load(id)
-	if err != nil {
+	if err != nil || rec.gone() { // Its disk may come back.
 		return err
 	}
-	return p.withWorkspace(context.WithoutCancel(p.ctx), s, rec, func(*workspace.Workspace, *record) error { return nil })
+	return p.withWorkspace(context.WithoutCancel(p.ctx), s, rec, nil)
 }

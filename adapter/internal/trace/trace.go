@@ -4,7 +4,9 @@ package trace
 
 import (
 	"io"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -13,16 +15,27 @@ import (
 
 // A Trace is safe for concurrent use. A nil Trace taps nothing.
 type Trace struct {
-	masker *masker
+	masker atomic.Pointer[masker]
 
-	mu  sync.Mutex
-	w   io.Writer
-	err error
+	mu      sync.Mutex
+	secrets []string
+	w       io.Writer
+	err     error
 }
 
 // New returns a trace that writes to w, and masks the given values wherever they appear.
 func New(w io.Writer, secrets []string) *Trace {
-	return &Trace{w: w, masker: newMasker(secrets)}
+	t := &Trace{w: w}
+	t.Mask(secrets)
+	return t
+}
+
+// Mask adds to the values that are masked.
+func (t *Trace) Mask(secrets []string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.secrets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.secrets, secrets))))
+	t.masker.Store(newMasker(t.secrets))
 }
 
 // Err returns the error that ended the recording early, if any. The traffic is
@@ -67,10 +80,10 @@ func (t *Trace) record(peer, dir string, message []byte, size int) {
 	e := entry{Time: time.Now(), Peer: peer, Dir: dir}
 	if size > len(message) {
 		e.Omitted = size
-	} else if masked, err := t.masker.json(message); err == nil {
+	} else if masked, err := t.masker.Load().json(message); err == nil {
 		e.Message = masked
 	} else {
-		e.Text = t.masker.text(string(message))
+		e.Text = t.masker.Load().text(string(message))
 	}
 	line, err := json.Marshal(e, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	if err != nil {
