@@ -17,13 +17,14 @@ const importRules = `
 # The programs
 cmd/acp-lsp: adapter
 cmd/acp-mcp: adapter
-adapter: config console demo doctor link lspserver mcpserver runner sandbox session setup trace workspace
+adapter: cli sandbox
 
 # The command line
-console:
-doctor: config console link session
-runner: console session workspace
-setup: editors
+cli: cli/console cli/doctor cli/runner cli/setup config demo link lspserver mcpserver sandbox session trace workspace
+cli/console:
+cli/doctor: cli/console config link session
+cli/runner: cli/console session workspace
+cli/setup: editors
 trace:
 
 # The MCP face

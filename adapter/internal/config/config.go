@@ -75,13 +75,12 @@ func Default(dirs Dirs) *Config {
 // ErrInvalid marks a configuration file that cannot be read or has faults.
 var ErrInvalid = errors.New("bad configuration")
 
-// Load reads the file at path, else the one that $ACP_BRIDGE_CONFIG names,
-// else the default one. Only the default one may be missing.
+// Load reads the file at path, else the default one. Only the default one may be missing.
 //
 // If the file is at fault, the result gives that fault from [Config.Err] and in
 // place of every agent, so that a server can live on to show it.
 func Load(path string, dirs Dirs) *Config {
-	c, err := load(cmp.Or(path, os.Getenv("ACP_BRIDGE_CONFIG")), dirs)
+	c, err := load(path, dirs)
 	if err != nil {
 		c = Default(dirs)
 		c.err = err

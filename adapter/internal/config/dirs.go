@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 )
 
@@ -34,12 +35,16 @@ func DirsIn(home string) Dirs {
 }
 
 // UserDirs returns the current user's directories, after the XDG variables.
-func UserDirs() (Dirs, error) {
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return Dirs{}, fmt.Errorf("cannot find the home directory: %w; set it in the entry that starts the bridge", err)
+func UserDirs(getenv func(string) string) (Dirs, error) {
+	variable, written := "HOME", "$HOME"
+	if runtime.GOOS == "windows" {
+		variable, written = "USERPROFILE", "%USERPROFILE%"
 	}
-	if home, err = filepath.Abs(home); err != nil {
+	if getenv(variable) == "" {
+		return Dirs{}, fmt.Errorf("cannot find the home directory: %s is not defined; set it in the entry that starts the bridge", written)
+	}
+	home, err := filepath.Abs(getenv(variable))
+	if err != nil {
 		return Dirs{}, err
 	}
 	d := DirsIn(home)
@@ -48,7 +53,7 @@ func UserDirs() (Dirs, error) {
 		"XDG_STATE_HOME":  &d.State,
 		"XDG_CACHE_HOME":  &d.Cache,
 	} {
-		if base := os.Getenv(variable); filepath.IsAbs(base) {
+		if base := getenv(variable); filepath.IsAbs(base) {
 			*dir = filepath.Join(base, dirName)
 		}
 	}

@@ -216,18 +216,14 @@ func TestCommandAsOneString(t *testing.T) {
 
 func TestLoad(t *testing.T) {
 	dirs := DirsIn(t.TempDir())
-	t.Setenv("ACP_BRIDGE_CONFIG", "")
 	if c := Load("", dirs); c.Err() != nil || c.MaxAgents != 8 || c.Permissions != Ask || c.Path != "" {
 		t.Errorf("with no file: %+v", c)
 	}
 	write(t, dirs.ConfigFile(), "max_agents = 1")
-	write(t, filepath.Join(dirs.Home, "env.toml"), "max_agents = 2")
 	write(t, filepath.Join(dirs.Home, "flag.toml"), "max_agents = 3")
-	got := []int{Load("", dirs).MaxAgents}
-	t.Setenv("ACP_BRIDGE_CONFIG", "~/env.toml")
-	got = append(got, Load("", dirs).MaxAgents, Load("~/flag.toml", dirs).MaxAgents)
-	if !cmp.Equal(got, []int{1, 2, 3}) {
-		t.Errorf("the default file, the variable and the flag gave %v", got)
+	got := []int{Load("", dirs).MaxAgents, Load("~/flag.toml", dirs).MaxAgents}
+	if !cmp.Equal(got, []int{1, 3}) {
+		t.Errorf("the default file and the named one gave %v", got)
 	}
 }
 
@@ -259,7 +255,7 @@ func TestUserDirs(t *testing.T) {
 	t.Setenv("XDG_CONFIG_HOME", "")
 	want := DirsIn(home)
 	want.State = filepath.Join(state, "acp-bridge")
-	if got, err := UserDirs(); err != nil || got != want {
+	if got, err := UserDirs(os.Getenv); err != nil || got != want {
 		t.Errorf("got %+v, %v; want %+v", got, err, want)
 	}
 }

@@ -1,4 +1,4 @@
-package adapter
+package cli
 
 import (
 	"cmp"
@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"acpbridge/adapter/internal/cli/console"
 	"acpbridge/adapter/internal/config"
-	"acpbridge/adapter/internal/console"
 )
 
 func (a *app) rootCommand() *cobra.Command {
@@ -28,7 +28,7 @@ func (a *app) rootCommand() *cobra.Command {
 		"setup neovim", "register it in an editor",
 	)
 	root.Args = subcommandOnly
-	root.Version = versionLine()
+	root.Version = a.versionLine()
 	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
@@ -47,7 +47,7 @@ func (a *app) rootCommand() *cobra.Command {
 
 	root.AddCommand(
 		a.mcpCommand(), a.lspCommand(), a.runCommand(), a.agentsCommand(), a.sessionsCommand(),
-		a.loginCommand(), a.logoutCommand(), a.setupCommand(), a.doctorCommand(), a.versionCommand(), demoCommand(),
+		a.loginCommand(), a.logoutCommand(), a.setupCommand(), a.doctorCommand(), a.versionCommand(), a.demoCommand(),
 	)
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
@@ -70,12 +70,12 @@ func (a *app) versionCommand() *cobra.Command {
 		Use:   "version",
 		Short: "Print the version",
 		Args:  arguments(0, 0),
-		Run:   func(*cobra.Command, []string) { a.stdout.Line(console.Plain, "%s %s", a.name, versionLine()) },
+		Run:   func(*cobra.Command, []string) { a.stdout.Line(console.Plain, "%s %s", a.name, a.versionLine()) },
 	}
 }
 
-func versionLine() string {
-	return fmt.Sprintf("%s (%s, %s/%s)", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+func (a *app) versionLine() string {
+	return fmt.Sprintf("%s (%s, %s/%s)", a.version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }
 
 // examples formats pairs of arguments and what they do.

@@ -1,4 +1,4 @@
-package adapter
+package cli
 
 import (
 	"cmp"
@@ -10,7 +10,7 @@ import (
 	"github.com/sourcegraph/conc"
 	"github.com/spf13/cobra"
 
-	"acpbridge/adapter/internal/console"
+	"acpbridge/adapter/internal/cli/console"
 	"acpbridge/adapter/internal/demo"
 	"acpbridge/adapter/internal/link"
 	"acpbridge/adapter/internal/lspserver"
@@ -25,9 +25,9 @@ func (a *app) mcpCommand() *cobra.Command {
 		Args:  arguments(0, 0),
 		RunE: func(*cobra.Command, []string) error {
 			return a.serve("an MCP host", func(ctx context.Context, b *bridge) error {
-				in, out := b.trace.Tap("host", os.Stdin, os.Stdout)
+				in, out := b.trace.Tap("host", a.process.Stdin, a.process.Stdout)
 				return mcpserver.Serve(ctx, in, out, mcpserver.Options{
-					Pool: b.pool, Config: b.config, Log: b.log, Version: version(),
+					Pool: b.pool, Config: b.config, Log: b.log, Version: a.version,
 					Editor: link.Editors(b.config.Dirs.Link),
 				})
 			})
@@ -45,9 +45,9 @@ func (a *app) lspCommand() *cobra.Command {
 			return a.serve("an editor", func(ctx context.Context, b *bridge) error {
 				ctx, stop := whileAlive(ctx, editor)
 				defer stop()
-				in, out := b.trace.TapLSP("editor", os.Stdin, os.Stdout)
+				in, out := b.trace.TapLSP("editor", a.process.Stdin, a.process.Stdout)
 				return lspserver.Serve(ctx, in, out, lspserver.Options{
-					Pool: b.pool, Config: b.config, Log: b.log, Version: version(),
+					Pool: b.pool, Config: b.config, Log: b.log, Version: a.version,
 					Share: func(e workspace.Editor) (io.Closer, error) { return link.Listen(b.config.Dirs.Link, e, b.log) },
 				})
 			})
@@ -62,13 +62,13 @@ func (a *app) lspCommand() *cobra.Command {
 // server exited, but all show why a call failed.
 func (a *app) serve(peer string, face func(context.Context, *bridge) error) error {
 	return a.withAnyBridge(func(ctx context.Context, b *bridge) error {
-		if console.IsTerminal(os.Stdin) {
+		if console.IsTerminal(a.process.Stdin) {
 			a.stderr.Line(console.Plain, "Waiting for %s on standard input.\nFor the commands, press Ctrl-C and see '%s --help'.", peer, a.name)
 		}
 		if err := b.config.Err(); err != nil {
 			b.log.Error("no agent will start until the file is corrected and this server restarted", "error", err)
 		}
-		b.log.Info("serving", "peer", peer, "version", version(), "pid", os.Getpid(), "config", b.config.Path)
+		b.log.Info("serving", "peer", peer, "version", a.version, "pid", os.Getpid(), "config", b.config.Path)
 		return cmp.Or(face(ctx, b), b.config.Err())
 	})
 }
@@ -97,11 +97,13 @@ func whileAlive(ctx context.Context, pid int) (context.Context, func()) {
 }
 
 // demoCommand is what the preset of the demo agent runs.
-func demoCommand() *cobra.Command {
+func (a *app) demoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:    "demo-agent",
 		Hidden: true,
 		Args:   arguments(0, 0),
-		RunE:   func(cmd *cobra.Command, _ []string) error { return demo.Serve(cmd.Context(), os.Stdin, os.Stdout) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return demo.Serve(cmd.Context(), a.process.Stdin, a.process.Stdout)
+		},
 	}
 }

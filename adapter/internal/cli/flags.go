@@ -1,4 +1,4 @@
-package adapter
+package cli
 
 import (
 	"context"
@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"acpbridge/adapter/internal/cli/console"
 	"acpbridge/adapter/internal/config"
-	"acpbridge/adapter/internal/console"
 )
 
 // A choice is a flag that takes one of a few words.

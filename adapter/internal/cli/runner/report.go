@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"acpbridge/adapter/internal/console"
+	"acpbridge/adapter/internal/cli/console"
 	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/workspace"

@@ -47,24 +47,26 @@ func IsTerminal(stream any) bool {
 }
 
 // NewOutput uses colours and a live line only if w is a terminal that has them.
-func NewOutput(w io.Writer) *Output {
+// It honours NO_COLOR.
+func NewOutput(w io.Writer, getenv func(string) string) *Output {
 	f, ok := w.(*os.File)
-	if ok && IsTerminal(f) && os.Getenv("TERM") != "dumb" && enableSequences(f) {
-		o := NewTerminal(w)
+	if ok && IsTerminal(f) && getenv("TERM") != "dumb" && enableSequences(f) {
+		o := NewTerminal(w, getenv("NO_COLOR") == "")
 		o.width, _, _ = term.GetSize(int(f.Fd()))
 		return o
 	}
-	return newPlain(w)
+	return NewPlain(w)
 }
 
-func newPlain(w io.Writer) *Output {
+// NewPlain takes w for a pipe or a file.
+func NewPlain(w io.Writer) *Output {
 	return &Output{w: patientWriter{w: w, hurried: make(chan struct{})}}
 }
 
-// NewTerminal takes w for a terminal. It honours NO_COLOR.
-func NewTerminal(w io.Writer) *Output {
-	o := newPlain(w)
-	o.terminal, o.colour = true, os.Getenv("NO_COLOR") == ""
+// NewTerminal takes w for a terminal.
+func NewTerminal(w io.Writer, colour bool) *Output {
+	o := NewPlain(w)
+	o.terminal, o.colour = true, colour
 	return o
 }
 

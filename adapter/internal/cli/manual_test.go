@@ -1,4 +1,4 @@
-package adapter
+package cli
 
 import (
 	"os"
@@ -12,7 +12,7 @@ import (
 )
 
 func TestManualHasExactlyTheCommandsAndFlags(t *testing.T) {
-	page, err := os.ReadFile("../docs/cli.md")
+	page, err := os.ReadFile("../../../docs/cli.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,4 +1,4 @@
-package adapter
+package cli
 
 import (
 	"errors"
@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"acpbridge/adapter/internal/cli/console"
+	"acpbridge/adapter/internal/cli/setup"
 	"acpbridge/adapter/internal/config"
-	"acpbridge/adapter/internal/console"
-	"acpbridge/adapter/internal/setup"
 )
 
 func (a *app) setupCommand() *cobra.Command {
@@ -31,7 +31,7 @@ func (a *app) setupCommand() *cobra.Command {
 			if err := config.OneOf("target", args[0], targets); err != nil {
 				return usageError{err}
 			}
-			program, err := programPath()
+			program, err := programPath(a.process.Args[0])
 			if err != nil {
 				return err
 			}
@@ -71,7 +71,7 @@ func (a *app) portableFlags() ([]string, error) {
 	}
 	addPath := func(name, path string) {
 		if path != "" && err == nil {
-			path, err = filepath.Abs(c.Dirs.Expand(path))
+			path, err = filepath.Abs(a.path(c.Dirs, path))
 			add(name, path)
 		}
 	}
@@ -90,12 +90,12 @@ func (a *app) portableFlags() ([]string, error) {
 
 // programPath prefers the link by which the program was started: a package
 // manager keeps that in place, while its target changes with each version.
-func programPath() (string, error) {
+func programPath(invokedAs string) (string, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return "", err
 	}
-	if invoked, err := exec.LookPath(os.Args[0]); err == nil && sameFile(invoked, self) {
+	if invoked, err := exec.LookPath(invokedAs); err == nil && sameFile(invoked, self) {
 		return filepath.Abs(invoked)
 	}
 	return self, nil

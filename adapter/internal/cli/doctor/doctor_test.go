@@ -12,8 +12,8 @@ import (
 	"sync"
 	"testing"
 
+	"acpbridge/adapter/internal/cli/console"
 	"acpbridge/adapter/internal/config"
-	"acpbridge/adapter/internal/console"
 	"acpbridge/adapter/internal/session"
 )
 
@@ -45,7 +45,7 @@ func newDoctor(t *testing.T, file string, pool fakePool, programs ...string) *Do
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &Doctor{Config: c, Pool: pool, Program: "acp-mcp", Dir: t.TempDir(), Status: console.NewOutput(io.Discard)}
+	return &Doctor{Config: c, Pool: pool, Program: "acp-mcp", Dir: t.TempDir(), Status: console.NewPlain(io.Discard)}
 }
 
 func expect(t *testing.T, checks []Check, name string, status Status, words string) {
@@ -98,7 +98,7 @@ func TestAgentsAreProbedAtOnce(t *testing.T) {
 		return session.AgentInfo{}, nil
 	}}, "gemini", "qwen")
 	var screen strings.Builder
-	d.Status = console.NewTerminal(&screen)
+	d.Status = console.NewTerminal(&screen, true)
 	expect(t, d.Run(t.Context()), "agent demo", OK, "")
 	if !strings.Contains(screen.String(), "agent gemini, agent qwen") {
 		t.Errorf("no progress was shown: %q", screen.String())

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"acpbridge/adapter/internal/console"
+	"acpbridge/adapter/internal/cli/console"
 	"acpbridge/adapter/internal/session"
 )
 

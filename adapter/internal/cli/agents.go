@@ -1,17 +1,16 @@
-package adapter
+package cli
 
 import (
 	"cmp"
 	"context"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/sourcegraph/conc/iter"
 	"github.com/spf13/cobra"
 
+	"acpbridge/adapter/internal/cli/console"
 	"acpbridge/adapter/internal/config"
-	"acpbridge/adapter/internal/console"
 	"acpbridge/adapter/internal/session"
 )
 
@@ -61,8 +60,8 @@ type listedAgent struct {
 	Problem   string `json:"problem,omitempty"`
 }
 
-func findAgents(c *config.Config) ([]listedAgent, error) {
-	dir, err := os.Getwd()
+func (a *app) findAgents(c *config.Config) ([]listedAgent, error) {
+	dir, err := a.process.Getwd()
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +116,7 @@ func (l *listedAgent) probe(ctx context.Context, pool *session.Pool) {
 }
 
 func (a *app) listAgents(ctx context.Context, b *bridge, asJSON bool) error {
-	list, err := findAgents(b.config)
+	list, err := a.findAgents(b.config)
 	if err != nil {
 		return err
 	}

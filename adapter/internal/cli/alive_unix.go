@@ -1,6 +1,6 @@
 //go:build !windows
 
-package adapter
+package cli
 
 import (
 	"errors"

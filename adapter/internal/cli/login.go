@@ -1,20 +1,19 @@
-package adapter
+package cli
 
 import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
-	"acpbridge/adapter/internal/console"
+	"acpbridge/adapter/internal/cli/console"
 	"acpbridge/adapter/internal/session"
 )
 
 func (a *app) loginCommand() *cobra.Command {
-	options := session.LoginOptions{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	options := session.LoginOptions{Stdin: a.process.Stdin, Stdout: a.process.Stdout, Stderr: a.process.Stderr}
 	cmd := &cobra.Command{
 		Use:               "login NAME",
 		Short:             "Log an agent in, through its own flow",
@@ -23,7 +22,7 @@ func (a *app) loginCommand() *cobra.Command {
 		ValidArgsFunction: firstArgument(a.completeAgents),
 		RunE: func(_ *cobra.Command, args []string) error {
 			return a.withBridge(func(ctx context.Context, b *bridge) error {
-				if console.IsTerminal(os.Stdin) {
+				if console.IsTerminal(a.process.Stdin) {
 					options.Choose = func(methods []session.LoginMethod) (string, error) { return a.chooseMethod(ctx, methods) }
 				}
 				if err := b.pool.Login(ctx, args[0], options); err != nil {
@@ -43,7 +42,7 @@ func (a *app) chooseMethod(ctx context.Context, methods []session.LoginMethod) (
 		a.stderr.Print(console.Plain, fmt.Sprintf("%d. %s  ", i+1, console.OneLine(cmp.Or(m.Name, m.ID))))
 		a.stderr.Line(console.Dim, "%s", console.OneLine(m.Description))
 	}
-	input := console.NewInput(os.Stdin)
+	input := console.NewInput(a.process.Stdin)
 	for {
 		reply, err := input.Ask(ctx, a.stderr, fmt.Sprintf("Log in with [1-%d]: ", len(methods)))
 		if err != nil {

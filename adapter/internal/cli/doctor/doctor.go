@@ -10,8 +10,8 @@ import (
 
 	"github.com/sourcegraph/conc/iter"
 
+	"acpbridge/adapter/internal/cli/console"
 	"acpbridge/adapter/internal/config"
-	"acpbridge/adapter/internal/console"
 	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session"
 )

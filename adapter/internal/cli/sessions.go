@@ -1,19 +1,18 @@
-package adapter
+package cli
 
 import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"acpbridge/adapter/internal/console"
+	"acpbridge/adapter/internal/cli/console"
+	"acpbridge/adapter/internal/cli/runner"
 	"acpbridge/adapter/internal/link"
-	"acpbridge/adapter/internal/runner"
 	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/workspace"
 )
@@ -84,7 +83,7 @@ func (s *sessions) move(b *bridge, id string) error {
 	if s.movedTo == "" {
 		return nil
 	}
-	dir, err := filepath.Abs(b.config.Dirs.Expand(s.movedTo))
+	dir, err := filepath.Abs(s.path(b.config.Dirs, s.movedTo))
 	if err != nil {
 		return err
 	}
@@ -162,7 +161,7 @@ func (s *sessions) show(_ context.Context, b *bridge, id string) error {
 
 // showPatch keeps every byte for a pipe, where git apply may be reading.
 func (s *sessions) showPatch(diff string) {
-	if diff != "" && console.IsTerminal(os.Stdout) {
+	if diff != "" && console.IsTerminal(s.process.Stdout) {
 		s.stdout.Diff(diff)
 		return
 	}

@@ -1,6 +1,7 @@
-package adapter
+package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,9 +18,10 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"acpbridge/adapter/internal/console"
+	"acpbridge/adapter/internal/cli/console"
+	"acpbridge/adapter/internal/cli/runner"
+	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/link"
-	"acpbridge/adapter/internal/runner"
 	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/workspace"
 )
@@ -47,10 +49,10 @@ Exit: 0 done, 1 failed, 2 usage, 3 incomplete or in conflict, 130 cancelled.`,
 		Args:              arguments(1, math.MaxInt),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(_ *cobra.Command, args []string) (err error) {
-			if request.Prompt, err = readPrompt(args, os.Stdin); err != nil {
+			if request.Prompt, err = readPrompt(args, a.process.Stdin); err != nil {
 				return err
 			}
-			if isRedirected(os.Stdin) && !slices.Contains(args, "-") {
+			if isRedirected(a.process.Stdin) && !slices.Contains(args, "-") {
 				a.stderr.Line(console.Yellow, `note: standard input is not read; to send it, add "-" to the prompt`)
 			}
 			return a.withBridge(func(ctx context.Context, b *bridge) error { return a.run(ctx, b, request, asJSON) })
@@ -77,7 +79,11 @@ Exit: 0 done, 1 failed, 2 usage, 3 incomplete or in conflict, 130 cancelled.`,
 	return cmd
 }
 
-func isRedirected(f *os.File) bool {
+func isRedirected(stdin io.Reader) bool {
+	f, ok := stdin.(*os.File)
+	if !ok {
+		return false
+	}
 	info, err := f.Stat()
 	return err == nil && (info.Mode()&fs.ModeNamedPipe != 0 || info.Mode().IsRegular() && info.Size() > 0)
 }
@@ -110,15 +116,15 @@ func readPrompt(args []string, stdin io.Reader) (string, error) {
 }
 
 func (a *app) run(ctx context.Context, b *bridge, request session.Request, asJSON bool) error {
-	if err := resolvePaths(&request, b.config.Dirs.Expand); err != nil {
+	if err := a.resolvePaths(&request, b.config.Dirs); err != nil {
 		return err
 	}
 	face := &runner.Runner{Status: a.stderr}
 	if !asJSON {
 		face.Answer = a.stdout
 	}
-	if console.IsTerminal(os.Stdin) && console.IsTerminal(os.Stderr) {
-		face.Input = console.NewInput(os.Stdin)
+	if console.IsTerminal(a.process.Stdin) && console.IsTerminal(a.process.Stderr) {
+		face.Input = console.NewInput(a.process.Stdin)
 	}
 	request.Agent, request.Attended, request.Editor = a.agent, face.Input != nil, link.Editors(b.config.Dirs.Link)
 	turn, err := b.pool.Start(request)
@@ -141,8 +147,8 @@ func (a *app) run(ctx context.Context, b *bridge, request session.Request, asJSO
 
 // resolvePaths makes the workspace absolute. Files are relative to --cwd, else
 // to the current directory; a session keeps its own workspace.
-func resolvePaths(request *session.Request, expand func(string) string) error {
-	dir, err := filepath.Abs(expand(request.Dir))
+func (a *app) resolvePaths(request *session.Request, dirs config.Dirs) error {
+	dir, err := filepath.Abs(a.path(dirs, cmp.Or(request.Dir, ".")))
 	if err != nil {
 		return fmt.Errorf("cannot find the current directory: %w", err)
 	}
@@ -150,7 +156,7 @@ func resolvePaths(request *session.Request, expand func(string) string) error {
 		request.Dir = dir
 	}
 	for i, file := range request.Files {
-		if request.Files[i] = expand(file); !filepath.IsAbs(request.Files[i]) {
+		if request.Files[i] = dirs.Expand(file); !filepath.IsAbs(request.Files[i]) {
 			request.Files[i] = filepath.Join(dir, file)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/sourcegraph/conc"
 
-	"acpbridge/adapter/internal/console"
+	"acpbridge/adapter/internal/cli/console"
 	"acpbridge/adapter/internal/session"
 )
 

@@ -42,7 +42,7 @@ func TestNoControlCharacterGetsThrough(t *testing.T) {
 		}
 		var encoded strings.Builder
 		var decoded string
-		if err := errors.Join(NewOutput(&encoded).JSON(whole), json.Unmarshal([]byte(encoded.String()), &decoded)); err != nil || decoded != whole {
+		if err := errors.Join(NewPlain(&encoded).JSON(whole), json.Unmarshal([]byte(encoded.String()), &decoded)); err != nil || decoded != whole {
 			t.Fatalf("JSON gave back %q, %v", decoded, err)
 		}
 		for _, shown := range []string{Strip(whole), Visible(whole), encoded.String()} {
@@ -61,12 +61,10 @@ func TestOneLineHidesNothing(t *testing.T) {
 
 func TestDiffColours(t *testing.T) {
 	const diff = "--- a/q.sql\n+++ b/q.sql\n@@ -1,2 +1,2 @@\n same\n--- comment\n+new\n"
-	t.Setenv("NO_COLOR", "")
 	var coloured, piped, refused strings.Builder
-	NewTerminal(&coloured).Diff(diff)
-	NewOutput(&piped).Diff(diff)
-	t.Setenv("NO_COLOR", "1")
-	NewTerminal(&refused).Diff(diff)
+	NewTerminal(&coloured, true).Diff(diff)
+	NewPlain(&piped).Diff(diff)
+	NewTerminal(&refused, false).Diff(diff)
 
 	want := "<1m--- a/q.sql<0m\n<1m+++ b/q.sql<0m\n<36m@@ -1,2 +1,2 @@<0m\n same\n<31m--- comment<0m\n<32m+new<0m\n"
 	if got := strings.ReplaceAll(coloured.String(), "\x1b[", "<"); got != want {
@@ -91,7 +89,7 @@ func TestHang(t *testing.T) {
 
 func TestLiveLineGivesWayToOutput(t *testing.T) {
 	var terminal, pipe strings.Builder
-	for _, out := range []*Output{NewTerminal(&terminal), NewOutput(&pipe)} {
+	for _, out := range []*Output{NewTerminal(&terminal, true), NewPlain(&pipe)} {
 		out.Live("working")
 		out.Line(Plain, "done")
 		out.Live("")
@@ -107,7 +105,7 @@ func TestLiveLineGivesWayToOutput(t *testing.T) {
 func TestLateAnswerDoesNotAnswerTheNextPrompt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, keyboard := io.Pipe()
-		in, out := NewInput(r), NewOutput(io.Discard)
+		in, out := NewInput(r), NewPlain(io.Discard)
 		withdrawn, cancel := context.WithCancel(t.Context())
 		cancel()
 		if _, err := in.Ask(withdrawn, out, "first?"); !errors.Is(err, context.Canceled) {

@@ -1,4 +1,4 @@
-package adapter
+package cli
 
 import (
 	"cmp"
@@ -8,18 +8,15 @@ import (
 	"io"
 	"io/fs"
 	"log/slog"
-	"maps"
 	"os"
 	"os/signal"
 	"path/filepath"
-	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/sourcegraph/conc"
 
+	"acpbridge/adapter/internal/cli/console"
 	"acpbridge/adapter/internal/config"
-	"acpbridge/adapter/internal/console"
 	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/trace"
 	"acpbridge/sandbox"
@@ -27,7 +24,8 @@ import (
 
 // An app is one run of the program.
 type app struct {
-	name           string
+	name, version  string
+	process        Surroundings
 	stdout, stderr *console.Output
 
 	// The flags that every command takes.
@@ -47,17 +45,17 @@ type bridge struct {
 // loadConfig applies the flags over the file. If the file is at fault, the
 // result refuses every turn with that fault, which its Err returns.
 func (a *app) loadConfig() (*config.Config, error) {
-	dirs, err := config.UserDirs()
+	dirs, err := config.UserDirs(a.process.getenv)
 	if err != nil {
 		return nil, err
 	}
-	c := config.Load(a.configFile, dirs)
+	c := config.Load(a.path(dirs, cmp.Or(a.configFile, a.process.getenv("ACP_BRIDGE_CONFIG"))), dirs)
 	c.Permissions = cmp.Or(config.Permissions(a.permissions), c.Permissions)
 	if a.view != "" {
 		c.SetView(config.View(a.view))
 	}
 	for _, root := range a.roots {
-		if err := c.AddRoot(root); err != nil {
+		if err := c.AddRoot(a.path(dirs, root)); err != nil {
 			return nil, usagef("--root: %w", err)
 		}
 	}
@@ -83,9 +81,18 @@ func (a *app) reloadConfig(b *bridge) (*config.Config, error) {
 	}
 	c.Roots = b.config.Roots
 	if b.trace != nil {
-		b.trace.Mask(secrets(c))
+		b.trace.Mask(secrets(c, a.process.Environ))
 	}
 	return c, nil
+}
+
+// path makes a path from the command line absolute, if there is one and the current directory is known.
+func (a *app) path(dirs config.Dirs, path string) string {
+	if path = dirs.Expand(path); path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	dir, _ := a.process.Getwd() // Whoever opens the path reports the fault.
+	return filepath.Join(dir, path)
 }
 
 // withBridge calls f if the configuration is sound.
@@ -112,7 +119,7 @@ func (a *app) withAnyBridge(f func(context.Context, *bridge) error) error {
 	var logTo io.Writer = a.stderr
 	level := slog.LevelWarn
 	if a.logFile != "" {
-		file, err := appendTo(c.Dirs.Expand(a.logFile))
+		file, err := appendTo(a.path(c.Dirs, a.logFile))
 		if err != nil {
 			return usagef("--log-file: %w", err)
 		}
@@ -125,15 +132,15 @@ func (a *app) withAnyBridge(f func(context.Context, *bridge) error) error {
 		}
 	}
 	b := &bridge{config: c, log: slog.New(slog.NewTextHandler(logTo, &slog.HandlerOptions{Level: level}))}
-	options := session.Options{Config: c, Log: b.log, Version: version(), Program: a.name}
+	options := session.Options{Config: c, Log: b.log, Version: a.version, Program: a.name}
 	options.Reload = func() (*config.Config, error) { return a.reloadConfig(b) }
 	if a.traceFile != "" {
-		file, err := appendTo(c.Dirs.Expand(a.traceFile))
+		file, err := appendTo(a.path(c.Dirs, a.traceFile))
 		if err != nil {
 			return usagef("--trace: %w", err)
 		}
 		defer file.Close()
-		b.trace = trace.New(file, secrets(c))
+		b.trace = trace.New(file, secrets(c, a.process.Environ))
 		options.Tap = b.trace.Tap
 		defer func() {
 			if err := b.trace.Err(); err != nil {
@@ -186,46 +193,4 @@ func untilSignal() (context.Context, context.CancelFunc) {
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	context.AfterFunc(ctx, func() { signal.Reset(os.Interrupt) })
 	return ctx, stop
-}
-
-// secrets returns the values that a trace must not show: those of the variables
-// and flags that look like secrets, here or in the configuration, and of headers.
-func secrets(c *config.Config) []string {
-	var values []string
-	environ := os.Environ()
-	add := func(env map[string]string) {
-		for name, value := range env {
-			environ = append(environ, name+"="+value)
-		}
-	}
-	for _, agent := range c.Agents {
-		add(agent.Env)
-		for _, server := range agent.MCPServers {
-			add(server.Env)
-			add(flagValues(server.Command))
-			values = slices.AppendSeq(values, maps.Values(server.Headers))
-		}
-	}
-	_, withheld := sandbox.FilterEnv(environ, nil)
-	for _, variable := range environ {
-		if name, value, _ := strings.Cut(variable, "="); slices.Contains(withheld, name) {
-			values = append(values, value)
-		}
-	}
-	return values
-}
-
-// flagValues returns a command's flags as if they were variables: --api-key X is API_KEY=X.
-func flagValues(command []string) map[string]string {
-	values := map[string]string{}
-	for i, word := range command {
-		if flag, ok := strings.CutPrefix(word, "--"); ok {
-			name, value, joined := strings.Cut(flag, "=")
-			if !joined && i+1 < len(command) {
-				value = command[i+1]
-			}
-			values[strings.ToUpper(strings.ReplaceAll(name, "-", "_"))] = value
-		}
-	}
-	return values
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"acpbridge/adapter/internal/console"
+	"acpbridge/adapter/internal/cli/console"
 	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/workspace"
 )
@@ -84,7 +84,7 @@ func follow(t *testing.T) *terminal {
 		keyboard: keyboard, interrupt: interrupt, ended: make(chan session.Result),
 	}
 	t.Cleanup(func() { keyboard.Close() })
-	r := &Runner{Answer: console.NewTerminal(term), Status: console.NewTerminal(term), Input: console.NewInput(typed)}
+	r := &Runner{Answer: console.NewTerminal(term, true), Status: console.NewTerminal(term, true), Input: console.NewInput(typed)}
 	go func() {
 		result, err := r.Follow(ctx, term.turn)
 		if err != nil {
@@ -215,7 +215,7 @@ func TestForm(t *testing.T) {
 
 func TestConclude(t *testing.T) {
 	var out strings.Builder
-	Conclude(console.NewOutput(&out), "acp-mcp", session.Result{
+	Conclude(console.NewPlain(&out), "acp-mcp", session.Result{
 		Session: "k3", Agent: "codex", Status: session.Incomplete, StopReason: "max_tokens", View: "mirror", Seconds: 61.26,
 		Usage: &session.Usage{InputTokens: 100, OutputTokens: 10},
 		Notes: []string{"a \x1b[31mnote"},

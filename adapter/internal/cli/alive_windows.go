@@ -1,4 +1,4 @@
-package adapter
+package cli
 
 import "golang.org/x/sys/windows"
 

@@ -13,7 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"acpbridge/adapter/internal/console"
+	"acpbridge/adapter/internal/cli/console"
 )
 
 // A field is one property of an elicitation's flat schema.

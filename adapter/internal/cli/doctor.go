@@ -1,13 +1,12 @@
-package adapter
+package cli
 
 import (
 	"context"
-	"os"
 
 	"github.com/spf13/cobra"
 
-	"acpbridge/adapter/internal/console"
-	"acpbridge/adapter/internal/doctor"
+	"acpbridge/adapter/internal/cli/console"
+	"acpbridge/adapter/internal/cli/doctor"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -29,7 +28,7 @@ func (a *app) doctorCommand() *cobra.Command {
 }
 
 func (a *app) doctor(ctx context.Context, b *bridge, asJSON bool) error {
-	dir, err := os.Getwd()
+	dir, err := a.process.Getwd()
 	if err != nil {
 		return err
 	}
@@ -40,9 +39,9 @@ func (a *app) doctor(ctx context.Context, b *bridge, asJSON bool) error {
 	}
 	healthy := doctor.Healthy(checks)
 	if !asJSON {
-		a.stdout.Line(console.Plain, "%s %s\n", a.name, versionLine())
+		a.stdout.Line(console.Plain, "%s %s\n", a.name, a.versionLine())
 		doctor.Print(a.stdout, checks)
-	} else if err := a.stdout.JSON(map[string]any{"ok": healthy, "version": version(), "checks": checks}); err != nil {
+	} else if err := a.stdout.JSON(map[string]any{"ok": healthy, "version": a.version, "checks": checks}); err != nil {
 		return err
 	}
 	if !healthy {
