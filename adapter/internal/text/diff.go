@@ -1,116 +1,120 @@
 package text
 
 import (
-	"unicode/utf8"
-
-	"github.com/sergi/go-diff/diffmatchpatch"
+	"iter"
+	"slices"
+	"strings"
 )
 
-// A Hunk says that the lines a[A0:A1] become b[B0:B1].
-type Hunk struct{ A0, A1, B0, B1 int }
+// A block says that the lines a[A0:A1] become b[B0:B1].
+type block struct{ A0, A1, B0, B1 int }
 
-// Diff returns the hunks that turn a into b. They are sorted and never touch.
-// If a search takes over a second, they are still right but not the smallest.
-func Diff(a, b []string) []Hunk {
-	head, tail := commonEnds(a, b)
-	var hunks []Hunk
-	i, j := head, head
-	keep := func(x, y int) {
-		if x > i || y > j {
-			hunks = append(hunks, Hunk{i, x, j, y})
-		}
-		i, j = x+1, y+1
-	}
-	matchLines(a[head:len(a)-tail], b[head:len(b)-tail], func(x, y int) { keep(head+x, head+y) })
-	keep(len(a)-tail, len(b)-tail)
-	return slideDown(hunks, a, b)
+// A comparison holds the part of two texts in which they differ.
+type comparison struct {
+	a, b    index
+	skipped int     // lines before that part
+	blocks  []block // they count lines from the start of that part
+}
+
+func compare(a, b string) comparison {
+	head, tail := sharedEnds(a, b)
+	c := comparison{a: newIndex(a[head : len(a)-tail]), b: newIndex(b[head : len(b)-tail])}
+	c.skipped = strings.Count(a[:head], "\n")
+	c.blocks = diff(c.a.lines(), c.b.lines())
+	return c
 }
 
 // Stat counts the lines that are added and removed between a and b.
 func Stat(a, b string) (added, removed int) {
-	for _, h := range Diff(Lines(a), Lines(b)) {
+	for _, h := range compare(a, b).blocks {
 		added += h.B1 - h.B0
 		removed += h.A1 - h.A0
 	}
 	return added, removed
 }
 
-// commonEnds counts the lines that a and b both start with, and both end with.
-func commonEnds(a, b []string) (head, tail int) {
-	n := min(len(a), len(b))
-	for head < n && a[head] == b[head] {
-		head++
-	}
-	for tail < n-head && a[len(a)-1-tail] == b[len(b)-1-tail] {
-		tail++
-	}
-	return head, tail
-}
+// diff returns the blocks that turn a into b. They are sorted and never touch.
+func diff(a, b sequence) []block { return align(a, b).blocks() }
 
-// matchLines calls match, in order, for each pair of lines that stays.
-// Lines that only one side has are left out of the search, which makes a
-// rewrite of a whole file as cheap as a small edit.
-func matchLines(a, b []string, match func(i, j int)) {
-	if len(a) == 0 || len(b) == 0 {
-		return
-	}
-	// The library compares runes, so each line gets one from above the surrogates.
-	const first, count = 0x10000, utf8.MaxRune - 0x10000
-	symbols := make(map[string]rune, len(a))
-	for _, line := range a {
-		symbols[line] = 0
-	}
-	var runesA, runesB []rune
-	var indexA, indexB []int
-	for j, line := range b {
-		symbol, shared := symbols[line]
-		if !shared {
-			continue
-		}
-		if symbol == 0 {
-			symbol = rune(first + j%count)
-			symbols[line] = symbol
-		}
-		runesB, indexB = append(runesB, symbol), append(indexB, j)
-	}
-	for i, line := range a {
-		if symbol := symbols[line]; symbol != 0 {
-			runesA, indexA = append(runesA, symbol), append(indexA, i)
-		}
-	}
-	for _, d := range diffmatchpatch.New().DiffMainRunes(runesA, runesB, false) {
-		n := utf8.RuneCountInString(d.Text)
-		for k := 0; d.Type == diffmatchpatch.DiffEqual && k < n; k++ {
-			if a[indexA[k]] == b[indexB[k]] { // symbols repeat after a million lines
-				match(indexA[k], indexB[k])
+// A script marks the lines of a that are removed and the lines of b that are
+// added. The others pair up in order.
+type script struct{ removed, added []bool }
+
+func (s script) blocks() []block { return slices.Collect(unpaired(s, s)) }
+
+// unpaired yields the stretches between the pairs of lines that both scripts have.
+func unpaired(s, t script) iter.Seq[block] {
+	return func(yield func(block) bool) {
+		var next block
+		inS, inT := -1, -1 // the line of b that each script paired last
+		for i := range s.removed {
+			if !s.removed[i] {
+				inS = runEnd(s.added, inS+1)
 			}
+			if !t.removed[i] {
+				inT = runEnd(t.added, inT+1)
+			}
+			if s.removed[i] || t.removed[i] || inS != inT {
+				continue
+			}
+			if (i > next.A0 || inS > next.B0) && !yield(block{next.A0, i, next.B0, inS}) {
+				return
+			}
+			next.A0, next.B0 = i+1, inS+1
 		}
-		if d.Type != diffmatchpatch.DiffInsert {
-			indexA = indexA[n:]
-		}
-		if d.Type != diffmatchpatch.DiffDelete {
-			indexB = indexB[n:]
+		if next.A0 < len(s.removed) || next.B0 < len(s.added) {
+			yield(block{next.A0, len(s.removed), next.B0, len(s.added)})
 		}
 	}
 }
 
-// slideDown moves each insertion and deletion as far down as repeated lines
-// allow, so that the same edit gives the same hunk on both sides of a merge.
-func slideDown(hunks []Hunk, a, b []string) []Hunk {
-	slid := hunks[:0]
-	for n, h := range hunks {
-		limit := len(a)
-		if n+1 < len(hunks) {
-			limit = hunks[n+1].A0
+// An alignment holds the two extremes among the shortest scripts from a to b:
+// the one that removes as early as it can, and the one that adds as early as it
+// can. Every other lies between them, so what these two agree on is certain.
+type alignment struct {
+	a, b                  sequence
+	removeFirst, addFirst script
+}
+
+// align is exact unless over exactEdits of the lines that both sides have must
+// be added or removed. Past that its scripts are right, but may not be the shortest.
+func align(a, b sequence) alignment {
+	symbolsA, symbolsB := symbolize(a, b)
+	found := search(symbolsA.shared, symbolsB.shared)
+	widen := func(s script) script { return script{symbolsA.widen(s.removed), symbolsB.widen(s.added)} }
+	al := alignment{a, b, widen(found.removeFirst), widen(found.addFirst)}
+	// A search that was not exact can stop short of the extremes.
+	slideUp(a, al.removeFirst.removed)
+	slideDown(b, al.removeFirst.added)
+	slideDown(a, al.addFirst.removed)
+	slideUp(b, al.addFirst.added)
+	return al
+}
+
+// zones returns the changes, each widened by all the lines that could as well be part of it.
+func (al alignment) zones() []block { return slices.Collect(unpaired(al.removeFirst, al.addFirst)) }
+
+// blocks returns the changes as a reader would expect them: long lines are kept
+// before short ones, and among repeated lines a change stands as low as it can,
+// unless it can join another.
+func (al alignment) blocks() []block {
+	s := script{slices.Clone(al.addFirst.removed), slices.Clone(al.addFirst.added)}
+	for z := range unpaired(al.removeFirst, al.addFirst) {
+		if al.keptBytes(al.removeFirst, z) > al.keptBytes(al.addFirst, z) {
+			copy(s.removed[z.A0:z.A1], al.removeFirst.removed[z.A0:])
+			copy(s.added[z.B0:z.B1], al.removeFirst.added[z.B0:])
 		}
-		for h.A1 < limit && (h.A0 == h.A1 && b[h.B0] == b[h.B1] || h.B0 == h.B1 && a[h.A0] == a[h.A1]) {
-			h = Hunk{h.A0 + 1, h.A1 + 1, h.B0 + 1, h.B1 + 1}
-		}
-		if n+1 < len(hunks) && h.A1 == limit {
-			hunks[n+1].A0, hunks[n+1].B0 = h.A0, h.B0
-			continue
-		}
-		slid = append(slid, h)
 	}
-	return slid
+	gather(al.a, s.removed, s.added)
+	gather(al.b, s.added, s.removed)
+	return s.blocks()
+}
+
+func (al alignment) keptBytes(s script, zone block) (n int) {
+	for i := zone.A0; i < zone.A1; i++ {
+		if !s.removed[i] {
+			n += len(al.a.at(i))
+		}
+	}
+	return n
 }

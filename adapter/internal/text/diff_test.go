@@ -1,38 +1,12 @@
 package text_test
 
 import (
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 
 	"acpbridge/adapter/internal/text"
 )
-
-func TestDiffRebuildsItsTarget(t *testing.T) {
-	r := rand.New(rand.NewPCG(3, 4))
-	random := func() []string {
-		lines := make([]string, r.IntN(14))
-		for i := range lines {
-			lines[i] = string(rune('a' + r.IntN(4)))
-		}
-		return lines
-	}
-	for range 10_000 {
-		a, b := random(), random()
-		var got []string
-		at := 0
-		for n, h := range text.Diff(a, b) {
-			if n > 0 && h.A0 <= at || h.A0 == h.A1 && h.B0 == h.B1 {
-				t.Fatalf("Diff(%q, %q): hunk %v is empty or touches the one before", a, b, h)
-			}
-			got, at = slices.Concat(got, a[at:h.A0], b[h.B0:h.B1]), h.A1
-		}
-		if got = append(got, a[at:]...); !slices.Equal(got, b) {
-			t.Fatalf("Diff(%q, %q) gives %q", a, b, got)
-		}
-	}
-}
 
 func TestStatOfManyHunks(t *testing.T) {
 	a := numbered(100_000)

@@ -51,7 +51,7 @@ func (d *Document) Line(i int) string {
 	if i < 0 || i >= len(d.lines) {
 		return ""
 	}
-	return withoutEnding(d.lines[i])
+	return bare(d.lines[i])
 }
 
 // Span returns the range of the lines from first to last, without the last one's ending.
@@ -139,11 +139,4 @@ func advance(p Position, s string, encoding Encoding) Position {
 		return Position{p.Line + strings.Count(s, "\n"), encoding.width(s[i+1:])}
 	}
 	return Position{p.Line, p.Character + encoding.width(s)}
-}
-
-func withoutEnding(line string) string {
-	if rest, ok := strings.CutSuffix(line, "\n"); ok {
-		return strings.TrimSuffix(rest, "\r")
-	}
-	return line
 }

@@ -1,9 +1,6 @@
 package text
 
-import (
-	"strings"
-	"unicode/utf8"
-)
+import "unicode/utf8"
 
 // An Edit puts Text in the place of Range.
 type Edit struct {
@@ -20,18 +17,18 @@ func (e Edit) Shift(encoding Encoding) Shift {
 // They are sorted, never touch one another, and split neither a character nor a "\r\n".
 // A final line ending that both texts have is left alone, since some editors only imply it.
 func Edits(before, after string, encoding Encoding) []Edit {
-	if a, b := withoutEnding(before), withoutEnding(after); before[len(a):] == after[len(b):] {
+	if a, b := bare(before), bare(after); before[len(a):] == after[len(b):] {
 		before, after = a, b
 	}
-	a, b := Lines(before), Lines(after)
+	c := compare(before, after)
 	var edits []Edit
-	for _, hunk := range Diff(a, b) {
-		for _, h := range lineByLine(hunk) {
-			removed, added := strings.Join(a[h.A0:h.A1], ""), strings.Join(b[h.B0:h.B1], "")
+	for _, changed := range c.blocks {
+		for _, h := range lineByLine(changed) {
+			removed, added := c.a.span(h.A0, h.A1), c.b.span(h.B0, h.B1)
 			if removed == added {
 				continue
 			}
-			edit := trimmed(Position{h.A0, 0}, removed, added, encoding)
+			edit := trimmed(Position{c.skipped + h.A0, 0}, removed, added, encoding)
 			if n := len(edits) - 1; n >= 0 && edits[n].Range.End == edit.Range.Start {
 				edits[n].Range.End = edit.Range.End
 				edits[n].Text += edit.Text
@@ -46,32 +43,26 @@ func Edits(before, after string, encoding Encoding) []Edit {
 // maxPairedLines keeps a rewritten file from becoming thousands of edits.
 const maxPairedLines = 50
 
-// lineByLine splits a hunk that keeps its number of lines, so that marks on those lines stay where they are.
-func lineByLine(h Hunk) []Hunk {
+// lineByLine splits a block that keeps its number of lines, so that marks on those lines stay where they are.
+func lineByLine(h block) []block {
 	n := h.A1 - h.A0
 	if n != h.B1-h.B0 || n > maxPairedLines {
-		return []Hunk{h}
+		return []block{h}
 	}
-	pairs := make([]Hunk, n)
+	pairs := make([]block, n)
 	for i := range pairs {
-		pairs[i] = Hunk{h.A0 + i, h.A0 + i + 1, h.B0 + i, h.B0 + i + 1}
+		pairs[i] = block{h.A0 + i, h.A0 + i + 1, h.B0 + i, h.B0 + i + 1}
 	}
 	return pairs
 }
 
 // trimmed returns the edit from removed to added, less what they share at both ends.
 func trimmed(at Position, removed, added string, encoding Encoding) Edit {
-	head := 0
-	for head < min(len(removed), len(added)) && removed[head] == added[head] {
-		head++
-	}
+	head := commonPrefix(removed, added)
 	for !canCut(removed, head) || !canCut(added, head) {
 		head--
 	}
-	tail := 0
-	for head+tail < min(len(removed), len(added)) && removed[len(removed)-1-tail] == added[len(added)-1-tail] {
-		tail++
-	}
+	tail := commonSuffix(removed[head:], added[head:])
 	for !canCut(removed, len(removed)-tail) || !canCut(added, len(added)-tail) {
 		tail--
 	}

@@ -21,7 +21,7 @@ func Same(a, b string) bool {
 
 // plain returns s with no BOM and with "\n" for every line ending.
 func plain(s string) string {
-	return strings.ReplaceAll(strings.TrimPrefix(s, BOM), "\r\n", "\n")
+	return strings.ReplaceAll(withoutBOM(s), "\r\n", "\n")
 }
 
 func bomOf(s string) string {
@@ -29,4 +29,16 @@ func bomOf(s string) string {
 		return BOM
 	}
 	return ""
+}
+
+func withoutBOM(s string) string { return strings.TrimPrefix(s, BOM) }
+
+func lacksFinalNewline(s string) bool {
+	return withoutBOM(s) != "" && !strings.HasSuffix(s, "\n")
+}
+
+// sameStyle reports whether a and b agree on the BOM, and have one line ending throughout.
+func sameStyle(a, b string) bool {
+	crlf := strings.Count(a, "\r\n") + strings.Count(b, "\r\n")
+	return bomOf(a) == bomOf(b) && (crlf == 0 || crlf == strings.Count(a, "\n")+strings.Count(b, "\n"))
 }

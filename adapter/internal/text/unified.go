@@ -2,6 +2,7 @@ package text
 
 import (
 	"fmt"
+	"iter"
 	"strings"
 )
 
@@ -13,33 +14,50 @@ func Unified(oldName, newName, a, b string) string {
 	if a == b {
 		return ""
 	}
-	before, after := Lines(a), Lines(b)
+	c := compare(a, b)
 	var out strings.Builder
 	fmt.Fprintf(&out, "--- %s\n+++ %s\n", oldName, newName)
-	for hunks := Diff(before, after); len(hunks) > 0; {
-		n := 1
-		for n < len(hunks) && hunks[n].A0-hunks[n-1].A1 <= 2*contextLines {
-			n++
-		}
-		writeSection(&out, hunks[:n], before, after)
-		hunks = hunks[n:]
+	for blocks := range c.sections() {
+		c.writeSection(&out, blocks)
 	}
 	return out.String()
 }
 
-// writeSection writes hunks that are close enough to share one header.
-func writeSection(out *strings.Builder, hunks []Hunk, a, b []string) {
-	first, last := hunks[0], hunks[len(hunks)-1]
-	lead, trail := min(contextLines, first.A0), min(contextLines, len(a)-last.A1)
-	fmt.Fprintf(out, "@@ -%s +%s @@\n", lineSpan(first.A0-lead, last.A1+trail), lineSpan(first.B0-lead, last.B1+trail))
-	at := first.A0 - lead
-	for _, h := range hunks {
-		writeMarked(out, ' ', a[at:h.A0])
-		writeMarked(out, '-', a[h.A0:h.A1])
-		writeMarked(out, '+', b[h.B0:h.B1])
+// sections yields the blocks that are close enough to share one header.
+func (c comparison) sections() iter.Seq[[]block] {
+	return func(yield func([]block) bool) {
+		for rest := c.blocks; len(rest) > 0; {
+			n := 1
+			for n < len(rest) && rest[n].A0-rest[n-1].A1 <= 2*contextLines {
+				n++
+			}
+			if !yield(rest[:n]) {
+				return
+			}
+			rest = rest[n:]
+		}
+	}
+}
+
+// withContext returns the lines that a section shows.
+func (c comparison) withContext(section []block) block {
+	first, last := section[0], section[len(section)-1]
+	lead, trail := min(contextLines, first.A0), min(contextLines, c.a.len()-last.A1)
+	return block{first.A0 - lead, last.A1 + trail, first.B0 - lead, last.B1 + trail}
+}
+
+func (c comparison) writeSection(out *strings.Builder, section []block) {
+	shown := c.withContext(section)
+	fmt.Fprintf(out, "@@ -%s +%s @@\n",
+		lineSpan(c.skipped+shown.A0, c.skipped+shown.A1), lineSpan(c.skipped+shown.B0, c.skipped+shown.B1))
+	at := shown.A0
+	for _, h := range section {
+		writeMarked(out, ' ', c.a.span(at, h.A0))
+		writeMarked(out, '-', c.a.span(h.A0, h.A1))
+		writeMarked(out, '+', c.b.span(h.B0, h.B1))
 		at = h.A1
 	}
-	writeMarked(out, ' ', a[at:at+trail])
+	writeMarked(out, ' ', c.a.span(at, shown.A1))
 }
 
 func lineSpan(from, to int) string {
@@ -52,8 +70,8 @@ func lineSpan(from, to int) string {
 	return fmt.Sprintf("%d,%d", from+1, to-from)
 }
 
-func writeMarked(out *strings.Builder, mark byte, lines []string) {
-	for _, line := range lines {
+func writeMarked(out *strings.Builder, mark byte, lines string) {
+	for line := range strings.Lines(lines) {
 		out.WriteByte(mark)
 		out.WriteString(line)
 		if !strings.HasSuffix(line, "\n") {
