@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/sourcegraph/conc/iter"
+
+	"acpbridge/adapter/internal/workspace"
 )
 
 const (
@@ -19,20 +21,22 @@ const (
 
 	// editTimeout bounds an edit, which waits for the user to stop typing.
 	editTimeout = 40 * time.Second
+	// replyTimeout is how long the reply may take once the caller has given up.
+	// It is longer than an editor's server waits for an edit that it has sent.
+	replyTimeout = 5 * time.Second
 )
 
 var (
 	errGone    = errors.New("has exited")
 	errStalled = errors.New("does not answer")
 	errFormat  = errors.New("runs another version of the bridge; restart it")
-
-	errUnconfirmed = errors.New("was sent the edit and did not confirm it")
 )
 
 // A connection is good for one request.
 type connection struct {
-	net.Conn
-	in *gob.Decoder
+	*net.UnixConn
+	in  *gob.Decoder
+	out *gob.Encoder
 }
 
 // dial connects and reads the hello, by the deadline of ctx.
@@ -46,7 +50,7 @@ func dial(ctx context.Context, at endpoint) (*connection, error) {
 	}
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 
-	c := &connection{conn, gob.NewDecoder(conn)}
+	c := &connection{conn.(*net.UnixConn), gob.NewDecoder(conn), gob.NewEncoder(conn)}
 	var h hello
 	if err := c.in.Decode(&h); err != nil {
 		conn.Close()
@@ -72,11 +76,38 @@ func (c *connection) exchange(ctx context.Context, req request) (reply, error) {
 	defer c.Close()
 	defer context.AfterFunc(ctx, func() { c.Close() })()
 	var r reply
-	if err := gob.NewEncoder(c).Encode(req); err != nil {
+	if err := c.out.Encode(req); err != nil {
 		return r, err
 	}
 	err := c.in.Decode(&r)
 	return r, err
+}
+
+// edit asks for an edit, and closes the connection. When ctx ends, it waits so long for the reply.
+// With an error, the outcome is what the server last said would hold if it fell silent.
+func (c *connection) edit(ctx context.Context, e workspace.Edit, wait time.Duration) (workspace.Edited, error) {
+	defer c.Close()
+	defer context.AfterFunc(ctx, func() {
+		_ = c.SetDeadline(time.Now().Add(wait))
+		_ = c.CloseWrite()
+	})()
+	standing := workspace.Edited{State: workspace.Held}
+	if err := c.out.Encode(request{Edit: &e}); err != nil {
+		return standing, err
+	}
+	for {
+		var r reply
+		if err := c.in.Decode(&r); err != nil {
+			return standing, err
+		}
+		if !r.Interim {
+			return r.Edited, nil
+		}
+		consented := ctx.Err() == nil && c.out.Encode(consent{true}) == nil
+		if consented || r.Edited.State == workspace.Held {
+			standing = r.Edited
+		}
+	}
 }
 
 // fetch asks for the buffers under root. Its errors are those of dial.

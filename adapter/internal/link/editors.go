@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/workspace"
@@ -17,11 +18,12 @@ import (
 // Each file belongs to the editor that has it dirty; if two do, its buffer is
 // in doubt and no edit is sent.
 func Editors(dir string) workspace.Editor {
-	return &editors{dir: dir, known: map[endpoint]*remote{}}
+	return &editors{dir: dir, editTimeout: editTimeout, replyTimeout: replyTimeout, known: map[endpoint]*remote{}}
 }
 
 type editors struct {
-	dir string
+	dir                       string
+	editTimeout, replyTimeout time.Duration
 
 	mu    sync.Mutex
 	known map[endpoint]*remote
@@ -63,7 +65,10 @@ func (es *editors) Buffers(ctx context.Context, root string) ([]workspace.Buffer
 	return slices.SortedFunc(maps.Values(byPath), func(a, b workspace.Buffer) int { return cmp.Compare(a.Path, b.Path) }), notes
 }
 
-const dirtyTwice = "it has unsaved text in two editors; save or close it in one"
+const (
+	dirtyTwice    = "it has unsaved text in two editors; save or close it in one"
+	reasonStopped = "the edit was stopped before it was sent"
+)
 
 // ask returns one editor's buffers under root. For an editor that does not
 // answer they are the dirty ones that it last reported, in doubt, so that
@@ -123,28 +128,35 @@ func (es *editors) Edit(ctx context.Context, e workspace.Edit) workspace.Edited 
 	if problem != "" {
 		return workspace.Edited{State: workspace.Held, Reason: problem}
 	}
-	ctx, cancel := context.WithTimeout(ctx, editTimeout)
-	defer cancel()
 	greeting, greeted := context.WithTimeout(ctx, patience)
 	c, err := dial(greeting, at)
 	greeted()
-	if err != nil {
-		es.mu.Lock()
-		if editor := es.known[at]; editor != nil {
-			editor.stalled = errors.Is(err, errStalled)
-		}
-		es.mu.Unlock()
-		return workspace.Edited{State: workspace.Held, Reason: at.describe(err)}
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return workspace.Edited{State: workspace.Held, Reason: reasonStopped}
+	case err != nil:
+		return workspace.Edited{State: workspace.Held, Reason: es.failed(at, err)}
 	}
-	r, err := c.exchange(ctx, request{Edit: &e})
+	ctx, cancel := context.WithTimeout(ctx, es.editTimeout)
+	defer cancel()
+	edited, err := c.edit(ctx, e, es.replyTimeout)
 	if err != nil {
-		// Had the buffer not moved, the edit would have taken it from base to result.
-		return workspace.Edited{
-			State: workspace.Unconfirmed, Before: e.Base, After: e.Result,
-			Reason: at.describe(errUnconfirmed),
+		edited.Reason = es.failed(at, at.diagnose())
+		if edited.State == workspace.Unconfirmed {
+			edited.Reason += ", and may have made the edit"
 		}
 	}
-	return r.Edited
+	return edited
+}
+
+// failed notes that an editor did not answer, and words why.
+func (es *editors) failed(at endpoint, problem error) string {
+	es.mu.Lock()
+	defer es.mu.Unlock()
+	if editor := es.known[at]; editor != nil {
+		editor.stalled = errors.Is(problem, errStalled)
+	}
+	return at.describe(problem)
 }
 
 // owner returns the editor that edits to path go to, or why there is none.

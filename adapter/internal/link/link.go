@@ -3,9 +3,13 @@
 //
 // Each serving process keeps a Unix socket and a lock file in a directory that
 // only the user can open. The lock tells a dead process from a slow one. A
-// connection carries three gob values: the server's hello, one request and its
-// reply. Nothing is sent before the hello, so a stalled process cannot find an
-// old edit waiting when it wakes up.
+// connection carries gob values: the server's hello, one request and its reply.
+//
+// Before the server sends an edit to its editor it says so, in an interim reply,
+// and waits for the caller's consent. So a caller that loses the server knows
+// whether the edit may have been sent, and one that has given up cannot be
+// overtaken by it. A caller gives up by closing its half of the connection,
+// and still gets the reply.
 package link
 
 import (
@@ -23,7 +27,7 @@ import (
 )
 
 // format changes whenever the two sides could misread each other.
-const format = 1
+const format = 2
 
 type hello struct{ Format int }
 
@@ -37,7 +41,10 @@ type reply struct {
 	Buffers []workspace.Buffer
 	Notes   []string
 	Edited  workspace.Edited
+	Interim bool // Edited is the outcome if nothing more is heard; a consent must answer it
 }
+
+type consent struct{ Given bool }
 
 // An endpoint is the path of a serving process's two files, less their
 // extensions. Its base name is "PID-RANDOM".

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/sourcegraph/conc"
@@ -85,6 +86,11 @@ func (f *fakeEditor) text() string {
 
 func share(t *testing.T, dir string, buffers ...workspace.Buffer) *fakeEditor {
 	editor := &fakeEditor{buffers: buffers}
+	listen(t, dir, editor)
+	return editor
+}
+
+func listen(t *testing.T, dir string, editor workspace.Editor) {
 	listener, err := Listen(dir, editor, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
@@ -94,7 +100,6 @@ func share(t *testing.T, dir string, buffers ...workspace.Buffer) *fakeEditor {
 			t.Error(err)
 		}
 	})
-	return editor
 }
 
 // impersonate holds an endpoint whose connections go to serve. With a nil serve
@@ -270,30 +275,17 @@ func TestAnEditorThatStallsKeepsItsUnsavedFilesFromBeingWritten(t *testing.T) {
 }
 
 func TestAnEditWithNoReplyIsUnconfirmed(t *testing.T) {
-	for name, interrupt := range map[string]func(hangUp func()) func(context.Context){
-		"the caller gives up": func(hangUp func()) func(context.Context) {
-			return func(ctx context.Context) { hangUp(); stall(ctx) }
-		},
-		"the editor panics": func(func()) func(context.Context) {
-			return func(context.Context) { panic("a bug") }
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			dir := t.TempDir()
-			editor := share(t, dir, workspace.Buffer{Path: fileA, Text: "a\n", Dirty: true})
-			linked := Editors(dir)
-			linked.Buffers(t.Context(), root)
-			ctx, hangUp := context.WithCancel(t.Context())
-			defer hangUp()
-			editor.intercept(interrupt(hangUp))
-			if edited := linked.Edit(ctx, workspace.Edit{Path: fileA, Base: "a\n", Result: "A\n"}); edited.State != workspace.Unconfirmed {
-				t.Errorf("Edit = %+v", edited)
-			}
-			editor.intercept(nil)
-			if got, _ := linked.Buffers(t.Context(), root); len(got) != 1 || got[0].Text != "a\n" {
-				t.Errorf("afterwards, Buffers = %+v", got)
-			}
-		})
+	dir := t.TempDir()
+	editor := share(t, dir, workspace.Buffer{Path: fileA, Text: "a\n", Dirty: true})
+	linked := Editors(dir)
+	linked.Buffers(t.Context(), root)
+	editor.intercept(func(context.Context) { panic("a bug") })
+	if edited := linked.Edit(t.Context(), workspace.Edit{Path: fileA, Base: "a\n", Result: "A\n"}); edited.State != workspace.Unconfirmed {
+		t.Errorf("Edit = %+v", edited)
+	}
+	editor.intercept(nil)
+	if got, _ := linked.Buffers(t.Context(), root); len(got) != 1 || got[0].Text != "a\n" {
+		t.Errorf("afterwards, Buffers = %+v", got)
 	}
 }
 
@@ -302,4 +294,87 @@ func TestAnotherVersionIsNamed(t *testing.T) {
 	impersonate(t, dir, func(conn net.Conn) { _ = gob.NewEncoder(conn).Encode(hello{format + 1}) })
 	_, notes := Editors(dir).Buffers(t.Context(), root)
 	wantNote(t, notes, "another version")
+}
+
+// A scriptedEditor has fileA unsaved, and makes each edit by calling its function.
+type scriptedEditor struct {
+	fakeEditor
+	edit func(ctx context.Context, announce func(workspace.Edited) bool) workspace.Edited
+}
+
+func (s *scriptedEditor) EditAnnounced(ctx context.Context, _ workspace.Edit, announce func(workspace.Edited) bool) workspace.Edited {
+	return s.edit(ctx, announce)
+}
+
+func TestTheOutcomeOfAnInterruptedEditIsTrue(t *testing.T) {
+	var (
+		typing  = workspace.Edited{State: workspace.Held, Reason: "still typing"}
+		sending = workspace.Edited{State: workspace.Unconfirmed, Before: "a typed\n", After: "A typed\n"}
+		applied = workspace.Edited{State: workspace.Applied, Before: sending.Before, After: sending.After}
+	)
+	// The editor announces some outcomes. Then the caller gives up, and the editor replies or stalls.
+	for name, c := range map[string]struct {
+		announced []workspace.Edited
+		reply     workspace.Edited
+		want      workspace.State
+		reason    string
+	}{
+		"typing outlasts the caller":  {reply: typing, want: workspace.Held, reason: "still typing"},
+		"the edit lands late":         {announced: []workspace.Edited{sending}, reply: applied, want: workspace.Applied},
+		"stalled before sending":      {want: workspace.Held, reason: "does not answer"},
+		"stalled after sending":       {announced: []workspace.Edited{sending}, want: workspace.Unconfirmed, reason: "may have made"},
+		"stalled after a dropped try": {announced: []workspace.Edited{sending, typing}, want: workspace.Held, reason: "does not answer"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			ctx, giveUp := context.WithCancel(t.Context())
+			defer giveUp()
+			stalls, wake := c.reply.State == "", make(chan struct{})
+			editor := &scriptedEditor{edit: func(ctx context.Context, announce func(workspace.Edited) bool) workspace.Edited {
+				for _, standing := range c.announced {
+					if !announce(standing) {
+						t.Errorf("no consent to %+v", standing)
+					}
+				}
+				giveUp()
+				stall(ctx)
+				if stalls {
+					<-wake
+				}
+				if announce(sending) {
+					t.Error("an edit may be sent after the caller gave up")
+				}
+				return c.reply
+			}}
+			editor.buffers = []workspace.Buffer{{Path: fileA, Text: "a\n", Dirty: true}}
+			dir := t.TempDir()
+			listen(t, dir, editor)
+			defer close(wake)
+			linked := Editors(dir).(*editors)
+			if stalls {
+				linked.replyTimeout = 0
+			}
+			linked.Buffers(t.Context(), root)
+			got := linked.Edit(ctx, workspace.Edit{Path: fileA, Base: "a\n", Result: "A\n"})
+			if got.State != c.want || !strings.Contains(got.Reason, c.reason) || (got.After == sending.After) == (c.want == workspace.Held) {
+				t.Errorf("Edit = %+v, want %s with %q", got, c.want, c.reason)
+			}
+		})
+	}
+}
+
+func TestAnEditThatTimesOutGetsTheEditorsReason(t *testing.T) {
+	typing := workspace.Edited{State: workspace.Held, Reason: "still typing"}
+	editor := &scriptedEditor{edit: func(ctx context.Context, _ func(workspace.Edited) bool) workspace.Edited {
+		stall(ctx)
+		return typing
+	}}
+	editor.buffers = []workspace.Buffer{{Path: fileA, Dirty: true}}
+	dir := t.TempDir()
+	listen(t, dir, editor)
+	linked := Editors(dir).(*editors)
+	linked.editTimeout = 200 * time.Millisecond
+	linked.Buffers(t.Context(), root)
+	if got := linked.Edit(t.Context(), workspace.Edit{Path: fileA}); got != typing {
+		t.Errorf("Edit = %+v", got)
+	}
 }

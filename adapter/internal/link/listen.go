@@ -98,31 +98,70 @@ func (s *server) accept(ctx context.Context, listener net.Listener) {
 	}
 }
 
-// serve answers one request. The editor's work is cancelled if the caller hangs up.
+// serve answers one request. The editor's work is cancelled if the caller gives up, and the reply is still sent.
 func (s *server) serve(ctx context.Context, conn net.Conn) {
 	var watcher conc.WaitGroup
 	defer watcher.Wait()
-	ctx, cancel := context.WithTimeout(ctx, editTimeout)
+	defer conn.Close()
+	// Only a caller that is stalled meets this limit. Any other gives up first.
+	ctx, cancel := context.WithTimeout(ctx, editTimeout+replyTimeout)
 	defer cancel()
-	context.AfterFunc(ctx, func() { conn.Close() })
+	context.AfterFunc(ctx, func() {
+		_ = conn.SetReadDeadline(time.Now())
+		_ = conn.SetWriteDeadline(time.Now().Add(replyTimeout))
+	})
 
 	var req request
-	out := gob.NewEncoder(conn)
-	if out.Encode(hello{format}) != nil || gob.NewDecoder(conn).Decode(&req) != nil {
+	in, out := gob.NewDecoder(conn), gob.NewEncoder(conn)
+	if out.Encode(hello{format}) != nil || in.Decode(&req) != nil {
 		return // the caller only looked, or gave up
 	}
+	consents := make(chan struct{}, 1)
 	watcher.Go(func() {
-		_, _ = io.Copy(io.Discard, conn)
-		cancel()
+		defer cancel()
+		for in.Decode(new(consent)) == nil {
+			select {
+			case consents <- struct{}{}:
+			default: // nothing was asked
+			}
+		}
 	})
+	announce := func(standing workspace.Edited) bool {
+		if out.Encode(reply{Edited: standing, Interim: true}) != nil {
+			return false
+		}
+		select {
+		case <-consents:
+			return true
+		case <-ctx.Done():
+			return false
+		}
+	}
 
 	var r reply
 	if req.Edit != nil {
-		r.Edited = s.editor.Edit(ctx, *req.Edit)
+		r.Edited = s.edit(ctx, *req.Edit, announce)
 	} else {
 		r.Buffers, r.Notes = s.editor.Buffers(ctx, req.Root)
 	}
 	if err := out.Encode(r); err != nil {
 		s.log.Debug("link: the caller left before the reply", "error", err)
 	}
+}
+
+// An Announcer is an editor that says when an edit leaves for the buffer, which can be long after the call.
+type Announcer interface {
+	// EditAnnounced is Edit. It calls announce with the outcome that holds if it should never return: Unconfirmed
+	// before it sends the edit, which it does only if announce agrees, and Held once that edit is known to be dropped.
+	EditAnnounced(ctx context.Context, e workspace.Edit, announce func(workspace.Edited) bool) workspace.Edited
+}
+
+func (s *server) edit(ctx context.Context, e workspace.Edit, announce func(workspace.Edited) bool) workspace.Edited {
+	if editor, ok := s.editor.(Announcer); ok {
+		return editor.EditAnnounced(ctx, e, announce)
+	}
+	if !announce(workspace.Edited{State: workspace.Unconfirmed, Before: e.Base, After: e.Result}) {
+		return workspace.Edited{State: workspace.Held, Reason: reasonStopped}
+	}
+	return s.editor.Edit(ctx, e)
 }

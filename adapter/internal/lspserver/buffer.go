@@ -14,18 +14,6 @@ import (
 	"acpbridge/adapter/internal/workspace"
 )
 
-// A documentID is a URI in canonical form: editors spell one URI in several ways.
-type documentID string
-
-type documentRef struct{ URI string }
-
-func (d documentRef) id() documentID {
-	if u, err := uri.Parse(d.URI); err == nil {
-		return documentID(u)
-	}
-	return documentID(d.URI)
-}
-
 // A spot is a range of a document that moves with its text.
 type spot struct {
 	document documentID
@@ -46,7 +34,7 @@ const (
 type buffer struct {
 	id       documentID
 	uri      uri.URI // as the editor spells it
-	path     string  // with links resolved; made up if untitled
+	path     string  // the real one, which all spellings share; made up if untitled
 	untitled bool
 	language string
 
@@ -63,6 +51,12 @@ type buffer struct {
 
 	editing bool      // an edit is under way
 	sent    *sentEdit // the edit that has been sent and not yet seen
+
+	menu      menuGuess   // if the profile has menusBreak
+	history   []pastText  // if the profile has menusTakeBack; oldest first
+	takenBack []*sentEdit // the edits that a completion removed, and that the user is offered
+	offered   string      // the text that the last such offer leads to
+	warned    bool        // a diagnostic tells of them, until the file is saved
 
 	findings  []finding
 	published []diagnostic

@@ -60,6 +60,7 @@ func (s *server) codeAction(ctx context.Context, p *codeActionParams) (any, erro
 	if b != nil {
 		here.Range = s.selection(b, p.Range)
 		s.cursor = here
+		s.offerTakenBack(&m, b)
 		s.publish()
 		if !s.isShown(b) {
 			s.offerTasks(&tasks, b, here.Range, s.problemsAt(b, here.Range, p.Context.Diagnostics), byHand)

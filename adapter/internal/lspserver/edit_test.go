@@ -1,6 +1,7 @@
 package lspserver
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"runtime"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/sourcegraph/conc"
 
+	"acpbridge/adapter/internal/link"
 	"acpbridge/adapter/internal/workspace"
 )
 
@@ -259,6 +261,58 @@ func TestEditEndsWhenTheEditorQuits(t *testing.T) {
 		turn.Go(func() { same(t, "outcome", e.edit("a.txt", edited), held(reasonQuit)) })
 		synctest.Wait()
 		e.check(e.call("shutdown", nil, nil))
+		turn.Wait()
+	})
+}
+
+// announced has the server make the edit for a caller that answers each announcement with agree.
+func (e *fake) announced(ctx context.Context, agree bool) (outcome workspace.Edited, announcements string) {
+	edit := workspace.Edit{Path: e.path("a.txt"), Base: original, Result: edited}
+	outcome = e.shared.(link.Announcer).EditAnnounced(ctx, edit, func(standing workspace.Edited) bool {
+		announcements += string(standing.State) + " "
+		return agree
+	})
+	return outcome, announcements
+}
+
+func TestEachAttemptIsAnnounced(t *testing.T) {
+	inBubble(t, liveEditors(), func(t *testing.T, e *fake) {
+		outcome, _ := e.announced(t.Context(), false)
+		same(t, "outcome without consent", outcome, held(reasonStopped))
+		same(t, "edits sent", e.editsSent(), 0)
+
+		e.do(func() { e.beforeEdit = func() { e.typeLocked("a.txt", "three", "typed\nthree") } })
+		outcome, announcements := e.announced(t.Context(), true)
+		same(t, "state", outcome.State, workspace.Applied)
+		same(t, "announcements", announcements, "unconfirmed held unconfirmed ")
+	})
+}
+
+func TestCallerThatGivesUpLearnsWhatBecameOfTheEdit(t *testing.T) {
+	inBubble(t, liveEditors(), func(t *testing.T, e *fake) {
+		e.typeOver("a.txt", "three", "three")
+		ctx, giveUp := context.WithTimeout(t.Context(), e.server.timing.quiet/2)
+		defer giveUp()
+		outcome, _ := e.announced(ctx, true)
+		same(t, "outcome during typing", outcome, held(reasonTyping))
+		time.Sleep(time.Hour)
+		same(t, "edits sent", e.editsSent(), 0)
+
+		ctx, giveUp = context.WithCancel(t.Context())
+		defer giveUp()
+		e.do(func() { e.beforeEdit = func() { giveUp(); time.Sleep(time.Second) } })
+		outcome, _ = e.announced(ctx, true)
+		same(t, "state once it is sent", outcome.State, workspace.Applied)
+	})
+}
+
+func TestEditorThatStallsAfterOneHunkIsNotSaidToLackTheEdit(t *testing.T) {
+	inBubble(t, []string{neovim}, func(t *testing.T, e *fake) {
+		e.do(func() { e.mute = true })
+		var turn conc.WaitGroup
+		turn.Go(func() { same(t, "state", e.edit("a.txt", edited).State, workspace.Unconfirmed) })
+		e.awaitSent("workspace/applyEdit", "six")
+		e.typeOver("a.txt", "five\n", "five\nsix\n")
 		turn.Wait()
 	})
 }

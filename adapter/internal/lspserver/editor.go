@@ -20,8 +20,10 @@ type editor struct {
 
 // Buffers implements [workspace.Editor].
 func (e editor) Buffers(_ context.Context, root string) (buffers []workspace.Buffer, notes []string) {
+	root = realPath(root)
+	e.s.resolvePaths()
 	for _, open := range e.open(root) {
-		disk := readFile(open.buffer.path)
+		disk := readFile(open.file)
 		switch {
 		case disk.holds(open.Text):
 			open.Dirty = false
@@ -32,7 +34,7 @@ func (e editor) Buffers(_ context.Context, root string) (buffers []workspace.Buf
 		if open.Dirty && open.Doubt == doubtMissed {
 			notes = append(notes, open.Path+": "+doubtMissed)
 		}
-		// Through links, one file can be in two buffers.
+		// Under two spellings or through a link, one file can be in two buffers.
 		switch last := len(buffers) - 1; {
 		case last < 0 || buffers[last].Path != open.Path:
 			buffers = append(buffers, open.Buffer)
@@ -52,6 +54,7 @@ func (e editor) Buffers(_ context.Context, root string) (buffers []workspace.Buf
 type openBuffer struct {
 	workspace.Buffer
 	buffer *buffer
+	file   string // its path now, whatever the conversation calls it
 }
 
 // open returns the buffers at or under root as they are now, in order of their paths.
@@ -69,7 +72,7 @@ func (e editor) open(root string) []openBuffer {
 			snapshot := b.snapshot()
 			snapshot.Dirty = snapshot.Dirty || path != b.path
 			snapshot.Path = path
-			open = append(open, openBuffer{snapshot, b})
+			open = append(open, openBuffer{snapshot, b, b.path})
 		}
 	}
 	slices.SortFunc(open, func(a, b openBuffer) int {
@@ -78,13 +81,24 @@ func (e editor) open(root string) []openBuffer {
 	return open
 }
 
-// target returns the buffer that takes the edits to a file: the dirty one, if the file is in several.
-func (e editor) target(path string) *buffer {
-	var target *buffer
-	for _, open := range e.open(path) {
-		if open.Path == path && (target == nil || open.Dirty) {
-			target = open.buffer
-		}
+// target returns the buffer that takes the edits to a file, or why there is none.
+// If the file is in several, it is the one that Buffers reports.
+func (e editor) target(path string) (_ *buffer, problem string) {
+	all := slices.DeleteFunc(e.open(path), func(open openBuffer) bool { return open.Path != path })
+	if len(all) == 0 {
+		return nil, doubtClosed
 	}
-	return target
+	if len(all) == 1 {
+		return all[0].buffer, ""
+	}
+	disk := readFile(all[0].file)
+	dirty := slices.DeleteFunc(slices.Clone(all), func(open openBuffer) bool { return !open.Dirty || disk.holds(open.Text) })
+	switch {
+	case len(dirty) > 1:
+		return nil, doubtTwice
+	case len(dirty) == 1:
+		return dirty[0].buffer, ""
+	}
+	current := slices.IndexFunc(all, func(open openBuffer) bool { return disk.holds(open.Text) })
+	return all[max(current, 0)].buffer, ""
 }

@@ -63,6 +63,7 @@ type fake struct {
 	// beforeEdit and afterEdit run with mu held, around the next edit. mute makes it ignore edits.
 	beforeEdit, afterEdit func()
 	mute, readOnly        bool
+	completing            bool // as our Neovim plugin does, it refuses edits for now
 }
 
 // setUp says what a test needs.

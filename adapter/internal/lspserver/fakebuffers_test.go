@@ -178,6 +178,14 @@ func (e *fake) applyEdit(id jsonrpc2.ID, params []byte) {
 	}
 	runOnce(&e.beforeEdit)
 	d, version, edits := e.readEdit(params)
+	switch {
+	case e.completing:
+		e.reply(id, object{"applied": false, "failureReason": "completing"})
+		return
+	case e.kind == helix && d != nil && e.isStale(d, version):
+		e.reply(id, object{"applied": false, "failureReason": "document has changed"})
+		return
+	}
 	if d == nil || e.readOnly || e.isStale(d, version) {
 		e.reply(id, object{"applied": e.kind == neovim && d != nil && !e.readOnly})
 		return

@@ -26,7 +26,7 @@ type initializeParams struct {
 			WorkDoneProgress bool
 			ShowDocument     struct{ Support bool }
 		}
-		Experimental struct{ ACPStatus bool }
+		Experimental struct{ ACPStatus, ACPGuardsCompletion bool }
 	}
 }
 

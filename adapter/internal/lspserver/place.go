@@ -19,15 +19,6 @@ import (
 // A place is where a conversation works: a directory, or else one loose or untitled file.
 type place struct{ dir, file string }
 
-// filePath returns the real path that a URI names, or "" if it names no file.
-func filePath(raw string) string {
-	u, err := uri.ParseStrict(raw)
-	if err != nil || !u.IsFile() || u.Path() == "/" || !filepath.IsAbs(u.FsPath()) {
-		return ""
-	}
-	return realPath(u.FsPath())
-}
-
 // realPath resolves the links in a path, if it can.
 func realPath(path string) string {
 	if resolved, err := sandbox.RealPath(path); err == nil {

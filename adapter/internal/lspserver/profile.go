@@ -19,6 +19,10 @@ type profile struct {
 	showDocument  bool
 	progress      bool
 	status        bool // it asked for acp/status
+
+	notNow        string // its reason for refusing an edit while a completion is open
+	menusBreak    bool   // it takes an edit while a completion is open, and then destroys text
+	menusTakeBack bool   // accepting a completion takes back the edits made since its menu opened
 }
 
 func profileOf(p *initializeParams) profile {
@@ -34,8 +38,10 @@ func profileOf(p *initializeParams) profile {
 	case name == "neovim":
 		pr.versioned, pr.impliesEOL = true, true
 		pr.minVersion = 1 // it takes version 0 for no version
+		pr.notNow, pr.menusBreak = "completing", !can.Experimental.ACPGuardsCompletion
 	case name == "helix":
 		pr.showDocument, pr.blockCursor = true, true
+		pr.notNow, pr.menusTakeBack = "document has changed", true // an item's preview is a version that it does not report
 	case name == "eglot":
 		pr.editsOnDemand, pr.blocks = true, true
 	case isVSCode(name) || pr.status:

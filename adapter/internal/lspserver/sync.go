@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -45,8 +46,12 @@ func (s *server) didOpen(params []byte) error {
 	if b.path == "" {
 		s.nameUntitled(b)
 	}
+	if first := s.buffers[b.id]; first != nil && first.uri != b.uri || s.buffers[opened.twinID()] != nil {
+		b.id = opened.twinID()
+	}
 	s.close(b.id)
 	s.buffers[b.id] = b
+	s.noteText(b, nil, 0)
 	if s.buffers[s.cursor.document] == nil {
 		s.cursor = spot{document: b.id}
 	}
@@ -73,10 +78,15 @@ func (s *server) doubtAll() {
 }
 
 func (s *server) lookUp(d documentRef) *buffer {
-	id := d.id()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.buffers[id]
+	return s.buffers[s.idOf(d)]
+}
+
+func (s *server) pathOf(b *buffer) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return b.path
 }
 
 type contentChange struct {
@@ -117,11 +127,12 @@ func (s *server) didChange(params []byte) error {
 	if b == nil {
 		return fmt.Errorf("%q is not open", p.TextDocument.URI)
 	}
-	disk := b.disk.reread(b.path) // only this goroutine writes b.disk
+	disk := b.disk.reread(s.pathOf(b)) // only this goroutine writes b.disk
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	defer s.changed.raise()
+	sent, skipped := b.sent, p.TextDocument.Version-b.version-1
 	b.version, b.disk = p.TextDocument.Version, disk
 	b.revision++
 	for _, change := range p.ContentChanges {
@@ -133,6 +144,10 @@ func (s *server) didChange(params []byte) error {
 		s.change(b, r, *change.Text)
 	}
 	s.doubtMangled(b, params)
+	s.noteText(b, sent, skipped)
+	if slices.ContainsFunc(p.ContentChanges, contentChange.mayBeCompletion) {
+		s.noticeTakeBack(b)
+	}
 	if !b.editing {
 		b.sent = nil // it was left unconfirmed, and the version that it was for is gone
 	}
@@ -145,7 +160,13 @@ func (s *server) didChange(params []byte) error {
 
 // change applies one change to a buffer, and moves all that is tied to its text.
 func (s *server) change(b *buffer, r *text.Range, with string) {
+	if s.profile.menusBreak && b.sent == nil {
+		b.menu.typed(b.doc, r, with)
+	}
 	for _, shift := range b.replace(r, with, s.encoding) {
+		if b.sent != nil {
+			b.menu.at = shift.Move(text.Range{Start: b.menu.at, End: b.menu.at}).Start
+		}
 		if s.cursor.document == b.id {
 			s.cursor.Range = shift.Move(s.cursor.Range)
 		}
@@ -177,11 +198,14 @@ func (s *server) didSave(params []byte) error {
 	if b == nil || b.untitled {
 		return nil
 	}
-	disk := readFile(b.path)
+	disk := readFile(s.pathOf(b))
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	defer s.changed.raise()
+	defer s.publish()
 	b.baseline, b.disk = disk, disk
+	b.menu, b.warned = menuGuess{}, false
 	// Helix saves in the background, so the saved text can be older than ours. It is only a last resort.
 	if b.doubt != "" && p.Text != nil {
 		b.revision++
@@ -194,7 +218,7 @@ func (s *server) didSave(params []byte) error {
 func (s *server) didClose(p *struct{ TextDocument documentRef }) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.close(p.TextDocument.id())
+	s.close(s.idOf(p.TextDocument))
 	s.publish()
 }
 

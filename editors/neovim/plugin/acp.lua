@@ -152,6 +152,7 @@ local config = {
   name = "acp",
   cmd = { program, "lsp" },
   init_options = server_options,
+  capabilities = { experimental = { acpGuardsCompletion = true } }, -- See is_completing.
   -- The server must hear of each key at once, to send its edits in a pause.
   flags = { debounce_text_changes = 0 },
   handlers = {
