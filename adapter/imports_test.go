@@ -20,7 +20,7 @@ cmd/acp-mcp: adapter
 adapter: cli sandbox
 
 # The command line
-cli: cli/console cli/doctor cli/runner cli/setup config demo link lspserver mcpserver sandbox session trace workspace
+cli: cli/console cli/doctor cli/runner cli/setup config demo link lspserver mcpserver public sandbox session trace workspace
 cli/console:
 cli/doctor: cli/console config link session
 cli/runner: cli/console session workspace
@@ -29,8 +29,9 @@ trace:
 
 # The MCP face
 mcpserver: config mcpserver/render mcpserver/stdio session workspace mcp-go
-mcpserver/render: session workspace
+mcpserver/render: public session workspace
 mcpserver/stdio: mcp-go
+public: session workspace
 
 # The LSP face
 lspserver: config lspserver/instruction sandbox session text workspace jsonrpc2 protocol

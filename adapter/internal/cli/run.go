@@ -22,6 +22,7 @@ import (
 	"acpbridge/adapter/internal/cli/runner"
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/link"
+	"acpbridge/adapter/internal/public"
 	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/workspace"
 )
@@ -136,7 +137,7 @@ func (a *app) run(ctx context.Context, b *bridge, request session.Request, asJSO
 		return err
 	}
 	if asJSON {
-		if err := a.stdout.JSON(result); err != nil {
+		if err := a.stdout.JSON(public.TurnOf(result)); err != nil {
 			return err
 		}
 	} else {

@@ -13,6 +13,7 @@ import (
 	"acpbridge/adapter/internal/cli/console"
 	"acpbridge/adapter/internal/cli/runner"
 	"acpbridge/adapter/internal/link"
+	"acpbridge/adapter/internal/public"
 	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/workspace"
 )
@@ -139,10 +140,10 @@ func (s *sessions) show(_ context.Context, b *bridge, id string) error {
 	result.Changes = report.Changes // as they stand now, after any apply or undo
 	if s.asJSON {
 		return s.stdout.JSON(struct {
-			session.Result
+			public.Turn
 			Dir  string `json:"cwd"`
 			Diff string `json:"diff,omitempty"`
-		}{result, result.Dir, diff})
+		}{public.TurnOf(result), result.Dir, diff})
 	}
 	runner.Outcome(s.stdout, result)
 	s.stdout.Line(console.Dim, "in %s", console.OneLine(result.Dir))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sourcegraph/conc"
 
+	"acpbridge/adapter/internal/public"
 	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/workspace"
 )
@@ -198,7 +199,7 @@ func (c *client) retry(tool string, args object, state string, reply object) {
 
 // An outcome is any tool's result.
 type outcome struct {
-	session.Result
+	public.Turn
 	Results []outcome
 	Totals  struct{ States map[workspace.State]int }
 	Next    string

@@ -6,13 +6,14 @@ import (
 	"strings"
 
 	"acpbridge/adapter/internal/phrase"
+	"acpbridge/adapter/internal/public"
 	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/workspace"
 )
 
 // A turnForm is a turn's result, shortened to fit.
 type turnForm struct {
-	session.Result
+	public.Turn
 	Totals  *totals `json:"totals,omitempty"`
 	Omitted omitted `json:"omitted,omitzero"`
 	Next    string  `json:"next,omitempty"` // the call to make next
@@ -32,7 +33,7 @@ func Turn(r session.Result) Result {
 }
 
 func fitTurn(r session.Result, limit int) *turnForm {
-	f := &turnForm{Result: r, Totals: total(r.Changes), Next: nextCall(r)}
+	f := &turnForm{Turn: public.TurnOf(r), Totals: total(r.Changes), Next: nextCall(r)}
 	f.Agent, f.StopReason = phrase.Clip(r.Agent, 40), phrase.Clip(r.StopReason, 20)
 	if r.Usage != nil {
 		f.Usage = new(*r.Usage)

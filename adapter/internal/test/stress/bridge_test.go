@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"acpbridge/adapter/internal/public"
 	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/test/testkit"
 )
@@ -124,12 +125,12 @@ func (b *bridge) beginCall(tool string, args object) (id int) {
 }
 
 // call returns a tool's result, with its text in Error if it failed.
-func (b *bridge) call(tool string, args object) session.Result {
+func (b *bridge) call(tool string, args object) public.Turn {
 	b.t.Helper()
 	var result struct {
 		IsError           bool
 		Content           []struct{ Text string }
-		StructuredContent session.Result
+		StructuredContent public.Turn
 	}
 	check(b.t, json.Unmarshal(b.await(b.beginCall(tool, args)), &result))
 	if result.IsError {
@@ -139,7 +140,7 @@ func (b *bridge) call(tool string, args object) session.Result {
 }
 
 // finish waits for the turn of a result to end.
-func (b *bridge) finish(res session.Result) session.Result {
+func (b *bridge) finish(res public.Turn) public.Turn {
 	b.t.Helper()
 	testkit.Eventually(b.t, "the turn has ended", func() bool {
 		if res.Status == session.Running {
@@ -151,7 +152,7 @@ func (b *bridge) finish(res session.Result) session.Result {
 }
 
 // expectTurn checks that a session, or a new one, can take a turn.
-func (b *bridge) expectTurn(id string) session.Result {
+func (b *bridge) expectTurn(id string) public.Turn {
 	b.t.Helper()
 	args := object{"prompt": "say still here"}
 	if id != "" {

@@ -1,0 +1,38 @@
+// Package public is the JSON of a turn that hosts and scripts receive, from the MCP tools and
+// from --json. Its names are kept in every release, whatever becomes of the session's own types.
+package public
+
+import (
+	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/workspace"
+)
+
+// A Turn has the fields that docs/mcp.md describes.
+type Turn struct {
+	Session       string             `json:"session"`
+	Agent         string             `json:"agent"`
+	Status        session.Status     `json:"status"`
+	StopReason    string             `json:"stop_reason,omitempty"`
+	View          string             `json:"view"`
+	Answer        string             `json:"answer,omitempty"`
+	NextOffset    int64              `json:"next_offset,omitempty"`
+	EarlierOffset int64              `json:"earlier_offset,omitempty"`
+	Error         string             `json:"error,omitempty"`
+	Notes         []string           `json:"notes,omitempty"`
+	Usage         *session.Usage     `json:"usage,omitempty"`
+	Changes       []workspace.Change `json:"changes,omitempty"`
+	Question      *session.Question  `json:"request,omitempty"`
+	Activity      string             `json:"activity,omitempty"`
+	Plan          []session.PlanStep `json:"plan,omitempty"`
+	Seconds       float64            `json:"seconds"`
+}
+
+// TurnOf shares r's lists.
+func TurnOf(r session.Result) Turn {
+	return Turn{
+		Session: r.Session, Agent: r.Agent, Status: r.Status, StopReason: r.StopReason, View: r.View,
+		Answer: r.Answer, NextOffset: r.NextOffset, EarlierOffset: r.EarlierOffset,
+		Error: r.Error, Notes: r.Notes, Usage: r.Usage, Changes: r.Changes,
+		Question: r.Question, Activity: r.Activity, Plan: r.Plan, Seconds: r.Seconds,
+	}
+}
