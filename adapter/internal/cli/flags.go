@@ -11,24 +11,24 @@ import (
 	"acpbridge/adapter/internal/config"
 )
 
-// A choice is a flag that takes one of a few words.
-type choice struct {
+// A oneOfFlag takes one of a few words.
+type oneOfFlag struct {
 	target *string
 	label  string
 	values []string
 }
 
-func (c choice) String() string { return *c.target }
-func (c choice) Type() string   { return c.label }
+func (c oneOfFlag) String() string { return *c.target }
+func (c oneOfFlag) Type() string   { return c.label }
 
-func (c choice) Set(value string) error {
+func (c oneOfFlag) Set(value string) error {
 	*c.target = value
 	return config.OneOf("value", value, c.values)
 }
 
 func choiceFlag(cmd *cobra.Command, flags *pflag.FlagSet, target *string, name, label string, values []string) {
 	last := len(values) - 1
-	flags.Var(choice{target, label, values}, name, strings.Join(values[:last], ", ")+" or "+values[last])
+	flags.Var(oneOfFlag{target, label, values}, name, strings.Join(values[:last], ", ")+" or "+values[last])
 	completeFlag(cmd, name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 }
 

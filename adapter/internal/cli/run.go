@@ -141,7 +141,7 @@ func (a *app) run(ctx context.Context, b *bridge, request session.Request, asJSO
 			return err
 		}
 	} else {
-		runner.Conclude(a.stderr, a.name, result, turnDiff(b, result))
+		runner.Summary(a.stderr, a.name, result, turnDiff(b, result))
 	}
 	return turnStatus(result)
 }

@@ -6,8 +6,8 @@ import (
 	"unicode"
 )
 
-// commands reports whether r would command a terminal or reorder the text around it.
-func commands(r rune) bool {
+// isControl reports whether r would command a terminal or reorder the text around it.
+func isControl(r rune) bool {
 	overrides := 0x202a <= r && r <= 0x202e || 0x2066 <= r && r <= 0x2069
 	return overrides || unicode.IsControl(r) && r != '\n' && r != '\t'
 }
@@ -17,7 +17,7 @@ func commands(r rune) bool {
 func Visible(s string) string {
 	var b strings.Builder
 	for _, r := range strings.ReplaceAll(s, "\r\n", "\n") {
-		if commands(r) {
+		if isControl(r) {
 			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			b.WriteRune(r)
@@ -55,7 +55,7 @@ func (s *Stripper) Strip(piece string) string {
 		switch {
 		case r == '\x1b':
 			s.state = inEscape
-		case r == '\n' || s.state == inText && !commands(r):
+		case r == '\n' || s.state == inText && !isControl(r):
 			s.state = inText
 			return r
 		case s.state == inEscape && r == '[':

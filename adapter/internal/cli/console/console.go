@@ -30,7 +30,7 @@ const (
 
 // An Output is standard output or standard error. It is safe for concurrent use.
 type Output struct {
-	w        patientWriter
+	w        abortableWriter
 	terminal bool
 	colour   bool
 	width    int // in columns; 0 if unknown
@@ -60,7 +60,7 @@ func NewOutput(w io.Writer, getenv func(string) string) *Output {
 
 // NewPlain takes w for a pipe or a file.
 func NewPlain(w io.Writer) *Output {
-	return &Output{w: patientWriter{w: w, hurried: make(chan struct{})}}
+	return &Output{w: abortableWriter{w: w, hurried: make(chan struct{})}}
 }
 
 // NewTerminal takes w for a terminal.

@@ -58,7 +58,7 @@ func (o *Output) JSON(v any) error {
 		return err
 	}
 	for _, r := range encoded.String() {
-		if commands(r) {
+		if isControl(r) {
 			fmt.Fprintf(&safe, `\u%04x`, r)
 		} else {
 			safe.WriteRune(r)

@@ -11,23 +11,23 @@ import (
 	"acpbridge/adapter/internal/session"
 )
 
-// agentProbes covers the agents that are installed or that the user asked for,
+// agentCheckers covers the agents that are installed or that the user asked for,
 // and the demo, which shows whether the bridge itself works.
-func (d *Doctor) agentProbes() []probe {
+func (d *Doctor) agentCheckers() []checker {
 	c, err := d.Config.ForWorkspace(d.Dir)
 	if err != nil {
 		return nil // The check of the configuration says why.
 	}
 	fallback, noDefault := c.Agent("")
 	installed := c.Installed()
-	var probes []probe
+	var checkers []checker
 	var absent []string
 	for _, name := range c.Names() {
 		a, err := c.Agent(name)
 		switch {
 		case err != nil || d.Agent != "" && name != d.Agent:
 		case name == fallback.Name || name == config.Demo || !a.Preset || slices.Contains(installed, name):
-			probes = append(probes, probe{"agent " + name, func(ctx context.Context) Check {
+			checkers = append(checkers, checker{"agent " + name, func(ctx context.Context) Check {
 				return d.checkAgent(ctx, a, name == fallback.Name)
 			}})
 		default:
@@ -36,15 +36,15 @@ func (d *Doctor) agentProbes() []probe {
 	}
 	switch {
 	case noDefault != nil:
-		probes = append(probes, probe{"agents", func(context.Context) Check {
+		checkers = append(checkers, checker{"agents", func(context.Context) Check {
 			return Check{Status: Fail, Detail: noDefault.Error()}
 		}})
 	case len(absent) > 0:
-		probes = append(probes, probe{"other agents", func(context.Context) Check {
+		checkers = append(checkers, checker{"other agents", func(context.Context) Check {
 			return Check{Status: Info, Detail: fmt.Sprintf("not installed: %s; see `%s agents`", strings.Join(absent, ", "), d.Program)}
 		}})
 	}
-	return probes
+	return checkers
 }
 
 func (d *Doctor) checkAgent(ctx context.Context, a config.Agent, isDefault bool) Check {

@@ -51,24 +51,24 @@ type Doctor struct {
 	Status  *console.Output // shows what is still being checked
 }
 
-type probe struct {
+type checker struct {
 	name string
 	run  func(context.Context) Check
 }
 
 // Run makes the checks in parallel, and returns them in a fixed order.
 func (d *Doctor) Run(ctx context.Context) []Check {
-	probes := slices.Concat([]probe{
+	checkers := slices.Concat([]checker{
 		{"config", d.checkConfig},
 		{"directories", d.checkDirs},
 		{"git", checkGit},
 		{"containment", d.checkContainment},
 		{"editor", d.checkEditors},
-	}, d.agentProbes())
+	}, d.agentCheckers())
 
 	var mu sync.Mutex
 	var waiting []string
-	for _, p := range probes {
+	for _, p := range checkers {
 		waiting = append(waiting, p.name)
 	}
 	finished := func(name string) {
@@ -79,7 +79,7 @@ func (d *Doctor) Run(ctx context.Context) []Check {
 	}
 	finished("")
 	defer d.Status.Live("")
-	return iter.Mapper[probe, Check]{MaxGoroutines: d.Config.MaxAgents}.Map(probes, func(p *probe) Check {
+	return iter.Mapper[checker, Check]{MaxGoroutines: d.Config.MaxAgents}.Map(checkers, func(p *checker) Check {
 		defer finished(p.name)
 		check := p.run(ctx)
 		check.Name = p.name

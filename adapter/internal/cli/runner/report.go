@@ -14,9 +14,9 @@ import (
 
 const maxDiffLines = 200
 
-// Conclude prints what follows a turn's answer: the diff, the changes, the
+// Summary prints what follows a turn's answer: the diff, the changes, the
 // notes, the outcome, and the commands of program that go on from here.
-func Conclude(out *console.Output, program string, result session.Result, diff string) {
+func Summary(out *console.Output, program string, result session.Result, diff string) {
 	if diff != "" {
 		lines := strings.SplitAfterN(diff, "\n", maxDiffLines+1)
 		out.Print(console.Plain, "\n")

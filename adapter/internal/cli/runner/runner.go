@@ -30,13 +30,13 @@ type Runner struct {
 	Status *console.Output // everything else
 	Input  *console.Input  // nil if nobody can be asked
 
-	offset   int64
-	strip    console.Stripper
-	midLine  bool      // the answer's last line is unfinished
-	broken   bool      // that line was ended to make room, so its own newline is not due
-	spoke    time.Time // when the answer last grew
-	asked    string    // the last question that was put
-	stopping bool
+	offset     int64
+	strip      console.Stripper
+	midLine    bool      // the answer's last line is unfinished
+	endedEarly bool      // that line was ended to make room, so its own newline is not due
+	lastText   time.Time // when the answer last grew
+	asked      string    // the last question that was put
+	stopping   bool
 }
 
 const (
@@ -91,10 +91,10 @@ func (r *Runner) stream(turn Turn) error {
 		if text == "" {
 			continue
 		}
-		if r.broken {
+		if r.endedEarly {
 			text = strings.TrimPrefix(text, "\n")
 		}
-		r.broken, r.midLine, r.spoke = false, text != "" && !strings.HasSuffix(text, "\n"), time.Now()
+		r.endedEarly, r.midLine, r.lastText = false, text != "" && !strings.HasSuffix(text, "\n"), time.Now()
 		r.Status.Live("")
 		_, _ = io.WriteString(r.Answer, text) // A reader that has gone, such as head, does not stop the work.
 	}
@@ -111,7 +111,7 @@ func (r *Runner) showActivity(result session.Result, elapsed time.Duration) {
 	switch {
 	case r.stopping:
 		activity = "Stopping session " + result.Session + " (Ctrl-C again to quit at once)"
-	case r.midLine && (activity == session.Answering || time.Since(r.spoke) < pause):
+	case r.midLine && (activity == session.Answering || time.Since(r.lastText) < pause):
 		return
 	case activity == "":
 		activity = result.Agent + " is working"
@@ -123,7 +123,7 @@ func (r *Runner) showActivity(result session.Result, elapsed time.Duration) {
 // endLine ends the answer's unfinished line.
 func (r *Runner) endLine() {
 	if r.midLine {
-		r.midLine, r.broken = false, true
+		r.midLine, r.endedEarly = false, true
 		_, _ = io.WriteString(r.Answer, "\n")
 	}
 }

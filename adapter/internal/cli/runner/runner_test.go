@@ -215,7 +215,7 @@ func TestForm(t *testing.T) {
 
 func TestConclude(t *testing.T) {
 	var out strings.Builder
-	Conclude(console.NewPlain(&out), "acp-mcp", session.Result{
+	Summary(console.NewPlain(&out), "acp-mcp", session.Result{
 		Session: "k3", Agent: "codex", Status: session.Incomplete, StopReason: "max_tokens", View: "mirror", Seconds: 61.26,
 		Usage: &session.Usage{InputTokens: 100, OutputTokens: 10},
 		Notes: []string{"a \x1b[31mnote"},

@@ -7,18 +7,18 @@ import (
 	"time"
 )
 
-// patience is how long a write may still block once the program is to end.
-const patience = 500 * time.Millisecond
+// writeGrace is how long a write may still block once the program is to end.
+const writeGrace = 500 * time.Millisecond
 
-// A patientWriter waits for its reader, such as a pager, until it is hurried. A write to
+// An abortableWriter waits for its reader, such as a pager, until it is hurried. A write to
 // a standard stream cannot be interrupted, so one that it gives up on ends with the program.
-type patientWriter struct {
+type abortableWriter struct {
 	w       io.Writer
 	hurried chan struct{}
 	gaveUp  bool
 }
 
-func (w *patientWriter) Write(p []byte) (int, error) {
+func (w *abortableWriter) Write(p []byte) (int, error) {
 	if w.gaveUp {
 		return 0, os.ErrDeadlineExceeded
 	}
@@ -37,7 +37,7 @@ func (w *patientWriter) Write(p []byte) (int, error) {
 	select {
 	case <-done:
 		return n, err
-	case <-time.After(patience):
+	case <-time.After(writeGrace):
 		w.gaveUp = true
 		return 0, os.ErrDeadlineExceeded
 	}
