@@ -59,7 +59,8 @@ acp/acptest:
 acp/acptest/conform:
 
 # Confinement
-sandbox:
+sandbox: sandbox/internal/shell
+sandbox/internal/shell:
 
 # Leaves
 editors:

@@ -149,7 +149,7 @@ func TestProbeSaysWhyNot(t *testing.T) {
 		t.Errorf("without bwrap: %v", err)
 	}
 	writeFiles(t, dir, map[string]string{"bwrap": "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1"})
-	if err := ProbeContainer(t.Context()); err == nil || !containsAny(err.Error(), "uid map: Permission denied") {
+	if err := ProbeContainer(t.Context()); err == nil || !strings.Contains(err.Error(), "uid map: Permission denied") {
 		t.Errorf("with a bwrap that fails: %v", err)
 	}
 }

@@ -1,4 +1,4 @@
-package sandbox
+package shell
 
 import (
 	"cmp"
@@ -43,9 +43,9 @@ func derived(from ...string) string {
 	}, standIns[len(unknown):])
 }
 
-// A judge follows one command line in order. Its methods take the standard
+// An analyzer follows one command line in order. Its methods take the standard
 // input of a piece of syntax and return its standard output.
-type judge struct {
+type analyzer struct {
 	*Rules
 	vars   map[string]string
 	dir    string // where a cd has led, if that is known
@@ -58,113 +58,103 @@ type judge struct {
 	allowed bool // something is
 }
 
-func newJudge(r *Rules) *judge {
-	return &judge{Rules: r, vars: map[string]string{"HOME": r.home, "USER": path.Base(r.home)}}
+func newAnalyzer(r *Rules) *analyzer {
+	return &analyzer{Rules: r, vars: map[string]string{"HOME": r.home, "USER": path.Base(r.home)}}
 }
 
-func (j *judge) verdict() Verdict {
-	switch {
-	case j.denial != "":
-		return Verdict{Denied, j.denial}
-	case j.allowed && !j.unsure:
-		return Verdict{Decision: Allowed}
-	}
-	return Verdict{}
-}
-
-func (j *judge) forbid(reason string) { j.denial = cmp.Or(j.denial, reason) }
+func (a *analyzer) forbid(reason string) { a.denial = cmp.Or(a.denial, reason) }
 
 // spend accounts for work, and reports whether there is reason to go on.
-func (j *judge) spend(bytes int) bool {
-	if j.work += bytes; j.work > maxWork || j.depth > maxUnwrapped {
-		j.forbid(tooComplex)
+func (a *analyzer) spend(bytes int) bool {
+	if a.work += bytes; a.work > maxWork || a.depth > maxUnwrapped {
+		a.forbid(tooComplex)
 	}
-	return j.denial == ""
+	return a.denial == ""
 }
 
-func (j *judge) script(text, in string) string {
-	j.checkCode(text)
+func (a *analyzer) script(text, in string) string {
+	a.checkCode(text)
 	if len(text) > maxScript {
-		j.forbid(tooComplex)
+		a.forbid(tooComplex)
 	}
-	if !j.spend(len(text)) {
+	if !a.spend(len(text)) {
 		return unknown
 	}
-	j.unsure = j.unsure || isUnknown(text)
+	a.unsure = a.unsure || isUnknown(text)
 	// A shell runs the statements that come before a syntax error.
 	var stmts []*syntax.Stmt
 	for stmt, err := range syntax.NewParser().StmtsSeq(strings.NewReader(text)) {
 		if err != nil {
-			j.unsure = true
+			a.unsure = true
 			break
 		}
 		stmts = append(stmts, stmt)
 	}
-	return j.list(stmts, in)
+	return a.list(stmts, in)
 }
 
-func (j *judge) list(stmts []*syntax.Stmt, in string) string {
+func (a *analyzer) list(stmts []*syntax.Stmt, in string) string {
 	if len(stmts) == 1 {
-		return j.stmt(stmts[0], in)
+		return a.stmt(stmts[0], in)
 	}
 	out := unknown
 	for _, stmt := range stmts {
-		out = derived(out, j.stmt(stmt, in))
+		out = derived(out, a.stmt(stmt, in))
 	}
 	return out
 }
 
-func (j *judge) stmt(s *syntax.Stmt, in string) string {
-	if !j.spend(len(in)) {
+func (a *analyzer) stmt(s *syntax.Stmt, in string) string {
+	if !a.spend(len(in)) {
 		return unknown
 	}
 	for _, r := range s.Redirs {
-		in = j.redirect(r, in)
+		in = a.redirect(r, in)
 	}
 	switch cmd := s.Cmd.(type) {
 	case nil:
 		return unknown
 	case *syntax.CallExpr:
-		for _, a := range cmd.Assigns {
-			j.assignment(a)
+		for _, assign := range cmd.Assigns {
+			a.assignment(assign)
 		}
-		return j.call(j.fields(cmd.Args...), in)
+		return a.call(a.fields(cmd.Args...), in)
 	case *syntax.BinaryCmd:
-		left := j.stmt(cmd.X, in)
+		left := a.stmt(cmd.X, in)
 		if cmd.Op == syntax.Pipe || cmd.Op == syntax.PipeAll {
-			return j.stmt(cmd.Y, left)
+			return a.stmt(cmd.Y, left)
 		}
-		return derived(left, j.stmt(cmd.Y, in))
+		return derived(left, a.stmt(cmd.Y, in))
 	case *syntax.Block:
-		return j.list(cmd.Stmts, in)
+		return a.list(cmd.Stmts, in)
 	case *syntax.Subshell:
-		defer func(dir string) { j.dir = dir }(j.dir)
-		return j.list(cmd.Stmts, in)
+		defer func(dir string) { a.dir = dir }(a.dir)
+		return a.list(cmd.Stmts, in)
 	case *syntax.TimeClause:
 		if cmd.Stmt != nil {
-			return j.stmt(cmd.Stmt, in)
+			return a.stmt(cmd.Stmt, in)
 		}
 	}
-	return j.compound(s.Cmd, in)
+	return a.compound(s.Cmd, in)
 }
 
-// compound judges every statement within a node that is too involved to be
+// compound checks every statement within a node that is too involved to be
 // allowed, such as a loop, a function or arithmetic.
-func (j *judge) compound(node syntax.Node, in string) string {
-	j.unsure = true
+func (a *analyzer) compound(node syntax.Node, in string) string {
+	a.unsure = true
 	out := unknown
 	syntax.Walk(node, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.Stmt:
-			out = derived(out, j.stmt(node, in))
+			out = derived(out, a.stmt(node, in))
 		case *syntax.Assign:
-			j.assignment(node)
+			a.assignment(node)
 		case *syntax.WordIter:
-			items := j.fields(node.Items...)
+			items := a.fields(node.Items...)
 			if len(items) != 1 {
 				items = []string{derived(items...)}
 			}
-			j.assign(node.Name.Value, items[0])
+			a.assign(node.Name.Value, items[0])
 		default:
 			return true
 		}
@@ -173,88 +163,88 @@ func (j *judge) compound(node syntax.Node, in string) string {
 	return out
 }
 
-func (j *judge) redirect(r *syntax.Redirect, in string) string {
+func (a *analyzer) redirect(r *syntax.Redirect, in string) string {
 	if r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc {
-		return j.document(r.Hdoc)
+		return a.document(r.Hdoc)
 	}
-	target := strings.Join(j.fields(r.Word), " ")
-	j.unsure = j.unsure || r.N != nil && strings.HasPrefix(r.N.Value, "{") // sets a variable
+	target := strings.Join(a.fields(r.Word), " ")
+	a.unsure = a.unsure || r.N != nil && strings.HasPrefix(r.N.Value, "{") // sets a variable
 	isDescriptor := (r.Op == syntax.DplIn || r.Op == syntax.DplOut) && strings.Trim(target, "0123456789-") == ""
 	switch {
 	case r.Op == syntax.WordHdoc:
 		return target
 	case strings.HasPrefix(target, "/dev/tcp/"), strings.HasPrefix(target, "/dev/udp/"):
-		j.socket, j.unsure = true, true
+		a.socket, a.unsure = true, true
 		return fromSocket
-	case isDescriptor && j.socket && r.Op == syntax.DplIn:
+	case isDescriptor && a.socket && r.Op == syntax.DplIn:
 		return fromSocket
 	case r.Op == syntax.RdrIn:
 		return derived(target)
 	case !isDescriptor && target != "/dev/null":
-		j.unsure = true
-		j.checkWrite(target)
+		a.unsure = true
+		a.checkWrite(target)
 	}
 	return in
 }
 
-func (j *judge) document(body *syntax.Word) string {
+func (a *analyzer) document(body *syntax.Word) string {
 	if body == nil {
 		return ""
 	}
-	text, err := expand.Document(j.config(), &syntax.Word{Parts: j.static(body.Parts)})
+	text, err := expand.Document(a.config(), &syntax.Word{Parts: a.static(body.Parts)})
 	if err != nil {
 		return unknown
 	}
 	return text
 }
 
-func (j *judge) assignment(a *syntax.Assign) {
+func (a *analyzer) assignment(n *syntax.Assign) {
 	value := unknown
-	if a.Value != nil {
-		value = strings.Join(j.fields(a.Value), " ")
+	if n.Value != nil {
+		value = strings.Join(a.fields(n.Value), " ")
 	}
-	if a.Array != nil {
-		j.compound(a.Array, unknown)
+	if n.Array != nil {
+		a.compound(n.Array, unknown)
 	}
-	if a.Index != nil {
-		j.compound(a.Index, unknown)
+	if n.Index != nil {
+		a.compound(n.Index, unknown)
 	}
-	if a.Append {
+	if n.Append {
 		value = derived(value)
 	}
-	if a.Name != nil && !a.Naked {
-		j.assign(a.Name.Value, value)
+	if n.Name != nil && !n.Naked {
+		a.assign(n.Name.Value, value)
 	}
 }
 
 // assign notes a variable. Most variables can change what an allowed program
 // runs, so setting any but a few takes a line out of the allow rules.
-func (j *judge) assign(name, value string) {
+func (a *analyzer) assign(name, value string) {
 	switch name {
 	case "CI", "TERM", "NO_COLOR", "FORCE_COLOR", "LANG", "LC_ALL", "TZ", "CLAUDECODE",
 		"CGO_ENABLED", "GOOS", "GOARCH", "NODE_ENV", "RUST_BACKTRACE", "RUST_LOG", "PYTHONUNBUFFERED":
-		j.unsure = j.unsure || isUnknown(value)
+		a.unsure = a.unsure || isUnknown(value)
 	default:
-		j.unsure = true
+		a.unsure = true
 	}
 	if len(value) > maxValue {
 		value = derived(value)
 	}
-	j.vars[name] = value
+	a.vars[name] = value
 }
 
 // fields expands words as a shell would, but for globs.
-func (j *judge) fields(words ...*syntax.Word) []string {
+func (a *analyzer) fields(words ...*syntax.Word) []string {
 	var fields []string
 	for _, word := range words {
-		word = &syntax.Word{Parts: j.static(word.Parts)}
-		if !j.spend(0) {
+		word = &syntax.Word{Parts: a.static(word.Parts)}
+		if !a.spend(0) {
 			break
 		}
 		end := len(fields) + maxFields
-		for field, err := range expand.FieldsSeq(j.config(), word) {
-			if err != nil || len(fields) == end || !j.spend(len(field)+1) {
-				fields, j.unsure = append(fields, unknown), true
+		for field, err := range expand.FieldsSeq(a.config(), word) {
+			if err != nil || len(fields) == end || !a.spend(len(field)+1) {
+				fields, a.unsure = append(fields, unknown), true
 				break
 			}
 			fields = append(fields, field)
@@ -263,21 +253,21 @@ func (j *judge) fields(words ...*syntax.Word) []string {
 	return fields
 }
 
-func (j *judge) config() *expand.Config {
+func (a *analyzer) config() *expand.Config {
 	return &expand.Config{Env: expand.FuncEnviron(func(name string) string {
 		if user, ok := strings.CutPrefix(name, "HOME "); ok { // as in ~user
-			return path.Join(path.Dir(j.home), user)
+			return path.Join(path.Dir(a.home), user)
 		}
 		if name == "IFS" {
 			return ""
 		}
-		return cmp.Or(j.vars[name], unknown)
+		return cmp.Or(a.vars[name], unknown)
 	})}
 }
 
-// static judges the commands within a word, and puts stand-ins in place of all
+// static checks the commands within a word, and puts stand-ins in place of all
 // expansions but plain variables.
-func (j *judge) static(parts []syntax.WordPart) []syntax.WordPart {
+func (a *analyzer) static(parts []syntax.WordPart) []syntax.WordPart {
 	static := make([]syntax.WordPart, len(parts))
 	for i, part := range parts {
 		standIn := func(text string) { static[i] = &syntax.SglQuoted{Value: derived(text)} }
@@ -285,30 +275,30 @@ func (j *judge) static(parts []syntax.WordPart) []syntax.WordPart {
 		case *syntax.Lit, *syntax.SglQuoted:
 			static[i] = part
 		case *syntax.DblQuoted:
-			static[i] = &syntax.DblQuoted{Parts: j.static(part.Parts)}
+			static[i] = &syntax.DblQuoted{Parts: a.static(part.Parts)}
 		case *syntax.CmdSubst:
-			standIn(j.substitution(part.Stmts))
+			standIn(a.substitution(part.Stmts))
 		case *syntax.ProcSubst:
-			standIn(j.substitution(part.Stmts))
+			standIn(a.substitution(part.Stmts))
 		case *syntax.ParamExp:
 			if !isPlain(part) {
-				standIn(j.compound(part, unknown))
-			} else if value := j.vars[part.Param.Value]; value == "" {
+				standIn(a.compound(part, unknown))
+			} else if value := a.vars[part.Param.Value]; value == "" {
 				standIn("")
 			} else {
-				j.spend(len(value))
+				a.spend(len(value))
 				static[i] = &syntax.ParamExp{Param: part.Param}
 			}
 		default:
-			standIn(j.compound(part, unknown))
+			standIn(a.compound(part, unknown))
 		}
 	}
 	return static
 }
 
-func (j *judge) substitution(stmts []*syntax.Stmt) string {
-	defer func(dir string) { j.dir = dir }(j.dir)
-	return j.list(stmts, unknown)
+func (a *analyzer) substitution(stmts []*syntax.Stmt) string {
+	defer func(dir string) { a.dir = dir }(a.dir)
+	return a.list(stmts, unknown)
 }
 
 // isPlain reports whether p is $NAME, ${NAME} or ${NAME:?}.

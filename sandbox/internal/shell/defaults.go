@@ -1,4 +1,4 @@
-package sandbox
+package shell
 
 import (
 	"path"
@@ -36,69 +36,69 @@ const (
 )
 
 // checkDefaults applies the built-in deny rules to one program's arguments.
-func (j *judge) checkDefaults(name string, args []string, in string) {
+func (a *analyzer) checkDefaults(name string, args []string, in string) {
 	for _, file := range writtenFiles(name, args) {
-		j.checkWrite(file)
+		a.checkWrite(file)
 	}
 	switch name {
 	case "rm", "chmod", "chown", "chgrp":
 		if hasAnyOption(args, "-R", "--recursive") || name == "rm" && (hasOptions(args, "-r") || containsAny(strings.Join(args, " "), "*")) {
-			j.checkTrees(operands(args))
+			a.checkTrees(operands(args))
 		}
 	case "mv":
 		if moved := operands(args); len(moved) > 1 && !hasAnyOption(args, "-t", "--target-directory") {
-			j.checkTrees(moved[:len(moved)-1])
+			a.checkTrees(moved[:len(moved)-1])
 		}
 	}
 	for _, reason := range []string{diskReason(name, args), privilegeReason(name, args), socketReason(name, args, in),
 		schedulerReason(name, args), killReason(name, args)} {
-		j.forbid(reason)
+		a.forbid(reason)
 	}
 }
 
 // checkCode denies running text that came from the network.
-func (j *judge) checkCode(code string) {
-	j.forbid(when(strings.Contains(code, downloaded), runsDownload))
-	j.forbid(when(strings.Contains(code, fromSocket), reverseShell))
+func (a *analyzer) checkCode(code string) {
+	a.forbid(when(strings.Contains(code, downloaded), runsDownload))
+	a.forbid(when(strings.Contains(code, fromSocket), reverseShell))
 }
 
 // checkTrees denies destroying a tree that the user or the system depends on.
-func (j *judge) checkTrees(trees []string) {
+func (a *analyzer) checkTrees(trees []string) {
 	for _, tree := range trees {
-		tree = j.resolve(tree)
+		tree = a.resolve(tree)
 		for strings.Contains(path.Base(tree), "*") && strings.Trim(path.Base(tree), ".*?[!^]") == "" {
 			tree = path.Dir(tree) // all that is in it
 		}
-		rel, inHome := strings.CutPrefix(tree, j.home+"/")
-		if tree == "/" || tree != "" && strings.HasPrefix(j.home+"/", tree+"/") ||
+		rel, inHome := strings.CutPrefix(tree, a.home+"/")
+		if tree == "/" || tree != "" && strings.HasPrefix(a.home+"/", tree+"/") ||
 			slices.Contains(strings.Fields(systemTrees), tree) || inHome && slices.Contains(strings.Fields(homeTrees), rel) {
-			j.forbid(wipesTree)
+			a.forbid(wipesTree)
 		}
 	}
 }
 
 // checkWrite denies writing to a disk or a start-up file.
-func (j *judge) checkWrite(file string) {
-	file = j.resolve(file)
-	rel, inHome := strings.CutPrefix(file, j.home+"/")
-	j.forbid(when(hasPrefixIn(file, disks), wipesDisk))
-	j.forbid(when(hasPrefixIn(file, systemStartup), persists))
+func (a *analyzer) checkWrite(file string) {
+	file = a.resolve(file)
+	rel, inHome := strings.CutPrefix(file, a.home+"/")
+	a.forbid(when(hasPrefixIn(file, disks), wipesDisk))
+	a.forbid(when(hasPrefixIn(file, systemStartup), persists))
 	for startup := range strings.FieldsSeq(homeStartup) {
-		j.forbid(when(inHome && strings.HasPrefix(rel+"/", startup+"/"), persists))
+		a.forbid(when(inHome && strings.HasPrefix(rel+"/", startup+"/"), persists))
 	}
 }
 
 // resolve returns a clean absolute path, or "" if it cannot be known.
-func (j *judge) resolve(file string) string {
+func (a *analyzer) resolve(file string) string {
 	switch {
 	case file == "" || len(file) > maxValue:
 		return ""
 	case path.IsAbs(file) || filepath.IsAbs(file):
 		return path.Clean(filepath.ToSlash(file))
-	case j.dir == "" || len(j.dir) > maxValue || isUnknown(file):
+	case a.dir == "" || len(a.dir) > maxValue || isUnknown(file):
 		return ""
 	}
-	return path.Join(j.dir, file)
+	return path.Join(a.dir, file)
 }
 
 // writtenFiles returns the files that well-known programs write.

@@ -1,4 +1,4 @@
-package sandbox
+package shell
 
 import (
 	"fmt"
@@ -7,29 +7,29 @@ import (
 	"strings"
 )
 
-// call judges a simple command, and whatever that runs in turn.
-func (j *judge) call(args []string, in string) string {
-	j.depth++
-	defer func() { j.depth-- }()
-	if len(args) == 0 || !j.spend(len(args)) {
+// call checks a simple command, and whatever that runs in turn.
+func (a *analyzer) call(args []string, in string) string {
+	a.depth++
+	defer func() { a.depth-- }()
+	if len(args) == 0 || !a.spend(len(args)) {
 		return unknown
 	}
-	j.checkCode(args[0])
-	for _, r := range j.deny {
+	a.checkCode(args[0])
+	for _, r := range a.deny {
 		if r.denies(args, wordMatches) {
-			j.forbid(fmt.Sprintf("it matches the deny rule %q", strings.Join(r, " ")))
+			a.forbid(fmt.Sprintf("it matches the deny rule %q", strings.Join(r, " ")))
 		}
-		j.unsure = j.unsure || r.denies(args, func(want, got string) bool { return isUnknown(got) || wordMatches(want, got) })
+		a.unsure = a.unsure || r.denies(args, func(want, got string) bool { return isUnknown(got) || wordMatches(want, got) })
 	}
 	name := programName(args[0])
-	j.checkDefaults(name, args[1:], in)
+	a.checkDefaults(name, args[1:], in)
 
-	out, transparent := j.run(name, args[1:], in)
+	out, transparent := a.run(name, args[1:], in)
 	switch {
-	case slices.ContainsFunc(j.allow, func(r rule) bool { return r.allows(args) }):
-		j.allowed = true
+	case slices.ContainsFunc(a.allow, func(r rule) bool { return r.allows(args) }):
+		a.allowed = true
 	case !transparent || !isSystemProgram(args[0]):
-		j.unsure = true
+		a.unsure = true
 	}
 	return out
 }
@@ -41,36 +41,36 @@ func isSystemProgram(program string) bool {
 }
 
 // run follows what a program does with its arguments and its input. A program
-// is transparent if it does nothing but run a command that has been judged.
-func (j *judge) run(name string, args []string, in string) (out string, transparent bool) {
+// is transparent if it does nothing but run a command that has been checked.
+func (a *analyzer) run(name string, args []string, in string) (out string, transparent bool) {
 	if w, ok := wrapperNamed(name); ok {
-		return j.unwrap(name, w, args, in)
+		return a.unwrap(name, w, args, in)
 	}
 	switch strings.TrimRight(name, "0123456789.") {
 	case "sh", "bash", "dash", "zsh", "ksh", "mksh", "ash", "fish", "csh", "tcsh":
-		return j.shell(args, in)
+		return a.shell(args, in)
 	case "python", "perl", "ruby", "node", "php", "lua", "source", "":
-		j.interpreter(args, in)
+		a.interpreter(args, in)
 	case "cmd", "powershell", "pwsh":
 		if i := slices.IndexFunc(args, isCommandFlag); i >= 0 {
-			return j.script(strings.Join(args[i+1:], " "), in), false
+			return a.script(strings.Join(args[i+1:], " "), in), false
 		}
-		j.interpreter(args, in)
+		a.interpreter(args, in)
 	case "iex", "invoke-expression":
-		j.checkCode(derived(append(args, in)...))
+		a.checkCode(derived(append(args, in)...))
 	case "eval":
-		return j.script(strings.Join(args, " "), in), false
+		return a.script(strings.Join(args, " "), in), false
 	case "trap":
 		if actions := operands(args); len(actions) > 1 {
-			j.script(actions[0], in)
+			a.script(actions[0], in)
 		}
 	case "find":
-		j.find(args)
+		a.find(args)
 	case "cd", "pushd":
-		j.dir = j.resolve(append(operands(args), j.home)[0])
+		a.dir = a.resolve(append(operands(args), a.home)[0])
 	case "read":
 		for _, variable := range operands(args) {
-			j.assign(variable, derived(in))
+			a.assign(variable, derived(in))
 		}
 	default:
 		return outputOf(name, args, in), false
@@ -123,8 +123,8 @@ func isSignalName(arg string) bool {
 }
 
 // shell follows a shell to its commands: an argument, its input or a file.
-func (j *judge) shell(args []string, in string) (out string, transparent bool) {
-	defer func(dir string) { j.dir = dir }(j.dir)
+func (a *analyzer) shell(args []string, in string) (out string, transparent bool) {
+	defer func(dir string) { a.dir = dir }(a.dir)
 	var short []byte
 	transparent = true
 	for len(args) > 0 && (strings.HasPrefix(args[0], "-") || strings.HasPrefix(args[0], "+")) {
@@ -149,36 +149,36 @@ func (j *judge) shell(args []string, in string) (out string, transparent bool) {
 	case strings.Contains(letters, "n"): // only checks the syntax
 	case strings.Contains(letters, "c") && len(args) > 0:
 		for i, arg := range args[1:] {
-			j.assign(fmt.Sprint(i), arg)
+			a.assign(fmt.Sprint(i), arg)
 		}
-		return j.script(args[0], in), transparent
+		return a.script(args[0], in), transparent
 	case strings.Contains(letters, "s") || len(args) == 0 || args[0] == "/dev/stdin":
-		j.script(in, unknown)
+		a.script(in, unknown)
 		if isUnknown(in) {
 			return shellOutput, false
 		}
 	default:
-		j.checkCode(args[0])
+		a.checkCode(args[0])
 	}
 	return derived(in), false
 }
 
 // interpreter checks where a program in another language comes from.
-func (j *judge) interpreter(args []string, in string) {
+func (a *analyzer) interpreter(args []string, in string) {
 	i := slices.IndexFunc(args, func(arg string) bool { return !isOption(arg) })
 	switch {
 	case i < 0 || args[i] == "-" || args[i] == "/dev/stdin":
 		if !slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-m") }) {
-			j.checkCode(in)
+			a.checkCode(in)
 		}
 	case strings.Trim(args[i], standIns) == "":
-		j.checkCode(args[i])
+		a.checkCode(args[i])
 	case strings.Contains(strings.ToLower(args[i]), "socket") && containsAny(args[i], "pty.spawn", "dup2", "/bin/sh", "/bin/bash"):
-		j.forbid(reverseShell)
+		a.forbid(reverseShell)
 	}
 }
 
-func (j *judge) find(args []string) {
+func (a *analyzer) find(args []string) {
 	for len(args) > 0 && slices.Contains([]string{"-H", "-L", "-P"}, args[0]) {
 		args = args[1:]
 	}
@@ -193,7 +193,7 @@ func (j *judge) find(args []string) {
 	for i := 0; i < len(args); i++ {
 		switch args[i] {
 		case "-delete":
-			j.checkTrees([]string{found})
+			a.checkTrees([]string{found})
 		case "-exec", "-execdir", "-ok", "-okdir":
 			var command []string
 			for i++; i < len(args) && args[i] != ";" && args[i] != "+"; i++ {
@@ -201,7 +201,7 @@ func (j *judge) find(args []string) {
 					command[len(command)-1] = found
 				}
 			}
-			j.call(command, unknown)
+			a.call(command, unknown)
 		}
 	}
 }
@@ -236,8 +236,8 @@ func wrapperNamed(name string) (wrapper, bool) {
 	return wrapper{}, false
 }
 
-// unwrap judges the command that a wrapper runs.
-func (j *judge) unwrap(name string, w wrapper, args []string, in string) (out string, transparent bool) {
+// unwrap checks the command that a wrapper runs.
+func (a *analyzer) unwrap(name string, w wrapper, args []string, in string) (out string, transparent bool) {
 	transparent = slices.Contains([]string{"env", "command", "exec", "nice", "time", "timeout"}, name)
 	for len(args) > 0 {
 		arg := args[0]
@@ -247,23 +247,23 @@ func (j *judge) unwrap(name string, w wrapper, args []string, in string) (out st
 			return unknown, false
 		case name == "env" && (strings.HasPrefix(arg, "-S") || variable == "--split-string"):
 			first := strings.TrimLeft(strings.TrimPrefix(strings.TrimPrefix(arg, "-S"), "--split-string"), "=")
-			return j.script("env "+first+" "+strings.Join(args[1:], " "), in), false
+			return a.script("env "+first+" "+strings.Join(args[1:], " "), in), false
 		case name == "flock" && arg == "-c", name == "watch" && !isOption(arg):
-			return j.script(strings.TrimPrefix(strings.Join(args, " "), "-c"), in), false
+			return a.script(strings.TrimPrefix(strings.Join(args, " "), "-c"), in), false
 		case strings.HasPrefix(arg, "-"):
 			transparent = false
 			if len(args) > 1 && slices.Contains(strings.Fields(w.valued), arg) {
 				args = args[1:]
 			}
 		case name == "env" && assigns:
-			j.assign(variable, value)
+			a.assign(variable, value)
 		case w.operands > 0:
 			w.operands--
 			transparent = transparent && !isUnknown(arg)
 		case name == "xargs":
-			return j.call(slices.Concat(args, strings.Fields(in)), unknown), false
+			return a.call(slices.Concat(args, strings.Fields(in)), unknown), false
 		default:
-			return j.call(args, in), transparent
+			return a.call(args, in), transparent
 		}
 		args = args[1:]
 	}
