@@ -41,7 +41,11 @@ lspserver/instruction:
 link: workspace
 
 # Sessions
-session: acp config sandbox text workspace
+session: acp config sandbox session/agent session/permit session/store session/turn workspace
+session/agent: acp config sandbox
+session/permit: acp config sandbox session/turn text workspace
+session/store: workspace
+session/turn: acp workspace
 
 # The workspace
 workspace: sandbox text workspace/disk workspace/mirror workspace/survey

@@ -42,3 +42,22 @@ func Count(n int, noun string) string {
 	}
 	return fmt.Sprintf("%d %s", n, noun)
 }
+
+// Title returns the start of text, as one line of at most 120 characters.
+func Title(text string) string {
+	const most = 120
+	start := Prefix(text, 16*most)
+	line := []rune(Flatten(start))
+	if len(line) > most || len(start) < len(text) {
+		return string(line[:min(len(line), most-1)]) + "…"
+	}
+	return string(line)
+}
+
+// Some lists the first few names, and counts the rest.
+func Some(names []string, most int) string {
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}

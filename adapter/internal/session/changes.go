@@ -4,30 +4,14 @@ import (
 	"context"
 	"errors"
 
+	"acpbridge/adapter/internal/session/store"
+	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/adapter/internal/workspace"
 )
 
-// Diff returns a session's held changes, or else those last applied, as a unified diff and as a
-// list. If there are neither, the list tells what became of the last ones.
-func (p *Pool) Diff(id string) (diff string, report workspace.Report, err error) {
-	err = p.withChanges(context.Background(), id, func(ws *workspace.Workspace, rec *record) (err error) {
-		diff, report, err = ws.Diff()
-		last := workspace.Report{Changes: rec.Last.Changes}
-		switch {
-		case report.Has(workspace.Held, workspace.Conflict):
-		case diff == "", last.Has(workspace.Applied, workspace.Unconfirmed):
-			report = last // It also knows which edits the editor did not confirm.
-		default:
-			report.Notes = []string{"The last turn left no changes. These are an earlier turn's, which undo would take back."}
-		}
-		return err
-	})
-	return diff, report, err
-}
-
 // Apply merges a session's held changes into the workspace.
 func (p *Pool) Apply(ctx context.Context, id string, o workspace.ApplyOptions) (workspace.Report, error) {
-	return p.change(ctx, id, func(ws *workspace.Workspace, rec *record) (workspace.Report, error) {
+	return p.change(ctx, id, func(ws *workspace.Workspace, rec *store.Record) (workspace.Report, error) {
 		if err := p.checkPresent(rec, "sessions apply"); err != nil {
 			return workspace.Report{}, err
 		}
@@ -37,12 +21,12 @@ func (p *Pool) Apply(ctx context.Context, id string, o workspace.ApplyOptions) (
 
 // Discard drops a session's held changes.
 func (p *Pool) Discard(id string) (workspace.Report, error) {
-	return p.change(context.Background(), id, func(ws *workspace.Workspace, _ *record) (workspace.Report, error) { return ws.Discard() })
+	return p.change(context.Background(), id, func(ws *workspace.Workspace, _ *store.Record) (workspace.Report, error) { return ws.Discard() })
 }
 
 // Undo takes back what a session last applied, keeping later work.
 func (p *Pool) Undo(ctx context.Context, id string, e workspace.Editor) (workspace.Report, error) {
-	return p.change(ctx, id, func(ws *workspace.Workspace, rec *record) (workspace.Report, error) {
+	return p.change(ctx, id, func(ws *workspace.Workspace, rec *store.Record) (workspace.Report, error) {
 		if err := p.checkPresent(rec, "sessions undo"); err != nil {
 			return workspace.Report{}, err
 		}
@@ -51,8 +35,8 @@ func (p *Pool) Undo(ctx context.Context, id string, e workspace.Editor) (workspa
 }
 
 // change runs an action on a session's changes, and keeps the stored result true.
-func (p *Pool) change(ctx context.Context, id string, action func(*workspace.Workspace, *record) (workspace.Report, error)) (report workspace.Report, err error) {
-	err = p.withChanges(ctx, id, func(ws *workspace.Workspace, rec *record) (err error) {
+func (p *Pool) change(ctx context.Context, id string, action func(*workspace.Workspace, *store.Record) (workspace.Report, error)) (report workspace.Report, err error) {
+	err = p.withChanges(ctx, id, func(ws *workspace.Workspace, rec *store.Record) (err error) {
 		if report, err = action(ws, rec); len(report.Changes) == 0 {
 			return err
 		}
@@ -61,7 +45,7 @@ func (p *Pool) change(ctx context.Context, id string, action func(*workspace.Wor
 	return report, err
 }
 
-func (p *Pool) recordChanges(ws *workspace.Workspace, rec *record, report workspace.Report) error {
+func (p *Pool) recordChanges(ws *workspace.Workspace, rec *store.Record, report workspace.Report) error {
 	held, err := ws.Held()
 	if err != nil {
 		return err
@@ -71,25 +55,25 @@ func (p *Pool) recordChanges(ws *workspace.Workspace, rec *record, report worksp
 	if !report.NotUndone && !ofEarlierTurn {
 		rec.Last.Changes = report.Changes
 	}
-	return p.store.save(rec)
+	return p.store.Save(rec)
 }
 
-// withChanges claims a session, and calls use with its workspace. That needs no agent.
-func (p *Pool) withChanges(ctx context.Context, id string, use func(*workspace.Workspace, *record) error) error {
-	s, rec, err := p.claimStored(id)
+// withChanges leases a session, and calls use with its workspace. That needs no agent.
+func (p *Pool) withChanges(ctx context.Context, id string, use func(*workspace.Workspace, *store.Record) error) error {
+	s, rec, err := p.acquireStored(id)
 	if err != nil {
 		return err
 	}
-	defer p.release(s, nil)
-	p.awaitRetirement(s)
+	defer p.live.release(s, nil)
+	p.live.awaitStopped(s)
 	return p.withWorkspace(ctx, s, rec, use)
 }
 
-// withWorkspace calls use, if any, with a claimed session's workspace, once that has recovered from any crash.
-func (p *Pool) withWorkspace(ctx context.Context, s *session, rec *record, use func(*workspace.Workspace, *record) error) (err error) {
+// withWorkspace calls use, if any, with a leased session's workspace, once that has recovered from any crash.
+func (p *Pool) withWorkspace(ctx context.Context, s *session, rec *store.Record, use func(*workspace.Workspace, *store.Record) error) (err error) {
 	var ws *workspace.Workspace
-	if s.view != nil {
-		ws = s.view.Workspace
+	if s.worker != nil {
+		ws = s.worker.workspace
 	} else {
 		if ws, err = p.openStored(rec); err != nil {
 			return err
@@ -103,10 +87,10 @@ func (p *Pool) withWorkspace(ctx context.Context, s *session, rec *record, use f
 }
 
 // openStored opens a session's workspace for its changes alone, so the directory may be gone.
-func (p *Pool) openStored(rec *record) (*workspace.Workspace, error) {
+func (p *Pool) openStored(rec *store.Record) (*workspace.Workspace, error) {
 	cfg := p.opts.Config
 	err := checkRoots(cfg, rec.Dir, rec.File)
-	if err == nil && !rec.gone() {
+	if err == nil && !isGone(rec) {
 		cfg, err = cfg.ForWorkspace(rec.Dir)
 	}
 	if err != nil {
@@ -115,15 +99,15 @@ func (p *Pool) openStored(rec *record) (*workspace.Workspace, error) {
 	return workspace.Open(p.workspaceOptions(cfg, rec, false))
 }
 
-// recover finishes what a bridge was doing in a claimed session when it died.
-func (p *Pool) recover(ctx context.Context, ws *workspace.Workspace, rec *record) error {
+// recover finishes what a bridge was doing in a leased session when it died.
+func (p *Pool) recover(ctx context.Context, ws *workspace.Workspace, rec *store.Record) error {
 	report, err := ws.Recover(ctx)
 	if err != nil {
 		return err
 	}
-	size, unfinished := p.store.unfinished(rec)
+	size, unfinished := p.store.Unfinished(rec)
 	if unfinished {
-		rec.Last, rec.Answer, rec.Transcribed = interruptedResult(rec), span{}, size
+		rec.Last, rec.Answer, rec.Transcribed = interrupted(rec), store.Span{}, size
 	} else if len(report.Changes) == 0 {
 		return nil
 	}
@@ -136,9 +120,9 @@ func (p *Pool) recover(ctx context.Context, ws *workspace.Workspace, rec *record
 	return p.recordChanges(ws, rec, report)
 }
 
-func interruptedResult(rec *record) Result {
-	return Result{
-		Session: rec.ID, Agent: rec.Agent, View: rec.Last.View, Status: Failed,
+func interrupted(rec *store.Record) store.Outcome {
+	return store.Outcome{
+		Session: rec.ID, Agent: rec.Agent, View: rec.Last.View, Status: string(turn.Failed),
 		Error: "the bridge ended during this turn; the transcript has what the agent had said, and a new prompt goes on from there",
 	}
 }

@@ -4,47 +4,75 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"slices"
 
+	"acpbridge/adapter/internal/paths"
+	"acpbridge/adapter/internal/phrase"
+	"acpbridge/adapter/internal/session/store"
+	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/adapter/internal/workspace"
 )
 
-// settleChanges collects what the agent changed, and applies, holds or discards it.
-func (r *run) settleChanges(end *ending) {
+// collectChanges finds what the agent changed, and applies, holds or discards it.
+func (r *run) collectChanges() {
 	if !r.begun {
 		return
 	}
-	r.turn.setActivity("Collecting the changes")
-	end.exposed = r.checkPlacement()
+	r.turn.SetActivity("Collecting the changes")
+	exposed := r.checkPlacement()
 	// Neither a cancel nor the bridge's exit may leave the agent's work unrecorded.
-	report, err := r.view.Finish(context.WithoutCancel(r.turn.ctx), r.disposition(end.status, end.exposed))
-	end.changes = report.Changes
-	r.turn.note(report.Notes...)
-	if r.view.direct {
-		r.turn.note("In the direct view the list of changes may be incomplete: it lacks what the agent's own tools wrote.")
+	report, err := r.worker.workspace.Finish(context.WithoutCancel(r.turn.Context()), r.disposition(exposed))
+	end := &r.end
+	end.Changes = report.Changes
+	r.turn.Note(report.Notes...)
+	if r.record.Direct {
+		r.turn.Note("In the direct view the list of changes may be incomplete: it lacks what the agent's own tools wrote.")
 	}
 	switch {
 	case err != nil:
-		end.status, end.err = Failed, errors.Join(end.err, err)
-	case end.status == Done && len(end.changes) == 0 && !r.turn.spoke():
-		end.status = Incomplete
-		r.turn.note(r.agent.Name + " ended its turn with no answer, and no change to apply.")
+		end.Status, end.Err = turn.Failed, errors.Join(end.Err, err)
+	case end.Status == turn.Done && len(end.Changes) == 0 && !r.turn.Answered():
+		end.Status = turn.Incomplete
+		r.turn.Note(r.config.Name + " ended its turn with no answer, and no change to apply.")
 	}
 }
 
-func (r *run) disposition(status Status, exposed bool) workspace.Ending {
-	end := workspace.Ending{Unfinished: status != Done, Exposed: exposed}
+// checkPlacement reports what was replaced under the agent during the turn, and whether the
+// agent could from then on reach the workspace itself.
+func (r *run) checkPlacement() (exposed bool) {
+	w := r.worker
+	replaced := w.agent.Replaced()
 	switch {
-	case r.view.direct: // Its writes have landed already.
+	case len(replaced) == 0:
+		return false
+	case !w.contained:
+		r.turn.Note(phrase.Some(replaced, 3) + " was replaced during the turn, and the agent went on in the old directory.")
+		return false
+	}
+	r.turn.Note("Containment was incomplete: " + phrase.Some(replaced, 3) + " was replaced or removed during the turn, " +
+		"and from then on the agent may have seen an old copy, or read and changed the real one.")
+	w.agent.Kill() // with whatever it left running
+	exposed = !r.record.Direct && slices.ContainsFunc(replaced, func(path string) bool { return paths.Within(path, w.workspace.Root()) })
+	if exposed {
+		r.end.View = turn.MirrorView
+	}
+	return exposed
+}
+
+func (r *run) disposition(exposed bool) workspace.Ending {
+	status := r.end.Status
+	end := workspace.Ending{Unfinished: status != turn.Done, Exposed: exposed}
+	switch {
+	case r.record.Direct: // Its writes have landed already.
 	case r.request.Edits == EditsDiscard:
 		end.Discard = `edits = "discard"`
-	case r.policy.readOnly:
+	case r.policy.ReadOnly:
 		end.Discard = "this turn is read-only"
-	case !r.policy.keepsEdits():
+	case !r.policy.KeepsEdits():
 		end.Discard = r.policy.String()
-	case status == Failed:
+	case status == turn.Failed:
 		end.Hold = "the turn failed"
-	case status != Done:
+	case status != turn.Done:
 		end.Hold = "the turn was " + string(status)
 	case exposed:
 		end.Hold = "the project or its mirror was replaced during the turn"
@@ -54,26 +82,24 @@ func (r *run) disposition(status Status, exposed bool) workspace.Ending {
 	return end
 }
 
-// conclude returns the final result, and whether it could be stored.
-func (r *run) conclude(end ending) (res Result, stored bool) {
-	p, s, rec := r.pool, r.session, r.record
-	if end.err != nil && end.err.Error() != r.view.ToUser(end.err.Error()) {
-		end.err = translatedError{end.err, r.view.ToUser(end.err.Error())}
+// storeResult returns the final result, and whether it could be stored.
+func (r *run) storeResult() (res turn.Result, stored bool) {
+	ws, rec, end := r.worker.workspace, r.record, &r.end
+	if end.Err != nil && end.Err.Error() != ws.ToUser(end.Err.Error()) {
+		end.Err = translatedError{end.Err, ws.ToUser(end.Err.Error())}
 	}
-	if held, err := r.view.Held(); err == nil {
+	if held, err := ws.Held(); err == nil {
 		rec.Held = len(held.Changes)
 		if !r.begun {
-			end.changes = held.Changes
+			end.Changes = held.Changes
 		}
 	}
-	res, err := r.turn.seal(end, rec)
-	rec.Last = res
-	rec.Last.setAnswer("", span{})
-	if err = errors.Join(err, p.store.save(rec)); err != nil {
+	res, at, err := r.turn.Close(*end)
+	rec.Last, rec.Transcribed, rec.Answer, rec.Questions = outcomeOf(res), at.Size, store.Span(at.Answer), at.Questions
+	if err = errors.Join(err, r.pool.store.Save(rec)); err != nil {
 		res.Notes = append(res.Notes, fmt.Sprintf("This turn is not fully stored: %v.", err))
 	}
-
-	p.opts.Log.Info("turn ended", "session", s.id, "agent", res.Agent, "status", res.Status,
+	r.pool.opts.Log.Info("turn ended", "session", rec.ID, "agent", res.Agent, "status", res.Status,
 		"changes", len(res.Changes), "seconds", res.Seconds, "error", res.Error)
 	return res, err == nil
 }
@@ -86,47 +112,3 @@ type translatedError struct {
 
 func (e translatedError) Error() string { return e.text }
 func (e translatedError) Unwrap() error { return e.cause }
-
-// seal closes the transcript, notes its state in rec, and returns the final result.
-func (t *Turn) seal(end ending, rec *record) (Result, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for len(t.questions) > 0 {
-		t.settle(t.questions[0], Answer{}, "Withdrawn")
-	}
-	t.endMessage()
-	res := t.snapshot()
-	res.Status, res.StopReason, res.Activity = end.status, string(end.outcome.Stop), ""
-	res.Changes, res.Err = end.changes, end.err
-	if end.exposed {
-		res.View = "mirror"
-	}
-	if end.err != nil {
-		res.Error = end.err.Error()
-	}
-	if u := end.outcome.Usage; u.Input != 0 || u.Output != 0 || u.Cost != 0 {
-		res.Usage = new(usageOf(u))
-	}
-
-	t.writeCalls()
-	t.transcript.quote(summary(res))
-	err := t.transcript.close()
-	rec.Transcribed, rec.Answer, rec.Questions = t.transcript.size, t.speech.last(), t.questionCount
-	t.transcript = nil
-	return res, err
-}
-
-// summary is the transcript's last word on a turn.
-func summary(res Result) string {
-	lines := []string{"Status: " + string(res.Status)}
-	if res.Error != "" {
-		lines = append(lines, "Error: "+res.Error)
-	}
-	for _, note := range res.Notes {
-		lines = append(lines, "Note: "+note)
-	}
-	for _, c := range res.Changes {
-		lines = append(lines, fmt.Sprintf("Change: %q %s, +%d -%d, %s", c.Path, c.Kind, c.Added, c.Removed, c.State))
-	}
-	return strings.Join(lines, "\n")
-}

@@ -11,6 +11,7 @@ import (
 	"go.uber.org/goleak"
 
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/adapter/internal/test/testkit"
 	"acpbridge/sandbox"
 )
@@ -70,66 +71,62 @@ func (f *fixture) restart() {
 	f.pool = f.open()
 }
 
-func (f *fixture) start(req Request) *Turn {
+func (f *fixture) start(req Request) *turn.Turn {
 	f.t.Helper()
 	req.Dir = f.dir
-	turn, err := f.pool.Start(req)
+	running, err := f.pool.Start(req)
 	must(f.t, err)
-	return turn
+	return running
 }
 
 // run returns the result of a turn, which must end with the given status.
-func (f *fixture) run(want Status, req Request) Result {
+func (f *fixture) run(want turn.Status, req Request) turn.Result {
 	f.t.Helper()
 	return f.finish(want, f.start(req))
 }
 
-func (f *fixture) finish(want Status, turn *Turn) Result {
+func (f *fixture) finish(want turn.Status, running *turn.Turn) turn.Result {
 	f.t.Helper()
-	res := f.until(turn, func(res Result) bool { return res.Status.Ended() })
+	res := f.until(running, func(res turn.Result) bool { return res.Status.Ended() })
 	if res.Status != want {
 		f.t.Fatalf("the turn is %s, want %s: %+v", res.Status, want, res)
 	}
 	return res
 }
 
-func (f *fixture) until(turn *Turn, holds func(Result) bool) Result {
+func (f *fixture) until(running *turn.Turn, holds func(turn.Result) bool) turn.Result {
 	f.t.Helper()
-	patience := time.After(testkit.Patience)
-	for {
-		changed := turn.Changed()
-		res := turn.Result()
+	began := time.Now()
+	for res := range running.Follow(0, time.Second) {
 		if holds(res) {
 			return res
 		}
-		if res.Status.Ended() {
-			f.t.Fatalf("the turn ended first: %+v", res)
-		}
-		select {
-		case <-changed:
-		case <-patience:
-			f.t.Fatalf("the turn is stuck: %+v", res)
+		if time.Since(began) > testkit.Patience {
+			break
 		}
 	}
+	f.t.Fatalf("the turn is stuck, or ended first: %+v", running.Result())
+	return turn.Result{}
 }
 
-func (f *fixture) question(turn *Turn) *Question {
+func (f *fixture) question(running *turn.Turn) *turn.Question {
 	f.t.Helper()
-	return f.until(turn, func(res Result) bool { return res.Question != nil }).Question
+	return f.until(running, func(res turn.Result) bool { return res.Question != nil }).Question
 }
 
 // busy starts a turn of an obeying agent that runs until it is cancelled.
 func (f *fixture) busy(session string) {
 	f.t.Helper()
-	turn := f.start(Request{Session: session, Prompt: "say working\nwait cancel"})
-	f.until(turn, func(res Result) bool { return res.Answer != "" })
+	running := f.start(Request{Session: session, Prompt: "say working\nwait cancel"})
+	f.until(running, func(res turn.Result) bool { return res.Answer != "" })
 }
 
 // live reports whether the pool has the session in memory, as it does while its agent runs.
 func (f *fixture) live(id string) bool {
-	f.pool.mu.Lock()
-	defer f.pool.mu.Unlock()
-	return f.pool.sessions[id] != nil
+	table := f.pool.live
+	table.mu.Lock()
+	defer table.mu.Unlock()
+	return table.sessions[id] != nil
 }
 
 // fileA returns the text of a.txt in the workspace, or nothing if there is no such file.
@@ -145,6 +142,6 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func noted(res Result, part string) bool {
+func noted(res turn.Result, part string) bool {
 	return slices.ContainsFunc(res.Notes, func(note string) bool { return strings.Contains(note, part) })
 }

@@ -1,9 +1,8 @@
-// Package session runs conversations with agents. A Pool holds sessions; a session has at most
-// one process, one view of its workspace and one running Turn.
+// Package session runs turns with agents. A Pool holds sessions; a session has at most one
+// agent, one view of its workspace and one running turn.
 //
-// A session is used by whoever has claimed it: a turn, or an action on its changes. The claim
-// excludes this pool's other callers through Pool.mu and other bridges through a file lock, so
-// its holder uses the session's fields without further locking.
+// Whoever changes a session holds its lease: a turn, or an action on its changes. The lease
+// excludes this pool's other callers and other bridges. Whoever only reads takes none.
 package session
 
 import (
@@ -14,12 +13,12 @@ import (
 	"io"
 	"log/slog"
 	"path/filepath"
-	"sync"
 
 	"github.com/sourcegraph/conc"
 
 	"acpbridge/adapter/internal/config"
-	"acpbridge/sandbox"
+	"acpbridge/adapter/internal/session/agent"
+	"acpbridge/adapter/internal/session/store"
 )
 
 // Errors that callers tell apart with errors.Is. Each comes wrapped in a message fit to show.
@@ -27,13 +26,11 @@ var (
 	ErrBusy           = errors.New("busy")
 	ErrElsewhere      = fmt.Errorf("%w", ErrBusy) // in another bridge
 	ErrRequest        = errors.New("a fault in the request")
-	ErrUnknownSession = errors.New("unknown session")
+	ErrUnknownSession = store.ErrUnknown
 	ErrWorkspace      = errors.New("cannot work in")
 	ErrFull           = errors.New("too many agents at work")
-	ErrStaleQuestion  = errors.New("no such request is waiting")
-	ErrLogin          = errors.New("needs a login")
-	ErrNested         = errors.New("this bridge runs under one of a bridge's agents, so it starts no agent; do the task yourself")
-	ErrClosed         = errors.New("the bridge is shutting down")
+	ErrNested         = agent.ErrNested
+	ErrClosed         = agent.ErrClosed
 )
 
 // Options configure a Pool.
@@ -49,25 +46,19 @@ type Options struct {
 	Tap func(peer string, r io.Reader, w io.Writer) (io.Reader, io.Writer)
 }
 
-// A Pool starts, keeps and ends the agents of its sessions. It is safe for concurrent use.
+// A Pool is what the faces use to run turns and to act on sessions. It is safe for concurrent
+// use, and has no lock: each of its parts has its own.
 type Pool struct {
-	opts        Options
-	store       store
-	nested      func() bool
-	containment func() error
+	opts     Options
+	store    store.Store
+	live     *table
+	launcher *agent.Launcher
 
 	ctx       context.Context // ends when Close begins
 	cancel    context.CancelFunc
-	leaving   context.Context // ends at Hurry, or with ctx
-	hurry     context.CancelFunc
-	tidied    chan struct{} // closed once the start-up pass over stored sessions is done
-	processes chan struct{} // one token for each session's process, until its tree is gone
-	callers   sync.WaitGroup
+	collected chan struct{} // closed once collectGarbage is done
+	recovery  chan struct{} // has room for the one reader that recovers a session
 	tasks     conc.WaitGroup
-
-	mu       sync.Mutex
-	sessions map[string]*session // those that are claimed or have a process
-	probes   map[string]*probe
 }
 
 // NewPool returns a pool, which must be closed. Old sessions are removed and interrupted ones
@@ -80,40 +71,51 @@ func NewPool(opts Options) *Pool {
 	}
 	p := &Pool{
 		opts:      opts,
-		store:     store{filepath.Join(opts.Config.Dirs.State, "sessions")},
-		nested:    sync.OnceValue(sandbox.Nested),
-		tidied:    make(chan struct{}),
-		processes: make(chan struct{}, opts.Config.MaxAgents),
-		sessions:  map[string]*session{},
-		probes:    map[string]*probe{},
+		store:     store.New(filepath.Join(opts.Config.Dirs.State, "sessions")),
+		collected: make(chan struct{}),
+		recovery:  make(chan struct{}, 1),
 	}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
-	p.leaving, p.hurry = context.WithCancel(p.ctx)
-	p.containment = sync.OnceValue(func() error { return sandbox.ProbeContainer(p.ctx) })
-	p.tasks.Go(p.tidy)
+	p.live = newTable(p.ctx, p.store, opts.Config, opts.Log)
+	p.launcher = agent.NewLauncher(p.ctx, agent.Options{
+		Config: opts.Config, Log: opts.Log, Version: opts.Version, Program: opts.Program, Tap: opts.Tap,
+	})
+	p.tasks.Go(p.collectGarbage)
 	return p
 }
 
 // Hurry starts the time that agents have to stop when the pool closes, and leaves the pool open.
-func (p *Pool) Hurry() { p.hurry() }
+func (p *Pool) Hurry() { p.launcher.Hurry() }
 
 // Close cancels every turn, holding its work, ends every agent, and waits for all of that.
 func (p *Pool) Close() {
-	p.mu.Lock()
 	p.cancel()
-	p.mu.Unlock()
-	p.callers.Wait()
-
-	p.mu.Lock()
-	for _, s := range p.sessions {
-		p.retire(s)
-	}
-	p.mu.Unlock()
+	p.live.close()
+	p.launcher.Wait()
 	p.tasks.Wait()
 }
 
 // Containment returns nil if agents can be contained on this machine, else why not.
-func (p *Pool) Containment() error { return p.containment() }
+func (p *Pool) Containment() error { return p.launcher.Containment() }
+
+// Probe starts the named agent to learn what it offers, and ends it. It never starts a login.
+func (p *Pool) Probe(ctx context.Context, name string) (agent.Info, error) {
+	return p.launcher.Probe(ctx, p.config(), name)
+}
+
+// Login runs the named agent's own login flow, for as long as ctx allows.
+func (p *Pool) Login(ctx context.Context, name string, o agent.LoginOptions) error {
+	err := p.launcher.Login(ctx, p.config(), name, o)
+	if _, ok := errors.AsType[agent.MethodError](err); ok {
+		return requestError{err}
+	}
+	return err
+}
+
+// Logout has the named agent forget its credentials.
+func (p *Pool) Logout(ctx context.Context, name string) error {
+	return p.launcher.Logout(ctx, p.config(), name)
+}
 
 // config returns the configuration as it is now, or failing that as it was at the start.
 func (p *Pool) config() *config.Config {
@@ -123,13 +125,11 @@ func (p *Pool) config() *config.Config {
 	return p.opts.Config
 }
 
-// enter makes Close wait until the caller has called p.callers.Done.
-func (p *Pool) enter() error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.ctx.Err() != nil {
-		return ErrClosed
+func await(ctx context.Context, done <-chan struct{}) error {
+	select {
+	case <-done:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
-	p.callers.Add(1)
-	return nil
 }

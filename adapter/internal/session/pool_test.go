@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -13,13 +14,14 @@ import (
 	"github.com/sourcegraph/conc"
 
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/adapter/internal/test/testkit"
 	"acpbridge/adapter/internal/workspace"
 )
 
 func TestOneOfManyRacersGetsTheSession(t *testing.T) {
 	f := newFixture(t, "obey")
-	id := f.run(Done, Request{Prompt: "say hello"}).Session
+	id := f.run(turn.Done, Request{Prompt: "say hello"}).Session
 	f.restart()
 
 	var started, refused atomic.Int32
@@ -42,13 +44,13 @@ func TestOneOfManyRacersGetsTheSession(t *testing.T) {
 
 func TestTheLongestIdleAgentMakesRoom(t *testing.T) {
 	f := newFixture(t, "obey", func(c *config.Config) { c.MaxAgents = 2 })
-	older := f.run(Done, Request{Prompt: "say $pid"})
-	newer := f.run(Done, Request{Prompt: "say $pid"})
+	older := f.run(turn.Done, Request{Prompt: "say $pid"})
+	newer := f.run(turn.Done, Request{Prompt: "say $pid"})
 	f.busy("")
-	if again := f.run(Done, Request{Session: newer.Session, Prompt: "say $pid"}); again.Answer != newer.Answer {
+	if again := f.run(turn.Done, Request{Session: newer.Session, Prompt: "say $pid"}); again.Answer != newer.Answer {
 		t.Errorf("the newer agent was restarted: pid %s, then %s", newer.Answer, again.Answer)
 	}
-	if again := f.run(Done, Request{Session: older.Session, Prompt: "say $pid"}); again.Answer == older.Answer {
+	if again := f.run(turn.Done, Request{Session: older.Session, Prompt: "say $pid"}); again.Answer == older.Answer {
 		t.Error("the older agent was kept beyond max_agents")
 	}
 
@@ -57,7 +59,7 @@ func TestTheLongestIdleAgentMakesRoom(t *testing.T) {
 	if _, err := f.pool.Start(Request{Dir: f.dir, Prompt: "say hello"}); !errors.Is(err, ErrFull) {
 		t.Errorf("with no agent idle, Start gave %v, want ErrFull", err)
 	}
-	if after, _ := f.pool.store.ids(); len(after) != len(before) {
+	if after, _ := f.pool.store.IDs(); len(after) != len(before) {
 		t.Errorf("the refusal left a session behind: %v", after)
 	}
 }
@@ -70,15 +72,15 @@ func TestReapingSparesTurnsAndQuestions(t *testing.T) {
 	// Each of these prompts races with the reaping of the process before it.
 	id := ""
 	for range 10 {
-		res := f.run(Done, Request{Session: id, Prompt: "say hello"})
+		res := f.run(turn.Done, Request{Session: id, Prompt: "say hello"})
 		if id = res.Session; len(res.Notes) > 0 {
 			t.Errorf("a restored turn has notes: %q", res.Notes)
 		}
 	}
 	testkit.Eventually(t, "the idle agent is reaped", func() bool { return !f.live(id) })
 
-	must(t, asking.Respond(q.ID, Answer{Allow: true}))
-	if res := f.finish(Done, asking); res.Answer != "allow" {
+	must(t, asking.Respond(q.ID, turn.Answer{Allow: true}))
+	if res := f.finish(turn.Done, asking); res.Answer != "allow" {
 		t.Errorf("the waiting agent heard %q", res.Answer)
 	}
 }
@@ -86,7 +88,7 @@ func TestReapingSparesTurnsAndQuestions(t *testing.T) {
 func TestAnotherBridgeMayApplyButNotPrompt(t *testing.T) {
 	f := newFixture(t, "obey")
 	other := f.open()
-	id := f.run(Done, Request{Prompt: "put a.txt proposed", Edits: EditsPropose}).Session
+	id := f.run(turn.Done, Request{Prompt: "put a.txt proposed", Edits: EditsPropose}).Session
 
 	if _, err := other.Start(Request{Session: id, Prompt: "say hello"}); !errors.Is(err, ErrBusy) {
 		t.Errorf("a second bridge's prompt gave %v, want ErrBusy", err)
@@ -109,62 +111,81 @@ func TestAnotherBridgeMayApplyButNotPrompt(t *testing.T) {
 	if _, err := other.Undo(t.Context(), id, nil); !errors.Is(err, ErrBusy) {
 		t.Errorf("an undo during another bridge's turn gave %v, want ErrBusy", err)
 	}
-	if list, _ := other.List(); len(list) != 1 || list[0].Status != Running {
+	if list, _ := other.List(); len(list) != 1 || list[0].Status != turn.Running {
 		t.Errorf("the second bridge lists %+v, want one running session", list)
 	}
 
 	must(t, f.pool.End(t.Context(), id))
 	f.pool = other
-	f.run(Done, Request{Session: id, Prompt: "say hello"})
+	f.run(turn.Done, Request{Session: id, Prompt: "say hello"})
 }
 
 func TestCloseHoldsTheWorkOfRunningTurns(t *testing.T) {
 	f := newFixture(t, "ignore term eof\nput a.txt draft\nsay working\nhang")
-	turn := f.start(Request{Prompt: "go"})
-	f.until(turn, func(res Result) bool { return res.Answer != "" })
+	running := f.start(Request{Prompt: "go"})
+	f.until(running, func(res turn.Result) bool { return res.Answer != "" })
 	f.pool.Close()
-	f.finish(Cancelled, turn)
+	f.finish(turn.Cancelled, running)
 	if _, err := f.pool.Start(Request{Dir: f.dir, Prompt: "go"}); !errors.Is(err, ErrClosed) {
 		t.Errorf("a closed pool gave %v, want ErrClosed", err)
 	}
 
-	diff, _, err := f.open().Diff(turn.Session())
+	diff, _, err := f.open().Diff(running.Session())
 	must(t, err)
 	if f.fileA() != "" || !strings.Contains(diff, "+draft") {
 		t.Errorf("the file is %q and the held diff %q", f.fileA(), diff)
 	}
 }
 
-func TestAProbeOutlivesACallerThatGivesUp(t *testing.T) {
-	gate := filepath.Join(t.TempDir(), "gate")
-	f := newFixture(t, "commands review\non new\nwait file "+gate+"\non new run 2\nfail -32603 started twice")
-	impatient, giveUp := context.WithCancel(t.Context())
-	giveUp()
-	if _, err := f.pool.Probe(impatient, "fake"); !errors.Is(err, context.Canceled) {
-		t.Fatalf("the first caller got %v", err)
-	}
-	if _, err := f.pool.Probe(impatient, "fake"); !errors.Is(err, context.Canceled) {
-		t.Fatalf("the second caller got %v", err)
-	}
-	f.pool.mu.Lock()
-	shared := f.pool.probes["fake"]
-	f.pool.mu.Unlock()
-
-	must(t, os.WriteFile(gate, nil, 0o600))
-	<-shared.done
-	if shared.err != nil || len(shared.info.Commands) != 1 {
-		t.Errorf("the probe found %+v, %v", shared.info, shared.err)
-	}
-}
-
 func TestAPanicFailsOneTurn(t *testing.T) {
 	f := newFixture(t, "obey")
-	res := f.run(Failed, Request{Prompt: "say hello", Editor: brokenEditor{}})
+	res := f.run(turn.Failed, Request{Prompt: "say hello", Editor: brokenEditor{}})
 	if !strings.Contains(res.Error, "a fault in acp-bridge") {
 		t.Errorf("the error is %q", res.Error)
 	}
-	f.run(Done, Request{Session: res.Session, Prompt: "say hello"})
+	f.run(turn.Done, Request{Session: res.Session, Prompt: "say hello"})
 }
 
 // A brokenEditor panics at any call.
 type brokenEditor struct{ workspace.Editor }
+
+func TestAProbeOutlivesACallerThatGivesUp(t *testing.T) {
+	dir := t.TempDir()
+	f := newFixture(t, "on new\nwait file "+dir+"/gate\nput "+dir+"/opened $run")
+	impatient, giveUp := context.WithCancel(t.Context())
+	giveUp()
+	for range 2 {
+		if _, err := f.pool.Probe(impatient, "fake"); !errors.Is(err, context.Canceled) {
+			t.Fatalf("a caller that gave up got %v", err)
+		}
+	}
+	must(t, os.WriteFile(filepath.Join(dir, "gate"), nil, 0o600))
+	testkit.Eventually(t, "the one probe opens its conversation", func() bool {
+		run, _ := os.ReadFile(filepath.Join(dir, "opened"))
+		return string(run) == "1"
+	})
+	f.pool.Close()
+	if run, _ := os.ReadFile(filepath.Join(dir, "opened")); string(run) != "1" {
+		t.Errorf("the agent was started %s times", run)
+	}
+}
+
+func TestReadersTakeNoLease(t *testing.T) {
+	f := newFixture(t, "obey")
+	id := f.run(turn.Done, Request{Prompt: "put a.txt proposed", Edits: EditsPropose}).Session
+	s, err := f.pool.live.acquire(id)
+	must(t, err)
+	defer f.pool.live.release(s, nil)
+
+	var readers conc.WaitGroup
+	defer readers.Wait()
+	for _, pool := range slices.Repeat([]*Pool{f.pool, f.open()}, 10) {
+		readers.Go(func() {
+			diff, _, err := pool.Diff(id)
+			_, turnErr := pool.Turn(id)
+			if err = errors.Join(err, turnErr); err != nil || !strings.Contains(diff, "+proposed") {
+				t.Errorf("a reader got %q, %v", diff, err)
+			}
+		})
+	}
+}

@@ -22,7 +22,7 @@ func (r *run) files() []string {
 	var paths []string
 	for _, path := range r.request.Files {
 		if !filepath.IsAbs(path) {
-			path = filepath.Join(r.view.Dir(), path)
+			path = filepath.Join(r.worker.workspace.Dir(), path)
 		}
 		if !slices.Contains(paths, path) {
 			paths = append(paths, path)
@@ -33,7 +33,7 @@ func (r *run) files() []string {
 
 // blocks builds the prompt. The text comes first, since agents look for a slash command there.
 func (r *run) blocks(ctx context.Context) ([]acp.Block, error) {
-	blocks := []acp.Block{acp.Text(r.view.ToAgent(r.request.Prompt))}
+	blocks := []acp.Block{acp.Text(r.worker.workspace.ToAgent(r.request.Prompt))}
 	size := 0
 	add := func(b acp.Block) error {
 		blocks = append(blocks, b)
@@ -63,9 +63,9 @@ func (r *run) blocks(ctx context.Context) ([]acp.Block, error) {
 		blocks = append(blocks, acp.Text("The user has not saved the following files. This is their text; what is on the disk is out of date."))
 	}
 	for _, path := range unsaved {
-		text, err := r.view.Peek(ctx, path)
+		text, err := r.worker.workspace.Peek(ctx, path)
 		if err != nil {
-			r.turn.note(fmt.Sprintf("The agent was not shown an unsaved buffer: %v.", err))
+			r.turn.Note(fmt.Sprintf("The agent was not shown an unsaved buffer: %v.", err))
 			continue
 		}
 		if err := add(acp.File(path, text)); err != nil {
@@ -77,26 +77,26 @@ func (r *run) blocks(ctx context.Context) ([]acp.Block, error) {
 
 // unsaved lists the buffers that the agent's own tools would miss. A mirror has them all.
 func (r *run) unsaved() []string {
-	if !r.view.direct {
+	if !r.record.Direct {
 		return nil
 	}
 	var paths []string
-	for _, buffer := range r.view.Unsaved() {
+	for _, buffer := range r.worker.workspace.Unsaved() {
 		paths = append(paths, buffer.Path)
 	}
 	return paths
 }
 
 func (r *run) attach(ctx context.Context, path string) (acp.Block, error) {
-	name := r.view.ToAgent(path)
+	name := r.worker.workspace.ToAgent(path)
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return acp.Link(name), nil
 	}
 	if ext := strings.ToLower(filepath.Ext(path)); slices.Contains([]string{".png", ".jpg", ".jpeg", ".gif", ".webp"}, ext) {
-		data, err := r.view.ReadBytes(path)
+		data, err := r.worker.workspace.ReadBytes(path)
 		return acp.Image(name, mime.TypeByExtension(ext), data), err
 	}
-	text, err := r.view.Peek(ctx, path)
+	text, err := r.worker.workspace.Peek(ctx, path)
 	if len(text) > maxEmbedded {
 		return acp.Link(name), nil
 	}

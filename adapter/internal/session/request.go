@@ -10,6 +10,7 @@ import (
 
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/paths"
+	"acpbridge/adapter/internal/session/store"
 	"acpbridge/adapter/internal/workspace"
 	"acpbridge/sandbox"
 )
@@ -75,7 +76,7 @@ func (r *Request) check() error {
 }
 
 // checkSession finds what the request asks that the session, or its agent, cannot give.
-func (r *Request) checkSession(rec *record, agent config.Agent, view config.View) error {
+func (r *Request) checkSession(rec *store.Record, agent config.Agent, view config.View) error {
 	if r.Agent != "" && r.Agent != rec.Agent {
 		return fmt.Errorf("session %s belongs to %s, not %s; leave out the session to start a new one", rec.ID, rec.Agent, r.Agent)
 	}

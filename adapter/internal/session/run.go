@@ -9,178 +9,132 @@ import (
 
 	"acpbridge/acp"
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/session/agent"
+	"acpbridge/adapter/internal/session/permit"
+	"acpbridge/adapter/internal/session/store"
+	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/adapter/internal/workspace"
+	"acpbridge/sandbox"
 )
 
-// A run drives one turn, from the claim on its session to the stored result.
+// A run takes one turn through its steps, on one goroutine. It holds the session's lease.
 type run struct {
 	pool    *Pool
 	session *session
-	view    *view
-	record  *record
+	worker  *worker
+	record  *store.Record
 	request Request
-	agent   config.Agent
-	policy  policy
-	turn    *Turn
-	grants  grants
-	placed  *process // the last process that the turn used
+	config  config.Agent
+	policy  permit.Policy
+	turn    *turn.Recorder
 
-	interrupted bool  // the session's previous turn never ended
-	begun       bool  // the workspace waits for Finish
-	restored    bool  // the conversation comes from an earlier process
-	lost        error // why the stored conversation cannot go on
-}
-
-// An ending is what came of the talk with the agent.
-type ending struct {
-	status  Status
-	outcome acp.Outcome
-	err     error
-	changes []workspace.Change
-	exposed bool // containment no longer covered the workspace
+	begun bool // the workspace waits for Finish
+	end   turn.Ending
 }
 
 func (r *run) run() {
-	var end ending
-	r.guard(&end, func() { end = r.talk() })
-	r.guard(&end, func() { r.settleChanges(&end) })
-	var res Result
+	r.guard(r.runAgent)
+	r.guard(r.collectChanges)
+	var res turn.Result
 	var stored bool
-	r.guard(&end, func() { res, stored = r.conclude(end) })
-	if res.Session == "" {
-		res = r.turn.Result()
-		res.Status, res.Err, res.Error = Failed, end.err, end.err.Error()
-		res.Question, res.Activity, res.Changes = nil, "", end.changes
+	if !r.guard(func() { res, stored = r.storeResult() }) {
+		res, _, _ = r.turn.Close(r.end)
 	}
 	// The session is freed first, so that whoever sees the turn end can start the next.
-	r.turn.stop(nil)
-	r.pool.release(r.session, func() {
+	r.pool.live.release(r.session, func() {
 		if stored {
 			r.session.turn = nil
 		}
-		r.turn.end(res)
+		r.turn.Publish(res)
 	})
 }
 
-// guard turns a panic in step into the failure of this turn alone.
-func (r *run) guard(end *ending, step func()) {
+// guard turns a panic in step into the failure of this turn alone, and reports whether there was none.
+func (r *run) guard(step func()) bool {
 	caught := panics.Try(step)
 	if caught == nil {
-		return
+		return true
 	}
 	r.pool.opts.Log.Error("a turn panicked", "session", r.session.id, "panic", caught.String())
-	end.status, end.err = Failed, fmt.Errorf("a fault in acp-bridge itself, which the log has in full: %v", caught.Value)
-	if proc := r.session.process; proc != nil {
-		proc.kill()
-	}
+	r.end.Status, r.end.Err = turn.Failed, fmt.Errorf("a fault in acp-bridge itself, which the log has in full: %v", caught.Value)
+	r.worker.agent.Kill()
+	return false
 }
 
-// talk has the agent take its turn, and judges how that went.
-func (r *run) talk() ending {
-	ctx := r.turn.ctx
-	outcome, err := r.converse(ctx)
-	end := ending{status: Done, outcome: outcome}
+// runAgent has the agent take its turn, and sets the status by how that went.
+func (r *run) runAgent() {
+	ctx := r.turn.Context()
+	outcome, err := r.prompt(ctx)
+	r.end = turn.Ending{Status: turn.Done, Outcome: outcome}
 	switch {
-	case errors.Is(context.Cause(ctx), errFlood):
-		end.status, end.err = Failed, errFlood
+	case errors.Is(context.Cause(ctx), turn.ErrFlood):
+		r.end.Status, r.end.Err = turn.Failed, turn.ErrFlood
 	case ctx.Err() != nil:
-		end.status = Cancelled
+		r.end.Status = turn.Cancelled
 		if errors.Is(err, acp.ErrUnresponsive) {
-			r.turn.note(r.agent.Name + " did not stop when asked, and was killed. The next prompt starts it again.")
+			r.turn.Note(r.config.Name + " did not stop when asked, and was killed. The next prompt starts it again.")
 		}
 	case err != nil:
-		end.status, end.err = Failed, err
+		r.end.Status, r.end.Err = turn.Failed, err
 	case outcome.Stop != acp.EndTurn:
-		end.status = Incomplete
+		r.end.Status = turn.Incomplete
 	}
-	if proc := r.session.process; proc != nil {
-		proc.current.Store(nil)
-		if proc.cancelled = ctx.Err() != nil; proc.cancelled {
-			proc.terminals.KillAll()
-		}
-	}
-	return end
 }
 
-func (r *run) converse(ctx context.Context) (acp.Outcome, error) {
-	if r.interrupted {
-		r.turn.note("The previous turn was cut short when its bridge ended.")
+// prompt brings the view up to date, and only then turns to the agent, which reads the
+// project's settings as it starts.
+func (r *run) prompt(ctx context.Context) (acp.Outcome, error) {
+	if err := r.beginView(ctx); err != nil {
+		return acp.Outcome{}, err
 	}
-	if proc := r.session.process; proc != nil && proc.ended() {
-		r.dropProcess()
-	}
-	prompt, err := r.sync(ctx)
+	blocks, err := r.blocks(ctx)
 	if err != nil {
 		return acp.Outcome{}, err
 	}
-	// Only now, since an agent reads the project's settings as it starts.
-	warm, err := r.ensureProcess(ctx)
+	place, err := r.placement(ctx)
 	if err != nil {
 		return acp.Outcome{}, err
 	}
-	outcome, err := r.prompt(ctx, prompt)
-	if ctx.Err() != nil || r.turn.heard() {
-		return outcome, err
-	}
+	r.worker.gate.Open(r.policy, r.worker.workspace, r.turn)
+	defer r.worker.gate.Close()
 
-	// The agent gave no sign of having taken the prompt, so it is safe to send it once more.
-	switch {
-	case warm && errors.Is(err, acp.ErrClosed):
-		r.turn.note(r.agent.Name + " had ended since its last turn, and was started again.")
-	case warm && err == nil && r.session.process.cancelled:
-		// Some agents answer nothing after a cancel, until their conversation is restored.
-	case r.restored && outcome.Stop == acp.Refusal:
-		r.restored, r.lost = false, errors.New("the agent restored the conversation, then refused to go on with it")
-	default:
-		return outcome, err
-	}
-	if err := r.relaunch(ctx); err != nil {
-		return acp.Outcome{}, err
-	}
-	return r.prompt(ctx, prompt)
+	memory := memoryOf(r.record)
+	defer remember(r.record, memory)
+	return r.worker.agent.Prompt(ctx, agent.Request{
+		Config: r.config, Place: place, Blocks: blocks, Memory: memory, Report: r.turn,
+		Settings: agent.Settings{Model: r.request.Model, Mode: r.request.Mode, Effort: r.request.Effort},
+		Save: func() error {
+			remember(r.record, memory)
+			return r.pool.store.Save(r.record)
+		},
+	})
 }
 
-// sync brings the view up to date, and returns the prompt.
-func (r *run) sync(ctx context.Context) ([]acp.Block, error) {
-	r.pool.awaitRetirement(r.session)
-	req := &r.request
-	notes, err := r.view.Begin(ctx, workspace.Turn{
+func (r *run) beginView(ctx context.Context) error {
+	r.pool.live.awaitStopped(r.session)
+	req, ws := &r.request, r.worker.workspace
+	notes, err := ws.Begin(ctx, workspace.Turn{
 		Editor: req.Editor, Buffers: req.Buffers, Focus: req.Focus, Files: r.files(), Tidy: req.Tidy,
-		ReadOnly: !r.policy.keepsEdits(),
+		ReadOnly: !r.policy.KeepsEdits(),
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	r.begun = true
-	r.turn.note(notes...)
-	if root := r.view.AgentRoot(); root != r.view.Root() {
-		r.turn.translate(root, r.view.ToUser)
+	r.turn.Note(notes...)
+	if root := ws.AgentRoot(); root != ws.Root() {
+		r.turn.Translate(root, ws.ToUser)
 	}
-	return r.blocks(ctx)
+	return nil
 }
 
-// prompt sends the prompt to the running process, opening its conversation first if need be.
-func (r *run) prompt(ctx context.Context, prompt []acp.Block) (acp.Outcome, error) {
-	if err := r.openConversation(ctx); err != nil {
-		return acp.Outcome{}, err
+// placement says where an agent would be started now.
+func (r *run) placement(ctx context.Context) (agent.Placement, error) {
+	ws := r.worker.workspace
+	prepared, err := ws.Prepare(ctx)
+	place := agent.Placement{Dir: prepared.Dir, Root: ws.AgentRoot(), Generation: prepared.Generation, Contained: r.worker.contained}
+	for _, m := range prepared.Mounts {
+		place.Mounts = append(place.Mounts, sandbox.Mount(m))
 	}
-	proc := r.session.process
-	proc.current.Store(r)
-	var outcome acp.Outcome
-	err := r.applySettings(ctx)
-	if err == nil {
-		err = r.rememberConversation()
-	}
-	if err == nil {
-		r.turn.setActivity("Waiting for " + r.agent.Name)
-		outcome, err = proc.conversation.Prompt(ctx, prompt, r.turn.observe)
-		r.record.Counted = usageOf(proc.conversation.Counted())
-	}
-	switch {
-	case err == nil:
-		return outcome, nil
-	case errors.Is(err, acp.ErrAuthRequired):
-		return outcome, r.pool.startFailure(proc, r.agent, err)
-	}
-	return outcome, fmt.Errorf("%s: %w", r.agent.Name, proc.explain(err))
+	return place, err
 }

@@ -2,82 +2,82 @@ package session
 
 import (
 	"cmp"
-	"os"
-	"reflect"
 
 	"acpbridge/adapter/internal/config"
-	"acpbridge/adapter/internal/workspace"
+	"acpbridge/adapter/internal/phrase"
+	"acpbridge/adapter/internal/session/agent"
+	"acpbridge/adapter/internal/session/permit"
+	"acpbridge/adapter/internal/session/store"
+	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/sandbox"
 )
 
 // Start checks the request and starts its turn in the background. The turn belongs to its
 // session: it runs until the agent ends it, it is cancelled, or the pool is closed.
-func (p *Pool) Start(req Request) (*Turn, error) {
+func (p *Pool) Start(req Request) (*turn.Turn, error) {
 	if err := req.check(); err != nil {
 		return nil, requestError{err}
 	}
-	if p.nested() {
+	if p.launcher.Nested() {
 		return nil, ErrNested
 	}
 	if req.Session != "" {
-		s, rec, err := p.claimStored(req.Session)
+		s, rec, err := p.acquireStored(req.Session)
 		if err != nil {
 			return nil, err
 		}
-		return p.startClaimed(s, rec, req)
+		return p.startLeased(s, rec, req)
 	}
 
 	rec, err := p.newRecord(req)
 	if err != nil {
 		return nil, err
 	}
-	var turn *Turn
-	s, err := p.claim(rec.ID)
+	var t *turn.Turn
+	s, err := p.live.acquire(rec.ID)
 	if err == nil {
-		turn, err = p.startClaimed(s, rec, req)
+		t, err = p.startLeased(s, rec, req)
 	}
 	if err != nil {
 		// A refused request leaves no session behind; what cannot be removed now expires.
-		_ = os.RemoveAll(p.store.path(rec.ID))
+		_ = p.store.Remove(rec.ID)
 	}
-	return turn, err
+	return t, err
 }
 
-// claimStored claims a session of an earlier request, and reads its record.
-func (p *Pool) claimStored(id string) (*session, *record, error) {
-	<-p.tidied
-	s, err := p.claim(id)
+// acquireStored leases a session of an earlier request, and reads its record.
+func (p *Pool) acquireStored(id string) (*session, *store.Record, error) {
+	<-p.collected
+	s, err := p.live.acquire(id)
 	if err != nil {
 		return nil, nil, err
 	}
-	rec, err := p.store.load(id)
+	rec, err := p.store.Load(id)
 	if err != nil {
-		p.release(s, nil)
+		p.live.release(s, nil)
 		return nil, nil, err
 	}
 	return s, rec, nil
 }
 
 // newRecord gives a new session its id and its directory.
-func (p *Pool) newRecord(req Request) (*record, error) {
+func (p *Pool) newRecord(req Request) (*store.Record, error) {
 	dir, file, err := req.place()
 	if err != nil {
 		return nil, err
 	}
-	cfg, agent, err := p.configure(dir, file, req.Agent)
+	cfg, chosen, err := p.configure(dir, file, req.Agent)
 	if err != nil {
 		return nil, err
 	}
-	id, err := p.store.create()
+	rec, err := p.store.Create()
 	if err != nil {
 		return nil, err
 	}
-	return &record{
-		Format: format, ID: id, Agent: agent.Name, Dir: dir, File: file, Title: oneLine(cmp.Or(req.Title, req.Prompt)),
-		// A loose file has a mirror of its own in either view.
-		Direct:         agent.View == config.Direct && file == "",
-		ReadOnlyShares: req.withholdsEdits() || req.Isolated || req.ReadOnly || !permitsEdits(cfg.Permissions),
-	}, nil
+	rec.Agent, rec.Dir, rec.File, rec.Title = chosen.Name, dir, file, phrase.Title(cmp.Or(req.Title, req.Prompt))
+	rec.Direct = chosen.View == config.Direct && file == "" // A loose file has a mirror of its own in either view.
+	rec.ReadOnlyShares = req.withholdsEdits() || req.Isolated || req.ReadOnly || !permit.AllowsEdits(cfg.Permissions)
+	return rec, nil
 }
 
 // configure returns the configuration in force in a workspace, and the named agent.
@@ -92,48 +92,41 @@ func (p *Pool) configure(dir, file, name string) (*config.Config, config.Agent, 
 	if err != nil {
 		return nil, config.Agent{}, err
 	}
-	agent, err := cfg.Agent(name)
-	return cfg, agent, err
+	chosen, err := cfg.Agent(name)
+	return cfg, chosen, err
 }
 
-// startClaimed hands the claim to a new turn, or releases it.
-func (p *Pool) startClaimed(s *session, rec *record, req Request) (*Turn, error) {
+// startLeased hands the lease to a new turn, or releases it.
+func (p *Pool) startLeased(s *session, rec *store.Record, req Request) (*turn.Turn, error) {
 	var r *run
 	defer func() {
 		if r == nil {
-			p.release(s, nil)
+			p.live.release(s, nil)
 		}
 	}()
 	r, err := p.newRun(s, rec, req)
 	if err != nil {
 		return nil, err
 	}
-	p.mu.Lock()
-	s.turn = r.turn
-	p.mu.Unlock()
+	p.live.setTurn(s, r.turn)
 	p.tasks.Go(r.run)
-	return r.turn, nil
+	return r.turn.Turn, nil
 }
 
 // newRun does everything that can refuse a request, so that a turn fails only for what happens in it.
-func (p *Pool) newRun(s *session, rec *record, req Request) (*run, error) {
-	if rec.gone() && req.Dir != "" {
-		if err := p.move(s, rec, req.Dir); err != nil {
-			return nil, err
-		}
-	}
-	if err := p.checkPresent(rec, "run PROMPT --session"); err != nil {
+func (p *Pool) newRun(s *session, rec *store.Record, req Request) (*run, error) {
+	if err := p.followMove(s, rec, req.Dir); err != nil {
 		return nil, err
 	}
-	cfg, agent, err := p.configure(rec.Dir, rec.File, rec.Agent)
+	cfg, chosen, err := p.configure(rec.Dir, rec.File, rec.Agent)
 	if err != nil {
 		return nil, err
 	}
-	if err := req.checkSession(rec, agent, cfg.ForcedView); err != nil {
+	if err := req.checkSession(rec, chosen, cfg.ForcedView); err != nil {
 		return nil, requestError{err}
 	}
-	if s.process == nil {
-		if _, _, err := agent.Locate(); err != nil {
+	if s.worker == nil {
+		if _, _, err := chosen.Locate(); err != nil {
 			return nil, err
 		}
 	}
@@ -141,70 +134,48 @@ func (p *Pool) newRun(s *session, rec *record, req Request) (*run, error) {
 	if err != nil {
 		return nil, err
 	}
-	restarted, err := p.openView(s, cfg, rec)
+	restarted, err := p.ensureWorker(s, cfg, rec)
 	if err != nil {
 		return nil, err
 	}
-	if err := req.checkFiles(s.view.Workspace); err != nil {
+	if err := req.checkFiles(s.worker.workspace); err != nil {
 		return nil, requestError{err}
 	}
-	const elsewhere = "its agent is running in another bridge; go on there, close it there, or start a new session"
-	if err := lock(s.processLock, s.id, elsewhere); err != nil {
+	if err := take(s.processLock, s.id, goOnThere); err != nil {
 		return nil, err
 	}
-	if err := p.seat(s); err != nil {
+	if err := p.live.takeSlot(s); err != nil {
 		return nil, err
 	}
 
-	r := &run{pool: p, session: s, view: s.view, record: rec, request: req, agent: agent}
-	r.policy = policy{permissions: cfg.Permissions, rules: rules, direct: rec.Direct}
-	r.policy.readOnly = req.ReadOnly || forbidsEdits(cmp.Or(req.Mode, rec.Settings.Mode, agent.Mode))
-	_, r.interrupted = p.store.unfinished(rec)
-	if rec.Updated.IsZero() {
-		rec.Last = Result{Session: rec.ID, Agent: rec.Agent, Status: Running, View: s.view.name()}
-		if err := p.store.save(rec); err != nil {
-			return nil, err
-		}
-	}
-	if r.turn, err = newTurn(p.ctx, rec, s.view.name(), p.store.path(rec.ID, transcriptFile), req); err != nil {
+	r := &run{pool: p, session: s, worker: s.worker, record: rec, request: req, config: chosen}
+	r.policy = permit.Policy{Permissions: cfg.Permissions, Rules: rules, Direct: rec.Direct}
+	r.policy.ReadOnly = req.ReadOnly || agent.ForbidsEdits(cmp.Or(req.Mode, rec.Settings.Mode, chosen.Mode))
+	if err := r.openTurn(); err != nil {
 		return nil, err
 	}
 	if restarted {
-		r.turn.note(agent.Name + " was started again, since the settings of its sandbox have changed.")
+		r.turn.Note(chosen.Name + " was started again, since the settings of its sandbox have changed.")
 	}
 	return r, nil
 }
 
-// openView gives the session a view with the settings now in force. If it had one with others,
-// the agent ends with that one, and openView reports so.
-func (p *Pool) openView(s *session, cfg *config.Config, rec *record) (endedAgent bool, err error) {
-	contained, err := p.contains(cfg, rec.Direct)
-	if err != nil {
-		return false, err
+// openTurn stores that the turn has begun.
+func (r *run) openTurn() (err error) {
+	st, rec := r.pool.store, r.record
+	_, interrupted := st.Unfinished(rec)
+	if rec.Updated.IsZero() {
+		rec.Last = store.Outcome{Session: rec.ID, Agent: rec.Agent, Status: string(turn.Running), View: r.worker.view()}
+		if err := st.Save(rec); err != nil {
+			return err
+		}
 	}
-	opts := p.workspaceOptions(cfg, rec, contained && !rec.Direct)
-	if s.view != nil && s.view.contained == contained && reflect.DeepEqual(s.view.options, opts) {
-		return false, nil
+	r.turn, err = turn.Begin(r.pool.ctx, turn.Header{
+		Session: rec.ID, Agent: rec.Agent, View: r.worker.view(), Dir: rec.Dir, Transcript: st.Transcript(rec.ID),
+		Prompt: r.request.Prompt, Files: r.request.Files, Attended: r.request.Attended, Questions: rec.Questions,
+	})
+	if err == nil && interrupted {
+		r.turn.Note("The previous turn was cut short when its bridge ended.")
 	}
-	ws, err := workspace.Open(opts)
-	if err != nil {
-		return false, err
-	}
-	endedAgent = s.process != nil
-	p.closeView(s)
-	s.view = &view{Workspace: ws, options: opts, direct: rec.Direct, contained: contained}
-	return endedAgent, nil
-}
-
-func (p *Pool) workspaceOptions(cfg *config.Config, rec *record, contained bool) workspace.Options {
-	opts := workspace.Options{
-		Session: rec.ID, File: rec.File,
-		Direct: rec.Direct, Contained: contained, ReadOnlyShares: rec.ReadOnlyShares || !permitsEdits(cfg.Permissions),
-		Roots: cfg.Roots, Home: cfg.Dirs.Home, Hidden: cfg.Sandbox.Hidden, Share: cfg.Sandbox.Share,
-		CacheDir: cfg.Dirs.Cache, StateDir: p.store.path(rec.ID),
-	}
-	if rec.File == "" {
-		opts.Dir = rec.Dir
-	}
-	return opts
+	return err
 }

@@ -5,11 +5,10 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"testing/synctest"
-	"time"
 	"unicode/utf8"
 
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/session/turn"
 )
 
 func TestTheAnswerIsTheLastMessage(t *testing.T) {
@@ -20,14 +19,14 @@ done
 say " and more."
 tool read Last
 say "\n"`)
-	turn := f.start(Request{Prompt: "go"})
+	running := f.start(Request{Prompt: "go"})
 	want := "See " + filepath.Join(f.dir, "a.go") + " and more."
-	if res := f.finish(Done, turn); res.Answer != want {
+	if res := f.finish(turn.Done, running); res.Answer != want {
 		t.Errorf("the answer is %q, want %q", res.Answer, want)
 	}
 	all := "First.\n\n" + want
 	for offset := range len(all) + 1 {
-		if said, err := turn.Said(int64(offset)); said != all[offset:] || err != nil {
+		if said, err := running.Said(int64(offset)); said != all[offset:] || err != nil {
 			t.Errorf("Said(%d) = %q, %v; want %q", offset, said, err, all[offset:])
 		}
 	}
@@ -37,7 +36,7 @@ func TestALongAnswerGoesOnInTheTranscript(t *testing.T) {
 	const chunks = 400
 	chunk := strings.Repeat("語", 1000)
 	f := newFixture(t, "chunks 400 "+chunk)
-	res := f.run(Done, Request{Prompt: "go"})
+	res := f.run(turn.Done, Request{Prompt: "go"})
 
 	f.restart()
 	stored, err := f.pool.Turn(res.Session)
@@ -56,29 +55,9 @@ func TestALongAnswerGoesOnInTheTranscript(t *testing.T) {
 		}
 		whole.WriteString(page)
 	}
-	if len(res.Answer) > maxAnswer || !strings.HasPrefix(whole.String(), strings.Repeat(chunk, chunks)+"\n") {
+	if len(res.Answer) > 1<<20 || !strings.HasPrefix(whole.String(), strings.Repeat(chunk, chunks)+"\n") {
 		t.Errorf("%d bytes of answer and their sequel are not what the agent said", len(res.Answer))
 	}
-}
-
-func TestAQuestionThatNobodyAnswersIsRejected(t *testing.T) {
-	path := filepath.Join(t.TempDir(), transcriptFile)
-	synctest.Test(t, func(t *testing.T) {
-		rec := &record{}
-		turn, err := newTurn(t.Context(), rec, "mirror", path, Request{Attended: true})
-		must(t, err)
-		began := time.Now()
-		if turn.ask(t.Context(), Question{Title: "Run: make"}).Allow || time.Since(began) != QuestionTimeout {
-			t.Errorf("silence allowed the request, or ended after %v", time.Since(began))
-		}
-		if err := turn.Respond("r1", Answer{Allow: true}); !errors.Is(err, ErrStaleQuestion) {
-			t.Errorf("a late answer gave %v", err)
-		}
-		res, err := turn.seal(ending{status: Done}, rec)
-		if err != nil || !noted(res, "nobody answered") {
-			t.Errorf("the notes are %q, %v", res.Notes, err)
-		}
-	})
 }
 
 func TestQuestionIDsAreNotReused(t *testing.T) {
@@ -86,21 +65,21 @@ func TestQuestionIDsAreNotReused(t *testing.T) {
 	first := f.start(Request{Prompt: "go", Attended: true})
 	old := f.question(first).ID
 	first.Cancel()
-	f.finish(Cancelled, first)
+	f.finish(turn.Cancelled, first)
 	f.restart()
 
 	second := f.start(Request{Session: first.Session(), Prompt: "go", Attended: true})
 	id := f.question(second).ID
-	if err := second.Respond(old, Answer{Allow: true}); !errors.Is(err, ErrStaleQuestion) {
+	if err := second.Respond(old, turn.Answer{Allow: true}); !errors.Is(err, turn.ErrStaleQuestion) {
 		t.Errorf("an answer to the earlier turn's question gave %v", err)
 	}
 	for _, wrong := range []map[string]any{{"name": 7}, {"name": "Ada", "age": "36"}} {
-		if second.Respond(id, Answer{Allow: true, Values: wrong}) == nil {
+		if second.Respond(id, turn.Answer{Allow: true, Values: wrong}) == nil {
 			t.Fatalf("the form took %v", wrong)
 		}
 	}
-	must(t, second.Respond(id, Answer{Allow: true, Values: map[string]any{"name": "Ada"}}))
-	if res := f.finish(Done, second); !strings.Contains(res.Answer, `"Ada"`) {
+	must(t, second.Respond(id, turn.Answer{Allow: true, Values: map[string]any{"name": "Ada"}}))
+	if res := f.finish(turn.Done, second); !strings.Contains(res.Answer, `"Ada"`) {
 		t.Errorf("the agent heard %s", res.Answer)
 	}
 }
@@ -111,14 +90,14 @@ terminal "echo hello"
 say $result
 terminal "echo hello"
 say $result`)
-	turn := f.start(Request{Prompt: "go", Attended: true})
-	must(t, turn.Respond(f.question(turn).ID, Answer{Allow: true}))
-	again := f.question(turn)
-	if res := turn.Result(); again.Title != "Run: echo hello" || res.Answer != "hello\n" {
+	running := f.start(Request{Prompt: "go", Attended: true})
+	must(t, running.Respond(f.question(running).ID, turn.Answer{Allow: true}))
+	again := f.question(running)
+	if res := running.Result(); again.Title != "Run: echo hello" || res.Answer != "hello\n" {
 		t.Fatalf("the second question is %+v, after the answer %q", again, res.Answer)
 	}
-	must(t, turn.Respond(again.ID, Answer{}))
-	if res := f.finish(Done, turn); !strings.Contains(res.Answer, "rejected") {
+	must(t, running.Respond(again.ID, turn.Answer{}))
+	if res := f.finish(turn.Done, running); !strings.Contains(res.Answer, "rejected") {
 		t.Errorf("the rejected terminal gave %q", res.Answer)
 	}
 }
@@ -127,7 +106,7 @@ func TestATitleCanDenyButNotAllow(t *testing.T) {
 	f := newFixture(t, "obey", func(c *config.Config) {
 		c.Sandbox = config.Sandbox{DenyCommands: []string{"git push"}, AllowCommands: []string{"go test"}}
 	})
-	res := f.run(Done, Request{Prompt: "ask execute \"git push\"\nsay $result", Attended: true})
+	res := f.run(turn.Done, Request{Prompt: "ask execute \"git push\"\nsay $result", Attended: true})
 	if res.Answer != "reject" {
 		t.Errorf("a denied title was answered %q", res.Answer)
 	}
@@ -136,12 +115,12 @@ func TestATitleCanDenyButNotAllow(t *testing.T) {
 
 func TestAnEditOfTheRealFileFromAMirrorIsAsked(t *testing.T) {
 	f := newFixture(t, "obey")
-	if res := f.run(Done, Request{Prompt: "ask edit Edit path=a.txt\nsay $result"}); res.Answer != "allow" {
+	if res := f.run(turn.Done, Request{Prompt: "ask edit Edit path=a.txt\nsay $result"}); res.Answer != "allow" {
 		t.Errorf("an edit in the mirror was answered %q", res.Answer)
 	}
 	// The path is spelt so that the bridge does not translate it on the way in.
 	path := strings.Replace(filepath.Join(f.dir, "a.txt"), "work", `\x77ork`, 1)
-	if res := f.run(Done, Request{Prompt: `ask edit Edit "path=` + path + "\"\nsay $result"}); res.Answer != "reject" {
+	if res := f.run(turn.Done, Request{Prompt: `ask edit Edit "path=` + path + "\"\nsay $result"}); res.Answer != "reject" {
 		t.Errorf("an edit of the real file was answered %q", res.Answer)
 	}
 }
@@ -150,7 +129,7 @@ func TestOnlyTheUserChoosesAModeThatNeverAsks(t *testing.T) {
 	f := newFixture(t, "option mode yolo ask\nobey", withAgent(func(a *config.Agent) {
 		a.AskingMode, a.SilentModes = "ask", []string{"yolo"}
 	}))
-	res := f.run(Done, Request{Prompt: "say $mode"})
+	res := f.run(turn.Done, Request{Prompt: "say $mode"})
 	if res.Answer != "ask" {
 		t.Errorf("the agent runs in mode %q", res.Answer)
 	}
@@ -159,26 +138,26 @@ func TestOnlyTheUserChoosesAModeThatNeverAsks(t *testing.T) {
 		t.Error("a host chose a mode that never asks")
 	}
 	req.ByUser = true
-	if res := f.run(Done, req); res.Answer != "yolo" {
+	if res := f.run(turn.Done, req); res.Answer != "yolo" {
 		t.Errorf("after the user's choice the agent runs in mode %q", res.Answer)
 	}
 }
 
 func TestAPlanChangesNothing(t *testing.T) {
 	f := newFixture(t, "option mode default plan\nask edit Edit path=a.txt\nsay $result\nput a.txt written")
-	res := f.run(Done, Request{Prompt: "go", Mode: "plan"})
-	followUp := f.run(Done, Request{Session: res.Session, Prompt: "go"})
+	res := f.run(turn.Done, Request{Prompt: "go", Mode: "plan"})
+	followUp := f.run(turn.Done, Request{Session: res.Session, Prompt: "go"})
 	if res.Answer != "reject" || followUp.Answer != "reject" || f.fileA() != "" {
 		t.Errorf("in mode plan the edits were answered %q and %q, and the file is %q", res.Answer, followUp.Answer, f.fileA())
 	}
-	if f.run(Done, Request{Session: res.Session, Prompt: "go", Mode: "default"}); f.fileA() != "written" {
+	if f.run(turn.Done, Request{Session: res.Session, Prompt: "go", Mode: "default"}); f.fileA() != "written" {
 		t.Errorf("after leaving mode plan the file is %q", f.fileA())
 	}
 }
 
 func TestRootsAdmitAnUntitledBufferButNoLooseFile(t *testing.T) {
 	f := newFixture(t, "say hello", func(c *config.Config) { c.Roots = []string{filepath.Join(c.Dirs.Home, "work")} })
-	f.run(Done, Request{Prompt: "go", File: filepath.Join(f.config.Dirs.Cache, "untitled", "Untitled-1")})
+	f.run(turn.Done, Request{Prompt: "go", File: filepath.Join(f.config.Dirs.Cache, "untitled", "Untitled-1")})
 	if _, err := f.pool.Start(Request{Prompt: "go", File: filepath.Join(f.config.Dirs.Home, "notes.txt")}); !errors.Is(err, ErrWorkspace) {
 		t.Errorf("a loose file outside the roots gave %v", err)
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/adapter/internal/workspace"
 	"acpbridge/sandbox"
 )
@@ -60,9 +61,9 @@ func TestAReplacedMountRestartsTheAgent(t *testing.T) {
 				f.put(name, "new")
 			}
 			f.put("work/.gitignore", "node_modules\n")
-			first := f.run(Done, Request{Prompt: "say $session"})
+			first := f.run(turn.Done, Request{Prompt: "say $session"})
 			c.between(f)
-			res := f.run(Done, Request{Session: first.Session, Prompt: c.prompt + "\nsay $session $result", Edits: EditsDiscard})
+			res := f.run(turn.Done, Request{Session: first.Session, Prompt: c.prompt + "\nsay $session $result", Edits: EditsDiscard})
 			if strings.TrimSpace(res.Answer) != first.Answer+" "+c.want || res.View != "contained" || f.fileA() != "new" {
 				t.Errorf("a.txt is %q after %+v", f.fileA(), res)
 			}
@@ -74,10 +75,10 @@ func TestAnAgentIsKeptWhileItsWorldStands(t *testing.T) {
 	needContainer(t)
 	f := newFixture(t, "obey", contained)
 	f.put(".zsh_history", "old")
-	id := f.run(Done, Request{Prompt: "sh mkdir ../.made ../.npm\nsay $turn"}).Session
+	id := f.run(turn.Done, Request{Prompt: "sh mkdir ../.made ../.npm\nsay $turn"}).Session
 	f.replace(".zsh_history", "", "new")
 	f.put("work/a.txt", "saved")
-	if res := f.run(Done, Request{Session: id, Prompt: "say $turn"}); res.Answer != "2" || len(res.Notes) > 0 {
+	if res := f.run(turn.Done, Request{Session: id, Prompt: "say $turn"}); res.Answer != "2" || len(res.Notes) > 0 {
 		t.Errorf("the follow-up gave %+v", res)
 	}
 }
@@ -87,11 +88,11 @@ func TestAProjectReplacedDuringATurnIsReported(t *testing.T) {
 	f := newFixture(t, "obey", contained)
 	f.put("work/a.txt", "old")
 	gate := filepath.Join(t.TempDir(), "gate")
-	turn := f.start(Request{Prompt: "say ready\nwait file " + gate + "\nput " + f.dir + "/b.txt agent", Edits: EditsDiscard})
-	f.until(turn, func(res Result) bool { return res.Answer != "" })
+	running := f.start(Request{Prompt: "say ready\nwait file " + gate + "\nput " + f.dir + "/b.txt agent", Edits: EditsDiscard})
+	f.until(running, func(res turn.Result) bool { return res.Answer != "" })
 	f.replace("work", "a.txt", "new")
 	must(t, os.WriteFile(gate, nil, 0o600))
-	if res := f.until(turn, func(res Result) bool { return res.Status.Ended() }); res.View != "mirror" || !noted(res, "Containment was incomplete") || !noted(res, "b.txt") {
+	if res := f.until(running, func(res turn.Result) bool { return res.Status.Ended() }); res.View != "mirror" || !noted(res, "Containment was incomplete") || !noted(res, "b.txt") {
 		t.Errorf("the turn gave %+v", res)
 	}
 }
@@ -104,9 +105,9 @@ func TestAnUncontainedAgentFollowsItsDirectory(t *testing.T) {
 		t.Run(string(view), func(t *testing.T) {
 			f := newFixture(t, "obey", func(c *config.Config) { c.SetView(view) })
 			f.put("work/a.txt", "text")
-			id := f.run(Done, Request{Prompt: "say hello"}).Session
+			id := f.run(turn.Done, Request{Prompt: "say hello"}).Session
 			between(f)
-			if res := f.run(Done, Request{Session: id, Prompt: "sh cat a.txt\nsay $result"}); res.Answer != "text" || !noted(res, "started again") {
+			if res := f.run(turn.Done, Request{Session: id, Prompt: "sh cat a.txt\nsay $result"}); res.Answer != "text" || !noted(res, "started again") {
 				t.Errorf("the follow-up gave %+v", res)
 			}
 		})
@@ -116,18 +117,18 @@ func TestAnUncontainedAgentFollowsItsDirectory(t *testing.T) {
 func TestChangedSettingsReachTheNextTurn(t *testing.T) {
 	f := newFixture(t, "obey")
 	f.put("work/secret.txt", "key")
-	id := f.run(Done, Request{Prompt: "say hello"}).Session
+	id := f.run(turn.Done, Request{Prompt: "say hello"}).Session
 	f.put("work/.acp-bridge.toml", "[sandbox]\nhidden = [\"secret.txt\"]\n")
-	if res := f.run(Done, Request{Session: id, Prompt: "exists secret.txt\nsay $result"}); res.Answer != "no" || len(res.Changes) > 0 {
+	if res := f.run(turn.Done, Request{Session: id, Prompt: "exists secret.txt\nsay $result"}); res.Answer != "no" || len(res.Changes) > 0 {
 		t.Errorf("with the file hidden, the turn gave %+v", res)
 	}
 	withAgent(func(a *config.Agent) { a.Env = map[string]string{"COLOUR": "red"} })(f.config)
-	if res := f.run(Done, Request{Session: id, Prompt: "say ${env.COLOUR}"}); res.Answer != "red" {
+	if res := f.run(turn.Done, Request{Session: id, Prompt: "say ${env.COLOUR}"}); res.Answer != "red" {
 		t.Errorf("with a new variable, the turn gave %+v", res)
 	}
 	if sandbox.ProbeContainer(t.Context()) == nil {
 		contained(f.config)
-		if res := f.run(Done, Request{Session: id, Prompt: "exists /dev/acp-bridge\nsay $result"}); res.Answer != "yes" || res.View != "contained" {
+		if res := f.run(turn.Done, Request{Session: id, Prompt: "exists /dev/acp-bridge\nsay $result"}); res.Answer != "yes" || res.View != "contained" {
 			t.Errorf("with containment required, the turn gave %+v", res)
 		}
 	}
@@ -138,18 +139,18 @@ func TestTheAgentStartsInAFilledMirror(t *testing.T) {
 		a.Command = append([]string{"sh", "-c", `grep -q unsaved settings && exec "$@"`, "sh"}, a.Command...)
 	}))
 	f.put("work/settings", "saved")
-	f.run(Done, Request{Prompt: "go", Buffers: []workspace.Buffer{{Path: "settings", Text: "unsaved"}}})
+	f.run(turn.Done, Request{Prompt: "go", Buffers: []workspace.Buffer{{Path: "settings", Text: "unsaved"}}})
 }
 
 func TestAPanicAtATurnsEndFreesItsSession(t *testing.T) {
 	f := newFixture(t, "say hello")
 	f.pool = NewPool(Options{Config: f.config, Log: slog.New(brokenLog{slog.DiscardHandler})})
 	defer f.pool.Close()
-	res := f.run(Failed, Request{Prompt: "go"})
+	res := f.run(turn.Failed, Request{Prompt: "go"})
 	if !strings.Contains(res.Error, "a fault in acp-bridge") {
 		t.Errorf("the error is %q", res.Error)
 	}
-	f.run(Failed, Request{Session: res.Session, Prompt: "go"})
+	f.run(turn.Failed, Request{Session: res.Session, Prompt: "go"})
 }
 
 // A brokenLog panics when a turn ends.
@@ -166,8 +167,8 @@ func (brokenLog) Handle(_ context.Context, r slog.Record) error {
 
 func TestASessionFollowsItsProject(t *testing.T) {
 	f := newFixture(t, "obey")
-	id := f.run(Done, Request{Prompt: "put a.txt held", Edits: EditsPropose}).Session
-	dropped := f.run(Done, Request{Prompt: "put b.txt held", Edits: EditsPropose}).Session
+	id := f.run(turn.Done, Request{Prompt: "put a.txt held", Edits: EditsPropose}).Session
+	dropped := f.run(turn.Done, Request{Prompt: "put b.txt held", Edits: EditsPropose}).Session
 	old := f.dir
 	f.dir += "-moved"
 	must(t, os.Rename(old, f.dir))
@@ -181,7 +182,7 @@ func TestASessionFollowsItsProject(t *testing.T) {
 	if _, err := os.Stat(old); err == nil || f.fileA() != "held" {
 		t.Errorf("a.txt is %q, and the old directory gives %v", f.fileA(), err)
 	}
-	if res := f.run(Done, Request{Session: dropped, Prompt: "cat b.txt\nsay $result"}); res.Answer != "held" {
+	if res := f.run(turn.Done, Request{Session: dropped, Prompt: "cat b.txt\nsay $result"}); res.Answer != "held" {
 		t.Errorf("a follow-up in the new place gave %+v", res)
 	}
 }

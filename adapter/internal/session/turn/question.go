@@ -1,9 +1,10 @@
-package session
+package turn
 
 import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,10 +12,15 @@ import (
 	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"acpbridge/adapter/internal/phrase"
 )
 
 // QuestionTimeout is how long a question waits before it is rejected.
 const QuestionTimeout = 10 * time.Minute
+
+// ErrStaleQuestion means that an answer came too late, or names no question.
+var ErrStaleQuestion = errors.New("no such request is waiting")
 
 // A Question is a request for permission, or for information, that waits for an answer.
 type Question struct {
@@ -24,6 +30,16 @@ type Question struct {
 	URL    string `json:"url,omitempty"`    // a page that the agent wants the user to visit
 	// Schema, a flat JSON Schema object, describes the values that the agent asks for.
 	Schema json.RawMessage `json:"schema,omitempty"`
+
+	// Open ends when the question is answered, by anybody, or withdrawn.
+	Open context.Context `json:"-"`
+}
+
+// While returns a context that ends with ctx, or when the question is no longer open.
+func (q *Question) While(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(q.Open, cancel)
+	return ctx, func() { stop(); cancel() }
 }
 
 // An Answer settles a Question.
@@ -36,6 +52,7 @@ type Answer struct {
 type pending struct {
 	Question
 	answer chan Answer // has room for the one answer
+	close  context.CancelFunc
 }
 
 // Respond answers the question with the given id.
@@ -45,9 +62,9 @@ func (t *Turn) Respond(id string, a Answer) error {
 	i := slices.IndexFunc(t.questions, func(q *pending) bool { return q.ID == id })
 	switch {
 	case i < 0 && len(t.questions) > 0:
-		return fmt.Errorf("%w: %q; the one that waits is %q", ErrStaleQuestion, oneLine(id), t.questions[0].ID)
+		return fmt.Errorf("%w: %q; the one that waits is %q", ErrStaleQuestion, phrase.Title(id), t.questions[0].ID)
 	case i < 0:
-		return fmt.Errorf("%w: %q was answered or withdrawn; wait on the session to see where it stands", ErrStaleQuestion, oneLine(id))
+		return fmt.Errorf("%w: %q was answered or withdrawn; wait on the session to see where it stands", ErrStaleQuestion, phrase.Title(id))
 	}
 	q := t.questions[i]
 	if err := q.checkValues(a); err != nil {
@@ -57,7 +74,7 @@ func (t *Turn) Respond(id string, a Answer) error {
 	if a.Allow {
 		verb = "Allowed"
 	}
-	t.settle(q, a, verb+" by "+cmp.Or(a.By, "the caller"))
+	t.closeQuestion(q, a, verb+" by "+cmp.Or(a.By, "the caller"))
 	return nil
 }
 
@@ -76,50 +93,51 @@ func (q *Question) checkValues(a Answer) error {
 	for _, name := range slices.Sorted(maps.Keys(a.Values)) {
 		field := form.Properties[name]
 		if field == nil {
-			return fmt.Errorf("request %s has no field %q; send only those of its schema", q.ID, oneLine(name))
+			return fmt.Errorf("request %s has no field %q; send only those of its schema", q.ID, phrase.Title(name))
 		}
 		if resolved, err := field.Resolve(nil); err == nil {
 			if err := resolved.Validate(a.Values[name]); err != nil {
-				return fmt.Errorf("the value for %q does not fit request %s: %s", oneLine(name), q.ID, oneLine(err.Error()))
+				return fmt.Errorf("the value for %q does not fit request %s: %s", phrase.Title(name), q.ID, phrase.Title(err.Error()))
 			}
 		}
 	}
 	return nil
 }
 
-// settle gives a question its answer, unless it has one. The caller holds t.mu.
-func (t *Turn) settle(q *pending, a Answer, how string) {
+// closeQuestion gives a question its answer, unless it has one. The caller holds t.mu.
+func (t *Turn) closeQuestion(q *pending, a Answer, how string) {
 	i := slices.Index(t.questions, q)
 	if i < 0 {
 		return
 	}
 	t.questions = slices.Delete(t.questions, i, i+1)
+	q.close()
 	q.answer <- a
-	t.remark(fmt.Sprintf("%s: %s (%s)", how, q.Title, q.ID))
+	t.writeNote(fmt.Sprintf("%s: %s (%s)", how, q.Title, q.ID))
 	t.changed.fire()
-	t.asked.fire()
 }
 
-// ask puts a question to whoever watches the turn. Silence is a rejection. It waits on the
+// Ask puts a question to whoever watches the turn. Silence is a rejection. It waits on the
 // request's context, not the turn's: only once that has ended does the agent hear "cancelled".
-func (t *Turn) ask(ctx context.Context, question Question) Answer {
-	if !t.attended {
+func (r *Recorder) Ask(ctx context.Context, question Question) Answer {
+	if !r.attended {
 		reason := "nobody can be asked here"
 		if question.Schema == nil && question.URL == "" {
 			reason += "; see --permissions and allow_commands"
 		}
-		t.decided(question.Title, ruling{reject, reason})
+		r.Decided(question.Title, false, reason)
 		return Answer{}
 	}
 	q := &pending{Question: question, answer: make(chan Answer, 1)}
-	t.mu.Lock()
-	t.questionCount++
-	q.ID = "r" + strconv.Itoa(t.questionCount)
-	t.questions = append(t.questions, q)
-	t.speech.heard = true
-	t.changed.fire()
-	t.asked.fire()
-	t.mu.Unlock()
+	q.Open, q.close = context.WithCancel(context.Background())
+	r.mu.Lock()
+	r.questionCount++
+	q.ID = "r" + strconv.Itoa(r.questionCount)
+	r.questions = append(r.questions, q)
+	r.output.accepted = true
+	r.changed.fire()
+	r.asked.fire()
+	r.mu.Unlock()
 
 	timeout := time.NewTimer(QuestionTimeout)
 	defer timeout.Stop()
@@ -130,24 +148,24 @@ func (t *Turn) ask(ctx context.Context, question Question) Answer {
 	case <-ctx.Done():
 	case <-timeout.C:
 		how = fmt.Sprintf("Rejected, since nobody answered in %.0f minutes", QuestionTimeout.Minutes())
-		t.note(how + ": " + q.Title)
+		r.Note(how + ": " + q.Title)
 	}
-	t.mu.Lock()
-	t.settle(q, Answer{}, how)
-	t.mu.Unlock()
+	r.mu.Lock()
+	r.closeQuestion(q, Answer{}, how)
+	r.mu.Unlock()
 	return <-q.answer
 }
 
-// decided records a request that the bridge settled without asking.
-func (t *Turn) decided(title string, r ruling) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.speech.heard = true
-	if r.decision == allow {
-		t.remark(fmt.Sprintf("Allowed: %s (%s)", title, r.reason))
+// Decided records a request that the bridge settled without asking.
+func (r *Recorder) Decided(title string, allowed bool, reason string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.output.accepted = true
+	if allowed {
+		r.writeNote(fmt.Sprintf("Allowed: %s (%s)", title, reason))
 		return
 	}
-	line := fmt.Sprintf("Rejected: %s (%s)", title, r.reason)
-	t.remark(line)
-	t.addNote(line)
+	line := fmt.Sprintf("Rejected: %s (%s)", title, reason)
+	r.writeNote(line)
+	r.addNote(line)
 }

@@ -1,4 +1,4 @@
-package session
+package turn
 
 import (
 	"bufio"
@@ -16,10 +16,10 @@ import (
 // flushDelay bounds how much of an answer a killed bridge takes with it.
 const flushDelay = 100 * time.Millisecond
 
-// A span is a stretch of the transcript, in bytes.
-type span struct {
-	Offset int64 `json:"offset"`
-	Length int64 `json:"length"`
+// A Span is a stretch of the transcript, in bytes.
+type Span struct {
+	Offset int64
+	Length int64
 }
 
 // A transcript appends to a session's Markdown file. Its turn's lock guards it.
@@ -40,7 +40,7 @@ func openTranscript(path string) (*transcript, error) {
 	}
 	t := &transcript{file: file, out: bufio.NewWriterSize(file, 16<<10), size: size}
 	if size == 0 {
-		t.write(fmt.Sprintf("<!-- acp-bridge transcript, format %d -->", format))
+		t.write("<!-- acp-bridge transcript, format 1 -->")
 	}
 	return t, nil
 }
@@ -64,7 +64,7 @@ func (t *transcript) flush() error { return t.out.Flush() }
 func (t *transcript) close() error { return errors.Join(t.flush(), t.file.Close()) }
 
 // readSpan returns the whole characters that lie within s, and the length of the file.
-func readSpan(path string, s span) (text string, size int64, err error) {
+func readSpan(path string, s Span) (text string, size int64, err error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return "", 0, fmt.Errorf("cannot read the transcript: %w", err)
@@ -84,20 +84,10 @@ func readSpan(path string, s span) (text string, size int64, err error) {
 	return phrase.Prefix(string(data), int(s.Length)), size, nil
 }
 
-// Transcript returns at most limit bytes of a session's transcript from offset, cut at a
-// character boundary, and the offset of the rest: 0 if there is none.
-func (p *Pool) Transcript(id string, offset int64, limit int) (text string, next int64, err error) {
-	// Without roots the record is not needed, so the transcript of a damaged session can be read.
-	if err = p.store.find(id); err == nil && len(p.opts.Config.Roots) > 0 {
-		_, err = p.stored(id)
-	}
-	if err != nil {
-		return "", 0, err
-	}
-	if t := p.liveTurn(id); t != nil {
-		t.flush()
-	}
-	text, size, err := readSpan(p.store.path(id, transcriptFile), span{offset, int64(max(limit, utf8.UTFMax))})
+// ReadTranscript returns at most limit bytes of a transcript from offset, cut at a character
+// boundary, and the offset of the rest: 0 if there is none.
+func ReadTranscript(path string, offset int64, limit int) (text string, next int64, err error) {
+	text, size, err := readSpan(path, Span{offset, int64(max(limit, utf8.UTFMax))})
 	if next = offset + int64(len(text)); err != nil || next >= size {
 		next = 0
 	}

@@ -1,4 +1,5 @@
-package session
+// Package store keeps the records of sessions, and the locks by which bridges share them.
+package store
 
 import (
 	"bytes"
@@ -12,10 +13,11 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"acpbridge/adapter/internal/phrase"
 )
 
 const (
-	format   = 1 // of records and transcripts
 	idLength = 6
 	idDigits = "abcdefghijklmnopqrstuvwxyz0123456789"
 
@@ -26,66 +28,50 @@ const (
 	maxRecords = 64 << 10
 )
 
-// A record is what is stored of a session, beside its transcript and its changes.
-type record struct {
-	Format  int       `json:"format"`
-	ID      string    `json:"id"`
-	Agent   string    `json:"agent"`
-	Dir     string    `json:"dir"`
-	File    string    `json:"file,omitempty"`
-	Title   string    `json:"title"`
-	Updated time.Time `json:"updated"`
+// ErrUnknown means that an id names no session.
+var ErrUnknown = errors.New("unknown session")
 
-	Direct         bool `json:"direct,omitempty"`
-	ReadOnlyShares bool `json:"read_only_shares,omitempty"`
+// A Store is the directory that holds one directory for each session.
+type Store struct{ dir string }
 
-	Conversation string   `json:"conversation,omitempty"` // the agent's own id for the session
-	Deletable    bool     `json:"deletable,omitempty"`    // the agent can delete the conversation
-	Counted      Usage    `json:"counted,omitzero"`       // the conversation's totals, where the agent reports only those
-	Settings     settings `json:"settings,omitzero"`
-	Questions    int      `json:"questions,omitempty"` // asked so far; numbers the next one
+// New touches nothing yet.
+func New(dir string) Store { return Store{dir} }
 
-	// Transcribed is the transcript's length when Last ended. A longer transcript means that
-	// a turn is running, or that its bridge died.
-	Transcribed int64  `json:"transcribed"`
-	Last        Result `json:"last"`   // without its answer
-	Answer      span   `json:"answer"` // where the transcript has that
-	Held        int    `json:"held,omitempty"`
-}
+// Transcript returns the path of a session's transcript.
+func (st Store) Transcript(id string) string { return st.Path(id, transcriptFile) }
 
-// A store is the directory that holds one directory for each session.
-type store struct{ dir string }
-
-func (st store) path(id string, file ...string) string {
+// Path returns a session's directory, or a file in it.
+func (st Store) Path(id string, file ...string) string {
 	return filepath.Join(st.dir, id, filepath.Join(file...))
 }
 
-// create makes the directory of a new session and returns its id.
-func (st store) create() (string, error) {
+// Create makes the directory of a new session and returns its record, which is not yet saved.
+func (st Store) Create() (*Record, error) {
 	err := os.MkdirAll(st.dir, 0o700)
 	for err == nil || errors.Is(err, fs.ErrExist) {
 		id := strings.ToLower(rand.Text()[:idLength])
-		if err = os.Mkdir(st.path(id), 0o700); err == nil {
-			return id, nil
+		if err = os.Mkdir(st.Path(id), 0o700); err == nil {
+			return &Record{Format: format, ID: id}, nil
 		}
 	}
-	return "", fmt.Errorf("cannot store a new session: %w", err)
+	return nil, fmt.Errorf("cannot store a new session: %w", err)
 }
 
-// find returns an error unless id names a stored session. Every id from outside passes here
+// Find returns an error unless id names a stored session. Every id from outside passes here
 // before it becomes part of a path.
-func (st store) find(id string) error {
+func (st Store) Find(id string) error {
 	if validID(id) {
-		if _, err := os.Stat(st.path(id)); err == nil {
+		if _, err := os.Stat(st.Path(id)); err == nil {
 			return nil
 		}
 	}
-	return fmt.Errorf("%w %q: list the sessions to find its id", ErrUnknownSession, oneLine(id))
+	return fmt.Errorf("%w %q: list the sessions to find its id", ErrUnknown, phrase.Title(id))
 }
 
 func validID(id string) bool { return len(id) == idLength && strings.Trim(id, idDigits) == "" }
 
-func (st store) ids() ([]string, error) {
+// IDs lists the sessions.
+func (st Store) IDs() ([]string, error) {
 	entries, err := os.ReadDir(st.dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("cannot list the sessions: %w", err)
@@ -99,14 +85,14 @@ func (st store) ids() ([]string, error) {
 	return ids, nil
 }
 
-// load returns the last whole line of the session's record file.
-func (st store) load(id string) (*record, error) {
-	path := st.path(id, recordFile)
+// Load returns the last whole line of the session's record file.
+func (st Store) Load(id string) (*Record, error) {
+	path := st.Path(id, recordFile)
 	line, err := lastLine(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read session %s: %w", id, err)
 	}
-	var rec record
+	var rec Record
 	err = json.Unmarshal(line, &rec)
 	switch {
 	case rec.Format > format:
@@ -140,13 +126,13 @@ func lastLine(path string) ([]byte, error) {
 	return nil, err
 }
 
-// save appends the record as a line, which is cheaper than replacing the file and leaves the
-// previous line in force if it is cut short. The caller holds the session's claim.
-func (st store) save(rec *record) error {
+// Save appends the record as a line, which is cheaper than replacing the file and leaves the
+// previous line in force if it is cut short. The caller holds the session's lease.
+func (st Store) Save(rec *Record) error {
 	rec.Updated = time.Now().UTC()
 	line, err := json.Marshal(rec)
 	if err == nil {
-		err = appendLine(st.path(rec.ID, recordFile), append(line, '\n'))
+		err = appendLine(st.Path(rec.ID, recordFile), append(line, '\n'))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot store session %s: %w", rec.ID, err)
@@ -173,12 +159,30 @@ func appendLine(path string, line []byte) error {
 	return os.Rename(path+".new", path)
 }
 
-// unfinished reports whether a turn has begun since the record's last one ended, and the
+// Unfinished reports whether a turn has begun since the record's last one ended, and the
 // transcript's length.
-func (st store) unfinished(rec *record) (size int64, ok bool) {
-	info, err := os.Stat(st.path(rec.ID, transcriptFile))
+func (st Store) Unfinished(rec *Record) (size int64, ok bool) {
+	info, err := os.Stat(st.Path(rec.ID, transcriptFile))
 	if err != nil {
 		return 0, false
 	}
 	return info.Size(), info.Size() > rec.Transcribed
 }
+
+// LastUsed returns when a session was last changed, and whether it exists.
+func (st Store) LastUsed(id string) (time.Time, bool) {
+	for _, path := range []string{st.Path(id, recordFile), st.Path(id)} {
+		if info, err := os.Stat(path); err == nil {
+			return info.ModTime(), true
+		}
+	}
+	return time.Time{}, false
+}
+
+// RemoveRecord begins a session's removal: without its record, nobody can run a turn in it.
+func (st Store) RemoveRecord(id string) error {
+	return os.RemoveAll(st.Path(id, recordFile))
+}
+
+// Remove deletes all that is stored of a session.
+func (st Store) Remove(id string) error { return os.RemoveAll(st.Path(id)) }

@@ -1,4 +1,4 @@
-package session
+package permit
 
 import (
 	"cmp"
@@ -18,20 +18,20 @@ import (
 const maxDetail = 64 << 10
 
 // act reduces a tool call to what the policy decides on.
-func (r *run) act(call *acp.ToolCall) act {
+func (s *scope) act(call *acp.ToolCall) act {
 	a := act{kind: call.Kind}
 	if call.Command != "" {
-		a.command = new(r.policy.rules.Line(call.Command))
+		a.command = new(s.policy.Rules.Line(call.Command))
 	} else if call.Kind == acp.ToolExecute {
 		// Gemini gives its command only as the title. A title can get a call denied, but never allowed.
-		if verdict := r.policy.rules.Line(call.Title); verdict.Decision == sandbox.Denied {
+		if verdict := s.policy.Rules.Line(call.Title); verdict.Decision == sandbox.Denied {
 			a.command = &verdict
 		}
 	}
 	for _, path := range call.Paths() {
-		place := r.view.Locate(path)
+		place := s.files.Locate(path)
 		// From an uncontained mirror, the agent's own tools reach the real file by its real path.
-		if place == workspace.Inside && a.edits() && r.view.ToAgent(path) != path {
+		if place == workspace.Inside && a.edits() && s.files.ToAgent(path) != path {
 			place = workspace.Outside
 		}
 		a.places = append(a.places, place)
@@ -49,29 +49,29 @@ func shownCommand(call *acp.ToolCall) string {
 
 // title names a call by what it does. The agent's own title is the last resort, since it may
 // be missing or say something else.
-func (r *run) title(call *acp.ToolCall) string {
+func (s *scope) title(call *acp.ToolCall) string {
 	if command := shownCommand(call); command != "" {
 		// A line break starts another command, so it must not pass for a space.
-		return oneLine("Run: " + strings.ReplaceAll(strings.TrimSpace(r.view.ToUser(command)), "\n", " ↵ "))
+		return phrase.Title("Run: " + strings.ReplaceAll(strings.TrimSpace(s.files.ToUser(command)), "\n", " ↵ "))
 	}
 	verb := map[acp.ToolKind]string{acp.ToolRead: "Read", acp.ToolEdit: "Edit", acp.ToolDelete: "Delete", acp.ToolMove: "Move"}[call.Kind]
-	if paths := r.shortPaths(call); verb != "" && len(paths) > 0 {
-		return oneLine(verb + ": " + strings.Join(paths, ", "))
+	if paths := s.shortPaths(call); verb != "" && len(paths) > 0 {
+		return phrase.Title(verb + ": " + strings.Join(paths, ", "))
 	}
-	return oneLine(r.view.ToUser(cmp.Or(call.Title, call.Name, "Use a tool of kind "+string(call.Kind))))
+	return phrase.Title(s.files.ToUser(cmp.Or(call.Title, call.Name, "Use a tool of kind "+string(call.Kind))))
 }
 
 // detail shows what a call is about: its command and its diffs, else its arguments.
-func (r *run) detail(call *acp.ToolCall) string {
+func (s *scope) detail(call *acp.ToolCall) string {
 	var parts []string
 	if command := shownCommand(call); command != "" {
-		parts = append(parts, r.view.ToUser(command))
+		parts = append(parts, s.files.ToUser(command))
 	}
 	for _, d := range call.Diffs {
-		name := filepath.ToSlash(r.shortPath(d.Path))
+		name := filepath.ToSlash(s.shortPath(d.Path))
 		parts = append(parts, text.Unified(name, name, d.Old, d.New))
 	}
-	detail := cmp.Or(strings.Join(parts, "\n"), r.view.ToUser(string(call.Input)))
+	detail := cmp.Or(strings.Join(parts, "\n"), s.files.ToUser(string(call.Input)))
 	if len(detail) > maxDetail {
 		return phrase.Prefix(detail, maxDetail) + "\n(cut: the rest is not shown)"
 	}
@@ -79,18 +79,18 @@ func (r *run) detail(call *acp.ToolCall) string {
 }
 
 // shortPath gives a path of the agent's as the user would write it.
-func (r *run) shortPath(path string) string {
-	path = r.view.ToUser(path)
-	if rel, ok := paths.Rel(r.view.Dir(), path); ok {
+func (s *scope) shortPath(path string) string {
+	path = s.files.ToUser(path)
+	if rel, ok := paths.Rel(s.files.Dir(), path); ok {
 		return rel
 	}
 	return filepath.Clean(path)
 }
 
-func (r *run) shortPaths(call *acp.ToolCall) []string {
+func (s *scope) shortPaths(call *acp.ToolCall) []string {
 	var paths []string
 	for _, path := range call.Paths() {
-		if path = r.shortPath(path); !slices.Contains(paths, path) {
+		if path = s.shortPath(path); !slices.Contains(paths, path) {
 			paths = append(paths, path)
 		}
 	}
@@ -98,14 +98,14 @@ func (r *run) shortPaths(call *acp.ToolCall) []string {
 }
 
 // grant notes an allowed call, so that the request that carries it out is not asked about again.
-func (r *run) grant(call *acp.ToolCall) {
-	g := &r.grants
+func (s *scope) grant(call *acp.ToolCall) {
+	g := &s.grants
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if command := shownCommand(call); command != "" {
 		g.commands = append(g.commands, command)
 	} else if (act{kind: call.Kind}).edits() {
-		g.files = append(g.files, r.shortPaths(call)...)
+		g.files = append(g.files, s.shortPaths(call)...)
 	}
 }
 

@@ -1,4 +1,4 @@
-package session
+package permit
 
 import (
 	"fmt"
@@ -44,37 +44,38 @@ func (a act) ordinary() bool {
 	return a.command == nil && !slices.ContainsFunc(a.places, func(p workspace.Place) bool { return p != workspace.Inside })
 }
 
-// A policy decides what an agent may do in one turn.
-type policy struct {
-	permissions config.Permissions
-	rules       *sandbox.Rules
-	direct      bool
-	readOnly    bool
+// A Policy decides what an agent may do in one turn.
+type Policy struct {
+	Permissions config.Permissions
+	Rules       *sandbox.Rules
+	Direct      bool
+	ReadOnly    bool
 }
 
-func permitsEdits(p config.Permissions) bool { return p == config.Ask || p == config.ApproveAll }
+// AllowsEdits reports whether the permissions let any edit through.
+func AllowsEdits(p config.Permissions) bool { return p == config.Ask || p == config.ApproveAll }
 
-// keepsEdits reports whether the turn's changes may reach the workspace.
-func (p policy) keepsEdits() bool { return !p.readOnly && permitsEdits(p.permissions) }
+// KeepsEdits reports whether the turn's changes may reach the workspace.
+func (p Policy) KeepsEdits() bool { return !p.ReadOnly && AllowsEdits(p.Permissions) }
 
-func (p policy) String() string { return fmt.Sprintf("permissions = %q", p.permissions) }
+func (p Policy) String() string { return fmt.Sprintf("permissions = %q", p.Permissions) }
 
-func (p policy) decide(a act) ruling {
+func (p Policy) decide(a act) ruling {
 	byPolicy := p.String()
 	switch {
 	case a.command != nil && a.command.Decision == sandbox.Denied:
 		return ruling{reject, a.command.Reason}
 	case slices.Contains(a.places, workspace.Hidden):
 		return ruling{reject, "the file is hidden from agents"}
-	case p.permissions == config.DenyAll:
+	case p.Permissions == config.DenyAll:
 		return ruling{reject, byPolicy}
-	case a.edits() && p.readOnly:
+	case a.edits() && p.ReadOnly:
 		return ruling{reject, "this turn is read-only"}
-	case p.permissions == config.ApproveAll, a.reads() && a.ordinary():
+	case p.Permissions == config.ApproveAll, a.reads() && a.ordinary():
 		return ruling{allow, byPolicy}
-	case p.permissions != config.Ask:
+	case p.Permissions != config.Ask:
 		return ruling{reject, byPolicy}
-	case a.edits() && a.ordinary() && len(a.places) > 0 && !p.direct:
+	case a.edits() && a.ordinary() && len(a.places) > 0 && !p.Direct:
 		return ruling{allow, "an edit in the mirror"}
 	case a.command != nil && a.command.Decision == sandbox.Allowed && !slices.Contains(a.places, workspace.Outside):
 		return ruling{allow, "allow_commands"}

@@ -1,4 +1,4 @@
-package session
+package permit
 
 import (
 	"testing"
@@ -14,13 +14,13 @@ func TestPolicy(t *testing.T) {
 	running := func(kind acp.ToolKind, d sandbox.Decision, places ...workspace.Place) act {
 		return act{kind: kind, places: places, command: &sandbox.Verdict{Decision: d}}
 	}
-	policies := [...]policy{
-		{permissions: config.Ask},
-		{permissions: config.Ask, direct: true},
-		{permissions: config.ApproveAll},
-		{permissions: config.ApproveAll, readOnly: true},
-		{permissions: config.ApproveReads},
-		{permissions: config.DenyAll},
+	policies := [...]Policy{
+		{Permissions: config.Ask},
+		{Permissions: config.Ask, Direct: true},
+		{Permissions: config.ApproveAll},
+		{Permissions: config.ApproveAll, ReadOnly: true},
+		{Permissions: config.ApproveReads},
+		{Permissions: config.DenyAll},
 	}
 	type row = [len(policies)]decision
 	reading := row{allow, allow, allow, allow, allow, reject}

@@ -1,4 +1,4 @@
-package session
+package turn
 
 import (
 	"acpbridge/acp"
@@ -18,8 +18,12 @@ const (
 	Failed     Status = "failed"
 )
 
-// Answering is the Activity of a turn whose agent is in the middle of a message.
-const Answering = "Answering"
+// The values of Result.View.
+const (
+	ContainedView = "contained"
+	MirrorView    = "mirror"
+	DirectView    = "direct"
+)
 
 // Ended reports whether the status is final.
 func (s Status) Ended() bool { return s != Running && s != NeedsInput }
@@ -30,7 +34,7 @@ type Result struct {
 	Agent      string `json:"agent"`
 	Status     Status `json:"status"`
 	StopReason string `json:"stop_reason,omitempty"`
-	View       string `json:"view"` // contained, mirror or direct
+	View       string `json:"view"`
 	// Answer is the agent's last message, up to 1 MiB. If it is cut, it goes on in the
 	// transcript at NextOffset.
 	Answer     string `json:"answer,omitempty"`
@@ -47,6 +51,8 @@ type Result struct {
 	Plan     []PlanStep         `json:"plan,omitempty"`
 	Seconds  float64            `json:"seconds"`
 
+	// Answering is set while the agent is in the middle of a message.
+	Answering bool `json:"-"`
 	// Dir is the workspace, to which the paths of Changes are relative.
 	Dir string `json:"-"`
 	// AnswerOffset is where Answer stands, verbatim, in the transcript.
@@ -66,15 +72,9 @@ type Usage struct {
 	Currency          string  `json:"currency,omitempty"`
 }
 
-func usageOf(u acp.Usage) Usage {
+// UsageOf converts what an agent reports.
+func UsageOf(u acp.Usage) Usage {
 	return Usage{u.Input, u.Output, u.CachedRead, u.CachedWrite, u.Thought, u.Cost, u.Currency}
-}
-
-func (u Usage) forAgent() acp.Usage {
-	return acp.Usage{
-		Input: u.InputTokens, Output: u.OutputTokens, CachedRead: u.CachedReadTokens, CachedWrite: u.CachedWriteTokens,
-		Thought: u.ThoughtTokens, Cost: u.Cost, Currency: u.Currency,
-	}
 }
 
 // A PlanStep is one entry of the agent's plan.

@@ -1,4 +1,4 @@
-package session
+package permit
 
 import (
 	"context"
@@ -14,34 +14,37 @@ import (
 )
 
 // terminals serves terminal/* from the process's own set, so no session reaches another's.
-type terminals struct{ proc *process }
+type terminals struct {
+	gate *Gate
+	set  *sandbox.Terminals
+}
 
 func (t terminals) Create(ctx context.Context, _ string, c acp.TerminalCommand) (string, error) {
-	r := t.proc.current.Load()
-	if r == nil {
+	s := t.gate.current.Load()
+	if s == nil {
 		return "", errNoTurn
 	}
-	r.turn.markHeard()
-	dir, err := r.view.AgentDir(c.Dir)
+	s.asker.MarkAccepted()
+	dir, err := s.files.AgentDir(c.Dir)
 	if err != nil {
 		return "", err
 	}
-	command := sandbox.TerminalCommand{Command: r.view.ToAgent(c.Command), Env: c.Env, Dir: dir, OutputLimit: c.OutputLimit}
+	command := sandbox.TerminalCommand{Command: s.files.ToAgent(c.Command), Env: c.Env, Dir: dir, OutputLimit: c.OutputLimit}
 	for _, arg := range c.Args {
-		command.Args = append(command.Args, r.view.ToAgent(arg))
+		command.Args = append(command.Args, s.files.ToAgent(arg))
 	}
 
 	// An agent need not ask before it makes a terminal, so the policy is applied here too.
 	line := shellLine(c)
-	verdict := r.policy.decide(act{kind: acp.ToolExecute, command: new(r.policy.rules.Terminal(command))})
-	granted := verdict.decision != reject && r.grants.takeCommand(line)
-	if !granted && !r.resolve(ctx, verdict, &acp.ToolCall{Kind: acp.ToolExecute, Command: line}) {
+	verdict := s.policy.decide(act{kind: acp.ToolExecute, command: new(s.policy.Rules.Terminal(command))})
+	granted := verdict.decision != reject && s.grants.takeCommand(line)
+	if !granted && !s.resolve(ctx, verdict, &acp.ToolCall{Kind: acp.ToolExecute, Command: line}) {
 		if verdict.decision == reject {
 			return "", fmt.Errorf("%w: %s", errRejected, verdict.reason)
 		}
 		return "", errRejected
 	}
-	return t.proc.terminals.Create(command)
+	return t.set.Create(command)
 }
 
 // shellLine writes a command as a user would type it, and as the agent would have asked for it.
@@ -62,14 +65,14 @@ func shellLine(c acp.TerminalCommand) string {
 }
 
 func (t terminals) Output(_, id string) (acp.TerminalOutput, error) {
-	out, err := t.proc.terminals.Output(id)
+	out, err := t.set.Output(id)
 	return acp.TerminalOutput{Text: out.Text, Truncated: out.Truncated, Exit: (*acp.Exit)(out.Exit)}, err
 }
 
 func (t terminals) Wait(ctx context.Context, _, id string) (acp.Exit, error) {
-	exit, err := t.proc.terminals.Wait(ctx, id)
+	exit, err := t.set.Wait(ctx, id)
 	return acp.Exit(exit), err
 }
 
-func (t terminals) Kill(_, id string) error    { return t.proc.terminals.Kill(id) }
-func (t terminals) Release(_, id string) error { return t.proc.terminals.Release(id) }
+func (t terminals) Kill(_, id string) error    { return t.set.Kill(id) }
+func (t terminals) Release(_, id string) error { return t.set.Release(id) }

@@ -1,4 +1,4 @@
-package session
+package agent
 
 import (
 	"context"
@@ -12,6 +12,7 @@ import (
 	"acpbridge/acp"
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/phrase"
+	"acpbridge/sandbox"
 )
 
 // A LoginMethod is one way to log in to an agent.
@@ -34,6 +35,9 @@ type LoginOptions struct {
 	Stdout, Stderr io.Writer
 }
 
+// A MethodError means that the options name none of the agent's login methods.
+type MethodError struct{ error }
+
 func loginMethods(agent acp.Agent) []LoginMethod {
 	var methods []LoginMethod
 	for _, m := range agent.AuthMethods {
@@ -42,8 +46,8 @@ func loginMethods(agent acp.Agent) []LoginMethod {
 	return methods
 }
 
-func (p *Pool) loginHint(agent config.Agent) string {
-	hint := fmt.Sprintf("run `%s login %s` in a terminal", p.opts.Program, agent.Name)
+func (l *Launcher) loginHint(agent config.Agent) string {
+	hint := fmt.Sprintf("run `%s login %s` in a terminal", l.opts.Program, agent.Name)
 	if agent.Login != "" {
 		hint += fmt.Sprintf(", or its own `%s`", agent.Login)
 	}
@@ -51,7 +55,7 @@ func (p *Pool) loginHint(agent config.Agent) string {
 }
 
 // Login runs the agent's own login flow, for as long as ctx allows.
-func (p *Pool) Login(ctx context.Context, name string, o LoginOptions) error {
+func (l *Launcher) Login(ctx context.Context, cfg *config.Config, name string, o LoginOptions) error {
 	show := func(text string) {
 		if o.Stderr != nil {
 			fmt.Fprintln(o.Stderr, phrase.Flatten(text))
@@ -65,7 +69,8 @@ func (p *Pool) Login(ctx context.Context, name string, o LoginOptions) error {
 		show("Open " + e.URL)
 		return acp.Reply{Action: acp.Accept}
 	}}
-	return p.withAccount(ctx, name, launch{client: client, stderr: addressLines(show)}, func(proc *process, agent config.Agent) error {
+	how := launch{client: func(*sandbox.Terminals) acp.Client { return client }, stderr: addressLines(show)}
+	return l.withAccount(ctx, cfg, name, how, func(proc *process, agent config.Agent) error {
 		method, err := o.choose(agent, proc.conn.Agent())
 		if err != nil {
 			return err
@@ -96,10 +101,10 @@ func (show addressLines) Write(p []byte) (int, error) {
 }
 
 // Logout has the agent forget its credentials.
-func (p *Pool) Logout(ctx context.Context, name string) error {
-	ctx, cancel := p.startDeadline(ctx)
+func (l *Launcher) Logout(ctx context.Context, cfg *config.Config, name string) error {
+	ctx, cancel := l.startDeadline(ctx)
 	defer cancel()
-	return p.withAccount(ctx, name, launch{}, func(proc *process, agent config.Agent) error {
+	return l.withAccount(ctx, cfg, name, launch{}, func(proc *process, agent config.Agent) error {
 		if err := proc.conn.Logout(ctx); err != nil {
 			return fmt.Errorf("cannot log out of %s: %w", agent.Name, proc.explain(err))
 		}
@@ -107,21 +112,20 @@ func (p *Pool) Logout(ctx context.Context, name string) error {
 	})
 }
 
-func (p *Pool) withAccount(ctx context.Context, name string, l launch, use func(*process, config.Agent) error) error {
-	agent, err := p.config().Agent(name)
-	if err != nil {
+func (l *Launcher) withAccount(ctx context.Context, cfg *config.Config, name string, how launch, use func(*process, config.Agent) error) (err error) {
+	if how.agent, err = cfg.Agent(name); err != nil {
 		return err
 	}
-	if err := p.enter(); err != nil {
+	if err := l.enter(); err != nil {
 		return err
 	}
-	defer p.callers.Done()
-	proc, _, err := p.startAside(ctx, agent, true, l)
+	defer l.callers.Done()
+	proc, err := l.startAside(ctx, cfg, how, true)
 	if err != nil {
 		return err
 	}
 	defer proc.stop()
-	return use(proc, agent)
+	return use(proc, how.agent)
 }
 
 func (o LoginOptions) choose(agent config.Agent, offer acp.Agent) (acp.AuthMethod, error) {
@@ -146,11 +150,11 @@ func (o LoginOptions) choose(agent config.Agent, offer acp.Agent) (acp.AuthMetho
 		}
 		ids = append(ids, m.ID)
 	}
-	err := fmt.Errorf("name one of the login methods of %s with --method: %s", agent.Name, oneLine(strings.Join(ids, ", ")))
+	err := fmt.Errorf("name one of the login methods of %s with --method: %s", agent.Name, phrase.Title(strings.Join(ids, ", ")))
 	if id != "" {
 		err = fmt.Errorf("there is no method %q; %w", id, err)
 	}
-	return acp.AuthMethod{}, requestError{err}
+	return acp.AuthMethod{}, MethodError{err}
 }
 
 // runInTerminal runs the agent's command with the method's arguments. It is not supervised: it

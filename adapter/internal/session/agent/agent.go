@@ -1,0 +1,223 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"sync/atomic"
+
+	"acpbridge/acp"
+	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/phrase"
+)
+
+// An Agent is one session's agent, through as many processes as that takes. Running is safe for
+// concurrent use; the other methods are for whoever holds the session.
+type Agent struct {
+	launcher *Launcher
+	session  string
+	client   ClientFunc
+	exited   func(stderr string)
+	process  atomic.Pointer[process]
+}
+
+// NewAgent starts nothing yet. It calls exited whenever a process of the agent has ended.
+func (l *Launcher) NewAgent(session string, client ClientFunc, exited func(stderr string)) *Agent {
+	return &Agent{launcher: l, session: session, client: client, exited: exited}
+}
+
+// A Request asks the agent for one turn.
+type Request struct {
+	Config   config.Agent
+	Place    Placement
+	Blocks   []acp.Block
+	Settings Settings     // to change
+	Memory   *Memory      // which Prompt keeps up to date
+	Save     func() error // stores Memory before the turn has ended
+	Report   Reporter
+}
+
+// Memory is what a later process needs to go on with the conversation.
+type Memory struct {
+	Conversation string // the agent's own id for it
+	Deletable    bool   // the agent can delete it
+	Counted      acp.Usage
+	Settings     Settings
+}
+
+// A Reporter is told how a turn goes.
+type Reporter interface {
+	Note(notes ...string)
+	SetActivity(activity string)
+	Observe(acp.Event)
+	// Accepted reports whether the agent has said or done anything in the turn.
+	Accepted() bool
+}
+
+// An exchange is one call of Prompt.
+type exchange struct {
+	Request
+	agent  *Agent
+	proc   *process
+	origin origin
+	lost   error // why the origin is replacing
+}
+
+// An origin says where a turn's conversation comes from.
+type origin int
+
+const (
+	continuing origin = iota // it was open already, or is the session's first
+	restored                 // from an earlier process
+	replacing                // it takes the place of one that cannot go on
+)
+
+// Prompt runs one turn. It first starts the agent, unless that is running just as a fresh start
+// would leave it, and restores the conversation.
+func (a *Agent) Prompt(ctx context.Context, req Request) (acp.Outcome, error) {
+	x := &exchange{Request: req, agent: a}
+	warm, err := x.ensureProcess(ctx)
+	if err != nil {
+		return acp.Outcome{}, err
+	}
+	outcome, err := x.promptWithRetry(ctx, warm)
+	if proc := x.proc; proc != nil {
+		proc.endTurn(ctx.Err() != nil)
+	}
+	return outcome, err
+}
+
+// ensureProcess reports whether the process is the one that the agent had.
+func (x *exchange) ensureProcess(ctx context.Context) (warm bool, err error) {
+	if x.proc = x.agent.process.Load(); x.agent.Running() {
+		reason, err := x.staleReason()
+		if err != nil || reason == "" {
+			return true, err
+		}
+		x.Report.Note(x.Config.Name + " was started again, since " + reason + ".")
+	}
+	return false, x.restart(ctx)
+}
+
+// staleReason says why the process is not what a fresh start would give, or nothing if it is.
+func (x *exchange) staleReason() (string, error) {
+	was := x.proc.launch
+	fresh, err := x.agent.launcher.command(launch{agent: x.Config, place: x.Place}, x.proc.env)
+	if err != nil {
+		return "", err
+	}
+	outdated, err := x.proc.snapshot.Outdated(fresh)
+	switch {
+	case err != nil:
+		return "", err
+	case !reflect.DeepEqual(was.agent, x.Config):
+		return "its settings have changed", nil
+	case was.place.Generation != x.Place.Generation || was.place.Dir != x.Place.Dir:
+		return "the project or its mirror had been replaced", nil
+	case len(outdated) > 0:
+		return phrase.Some(outdated, 3) + " had been made, replaced or removed", nil
+	}
+	return "", nil
+}
+
+// restart stops the agent's process, if it has one, and starts another.
+func (x *exchange) restart(ctx context.Context) (err error) {
+	a, l := x.agent, x.agent.launcher
+	a.Stop()
+	x.proc = nil
+	x.Report.SetActivity("Starting " + x.Config.Name)
+	// The session has a slot, so this waits only for a stopped process to exit.
+	select {
+	case l.processes <- struct{}{}:
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	proc, err := l.start(ctx, launch{
+		agent: x.Config, place: x.Place, peer: x.Config.Name + "/" + a.session, client: a.client, gone: func() { <-l.processes },
+	})
+	if err != nil {
+		return err
+	}
+	x.proc = proc
+	a.process.Store(proc)
+	l.tasks.Go(func() {
+		<-proc.conn.Done()
+		a.exited(proc.child.Stderr())
+	})
+	return nil
+}
+
+func (x *exchange) promptWithRetry(ctx context.Context, warm bool) (acp.Outcome, error) {
+	outcome, err := x.prompt(ctx)
+	if ctx.Err() != nil || x.Report.Accepted() {
+		return outcome, err
+	}
+	// The agent gave no sign of having taken the prompt, so it is safe to send it once more.
+	switch {
+	case warm && errors.Is(err, acp.ErrClosed):
+		x.Report.Note(x.Config.Name + " had ended since its last turn, and was started again.")
+	case warm && err == nil && x.proc.state == cancelled:
+		// Some agents answer nothing after a cancel, until their conversation is restored.
+	case x.origin == restored && outcome.Stop == acp.Refusal:
+		x.origin, x.lost = replacing, errors.New("the agent restored the conversation, then refused to go on with it")
+	default:
+		return outcome, err
+	}
+	if err := x.restart(ctx); err != nil {
+		return acp.Outcome{}, err
+	}
+	return x.prompt(ctx)
+}
+
+// prompt sends the prompt to the running process, opening its conversation first if need be.
+func (x *exchange) prompt(ctx context.Context) (acp.Outcome, error) {
+	if err := x.openConversation(ctx); err != nil {
+		return acp.Outcome{}, err
+	}
+	var outcome acp.Outcome
+	err := x.applySettings(ctx)
+	if err == nil {
+		err = x.saveConversation()
+	}
+	if err == nil {
+		x.Report.SetActivity("Waiting for " + x.Config.Name)
+		outcome, err = x.proc.conversation.Prompt(ctx, x.Blocks, x.Report.Observe)
+		x.Memory.Counted = x.proc.conversation.Counted()
+	}
+	switch {
+	case err == nil:
+		return outcome, nil
+	case errors.Is(err, acp.ErrAuthRequired):
+		return outcome, x.proc.startFailure(err)
+	}
+	return outcome, fmt.Errorf("%s: %w", x.Config.Name, x.proc.explain(err))
+}
+
+// Running reports whether the agent has a process that can take a prompt.
+func (a *Agent) Running() bool {
+	proc := a.process.Load()
+	return proc != nil && !proc.ended()
+}
+
+// Replaced lists the paths that were replaced or removed under the agent's process.
+func (a *Agent) Replaced() []string {
+	if proc := a.process.Load(); proc != nil {
+		return proc.replaced()
+	}
+	return nil
+}
+
+// Stop lets the agent save its state and exit, and returns when its whole tree is gone.
+func (a *Agent) Stop() {
+	if proc := a.process.Swap(nil); proc != nil {
+		proc.stop()
+	}
+}
+
+// Kill is like Stop, but ends the tree at once.
+func (a *Agent) Kill() {
+	if proc := a.process.Swap(nil); proc != nil {
+		proc.kill()
+	}
+}

@@ -1,0 +1,83 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"acpbridge/acp"
+	"acpbridge/adapter/internal/phrase"
+)
+
+// openConversation gives a new process the session's conversation, or failing that a new one.
+func (x *exchange) openConversation(ctx context.Context) error {
+	if x.proc.conversation != nil {
+		return nil
+	}
+	if x.Memory.Conversation != "" && x.origin != replacing {
+		if err := x.restore(ctx); err != nil || x.origin == restored {
+			return err
+		}
+	}
+	ctx, cancel := x.agent.launcher.startDeadline(ctx)
+	defer cancel()
+	var err error
+	if x.proc.conversation, err = x.proc.conn.NewSession(ctx, x.sessionOptions()); err != nil {
+		return x.proc.startFailure(err)
+	}
+	// Only now is the old conversation given up: a fault that stops both may pass.
+	if x.origin == replacing {
+		x.Report.Note(fmt.Sprintf("The earlier context was lost, so this turn began a new conversation: %s.", phrase.Title(x.lost.Error())))
+		x.Memory.Conversation, x.Memory.Counted = "", acp.Usage{}
+	}
+	return nil
+}
+
+// restore tries to go on with the stored conversation. If it returns nil without having
+// restored it, the process is fit for a new one.
+func (x *exchange) restore(ctx context.Context) error {
+	proc := x.proc
+	x.Report.SetActivity("Restoring the conversation")
+	deadline, cancel := x.agent.launcher.startDeadline(ctx)
+	defer cancel()
+	var err error
+	proc.conversation, err = proc.conn.RestoreSession(deadline, x.Memory.Conversation, x.sessionOptions())
+	switch {
+	case err == nil:
+		x.origin = restored
+		return nil
+	case ctx.Err() != nil, errors.Is(err, acp.ErrAuthRequired):
+		return proc.startFailure(err)
+	}
+	if x.origin, x.lost = replacing, err; proc.ended() {
+		x.lost = fmt.Errorf("the agent failed to restore it: %w", proc.failure(err))
+	}
+	if can := proc.conn.Agent().Can; !can.Resume && !can.Load {
+		return nil
+	}
+	// A failed restore can leave a process unable to open any conversation.
+	proc.kill()
+	return x.restart(ctx)
+}
+
+// saveConversation stores a new conversation's id before its first prompt, so that it can
+// be restored even if the bridge is killed during that turn.
+func (x *exchange) saveConversation() error {
+	id := x.proc.conversation.ID()
+	if x.Memory.Conversation == id {
+		return nil
+	}
+	x.Memory.Conversation, x.Memory.Deletable = id, x.proc.conn.Agent().Can.Delete
+	if x.Config.CannotAsk != "" {
+		x.Report.Note(x.Config.CannotAsk)
+	}
+	return x.Save()
+}
+
+func (x *exchange) sessionOptions() acp.SessionOptions {
+	opts := acp.SessionOptions{Dir: x.Place.Dir, CumulativeUsage: x.Config.CumulativeUsage, Counted: x.Memory.Counted}
+	for _, s := range x.Config.MCPServers {
+		opts.MCPServers = append(opts.MCPServers, acp.MCPServer{Name: s.Name, Command: s.Command, Env: s.Env, URL: s.URL, Headers: s.Headers})
+	}
+	return opts
+}

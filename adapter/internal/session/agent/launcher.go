@@ -1,0 +1,113 @@
+// Package agent starts agents and keeps their conversations going: containment, restore,
+// settings and login. It knows neither the store nor the workspace.
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"sync"
+
+	"github.com/sourcegraph/conc"
+
+	"acpbridge/adapter/internal/config"
+	"acpbridge/sandbox"
+)
+
+// Errors that callers tell apart.
+var (
+	ErrLogin  = errors.New("needs a login")
+	ErrNested = errors.New("this bridge runs under one of a bridge's agents, so it starts no agent; do the task yourself")
+	ErrClosed = errors.New("the bridge is shutting down")
+)
+
+// Options configure a Launcher.
+type Options struct {
+	Config  *config.Config // for its directories and limits
+	Log     *slog.Logger
+	Version string
+	Program string // the name by which the user runs the bridge
+	Tap     func(peer string, r io.Reader, w io.Writer) (io.Reader, io.Writer)
+}
+
+// A Launcher starts agents, for sessions and outside them. It is safe for concurrent use.
+type Launcher struct {
+	opts        Options
+	nested      func() bool
+	containment func() error
+
+	ctx       context.Context
+	leaving   context.Context // ends at Hurry, or with ctx
+	hurry     context.CancelFunc
+	processes chan struct{} // one token for each session's process, until its tree is gone
+	callers   sync.WaitGroup
+	tasks     conc.WaitGroup
+
+	mu     sync.Mutex
+	probes map[string]*probe
+}
+
+// NewLauncher returns a launcher. Once ctx has ended, its agents have a few seconds to stop.
+func NewLauncher(ctx context.Context, opts Options) *Launcher {
+	l := &Launcher{
+		opts: opts, ctx: ctx, probes: map[string]*probe{},
+		nested:      sync.OnceValue(sandbox.Nested),
+		containment: sync.OnceValue(func() error { return sandbox.ProbeContainer(ctx) }),
+		processes:   make(chan struct{}, opts.Config.MaxAgents),
+	}
+	l.leaving, l.hurry = context.WithCancel(ctx)
+	return l
+}
+
+// Hurry starts the time that agents have to stop.
+func (l *Launcher) Hurry() { l.hurry() }
+
+// Wait returns when all that the launcher started is gone. Its context has ended, and every
+// Agent has been stopped.
+func (l *Launcher) Wait() {
+	l.mu.Lock()
+	l.hurry()
+	l.mu.Unlock()
+	l.callers.Wait()
+	l.tasks.Wait()
+}
+
+// enter makes Wait wait until the caller has called l.callers.Done.
+func (l *Launcher) enter() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.ctx.Err() != nil {
+		return ErrClosed
+	}
+	l.callers.Add(1)
+	return nil
+}
+
+// Nested reports whether this bridge runs under another's agent.
+func (l *Launcher) Nested() bool { return l.nested() }
+
+// Containment returns nil if agents can be contained on this machine, else why not.
+func (l *Launcher) Containment() error { return l.containment() }
+
+// Contains decides whether an agent runs in a container. The direct view is for work that must
+// reach the real repository, wherever its metadata lies, so it is contained only on demand.
+func (l *Launcher) Contains(cfg *config.Config, direct bool) (bool, error) {
+	switch cfg.Contain {
+	case config.ContainOff:
+		return false, nil
+	case config.ContainRequire:
+		if err := l.containment(); err != nil {
+			return false, fmt.Errorf(`contain = "require", but agents cannot be contained: %w`, err)
+		}
+		return true, nil
+	}
+	return !direct && l.containment() == nil, nil
+}
+
+// startDeadline bounds one step of an agent's start.
+func (l *Launcher) startDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
+	timeout := l.opts.Config.StartTimeout
+	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("start_timeout (%v) ran out", timeout))
+}

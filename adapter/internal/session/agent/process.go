@@ -1,0 +1,185 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"acpbridge/acp"
+	"acpbridge/adapter/internal/phrase"
+	"acpbridge/sandbox"
+)
+
+const (
+	closePatience    = time.Second     // for the answer to session/close
+	exitPatience     = time.Second     // for an agent to exit once its output has ended
+	shutdownPatience = 3 * time.Second // for an agent to stop once the pool closes
+	maxStderrLines   = 20
+)
+
+// A conversationState says what a process's conversation needs before its next prompt.
+type conversationState int
+
+const (
+	unconfigured conversationState = iota // the session's settings
+	ready                                 // nothing
+	cancelled                             // perhaps a restore, since its last turn was cancelled
+)
+
+// A process is a running agent, and the connection to it.
+type process struct {
+	launch    launch
+	log       *slog.Logger
+	loginHint string
+	program   string
+	env       []string
+	withheld  []string
+
+	child     *sandbox.Process
+	snapshot  *sandbox.Snapshot
+	terminals *sandbox.Terminals
+	conn      *acp.Conn
+
+	conversation *acp.Session
+	state        conversationState
+
+	cleanUp       sync.Once
+	replacedAtEnd atomic.Pointer[[]string] // what the snapshot said before it was closed
+}
+
+// endTurn leaves the process as the next turn expects it.
+func (proc *process) endTurn(wasCancelled bool) {
+	proc.snapshot.AcceptNewEntries()
+	if wasCancelled {
+		proc.terminals.KillAll()
+	}
+	switch {
+	case proc.state == unconfigured:
+	case wasCancelled:
+		proc.state = cancelled
+	default:
+		proc.state = ready
+	}
+}
+
+// replaced lists what was replaced under the process while it ran.
+func (proc *process) replaced() []string {
+	if paths := proc.replacedAtEnd.Load(); paths != nil {
+		return *paths
+	}
+	return proc.snapshot.Replaced()
+}
+
+// killAtShutdown keeps an agent that will not stop from delaying the bridge's exit.
+func (proc *process) killAtShutdown(pool context.Context) {
+	select {
+	case <-proc.conn.Done():
+		return
+	case <-pool.Done():
+	}
+	select {
+	case <-proc.conn.Done():
+	case <-time.After(shutdownPatience):
+		proc.child.Kill()
+	}
+}
+
+func (proc *process) ended() bool { return proc.conn.Err() != nil }
+
+// stop lets the agent save its state and exit, then ends whatever is left.
+func (proc *process) stop() {
+	if proc.ended() {
+		proc.kill()
+		return
+	}
+	if proc.conversation != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), closePatience)
+		if err := proc.conversation.Close(ctx); err != nil {
+			proc.log.Debug("session/close failed", "error", err)
+		}
+		cancel()
+	}
+	proc.log.Info("agent stopped", "exit", proc.child.Stop())
+	proc.kill()
+}
+
+// kill ends the agent, its commands and its terminals, and returns when all are gone.
+func (proc *process) kill() {
+	proc.cleanUp.Do(func() {
+		if proc.child != nil {
+			proc.child.Kill()
+		}
+		if proc.conn != nil {
+			proc.conn.Close()
+		}
+		if proc.terminals != nil {
+			proc.terminals.Close()
+		}
+		if proc.snapshot != nil {
+			proc.replacedAtEnd.Store(new(proc.snapshot.Replaced()))
+			proc.snapshot.Close()
+		}
+		if proc.launch.gone != nil {
+			proc.launch.gone()
+		}
+	})
+}
+
+// explain adds to a call's error, which may be nil, how the agent ended if it has.
+func (proc *process) explain(err error) error {
+	if err != nil && proc.ended() {
+		return proc.failure(err)
+	}
+	return err
+}
+
+// failure kills the agent, and returns err with what the process has to tell about it.
+func (proc *process) failure(err error) error {
+	// An agent also exits when we hang up on it, and then our reason is the one that counts.
+	hungUp := errors.Is(err, acp.ErrTooLarge) || errors.Is(err, acp.ErrUnresponsive) || errors.Is(err, acp.ErrMalformed)
+	if errors.Is(err, acp.ErrClosed) && !hungUp {
+		select {
+		case <-proc.child.Done():
+			err = exitError{proc.child.Wait()}
+		case <-time.After(exitPatience):
+		}
+	}
+	proc.kill()
+	lines := strings.Split(strings.TrimSpace(proc.child.Stderr()), "\n")
+	if tail := strings.Join(lines[max(0, len(lines)-maxStderrLines):], "\n"); tail != "" {
+		return fmt.Errorf("%w\nIts last output on stderr:\n%s", err, strings.ToValidUTF8(tail, "\uFFFD"))
+	}
+	return err
+}
+
+// startFailure kills an agent that did not get as far as a conversation, and says why.
+func (proc *process) startFailure(err error) error {
+	if errors.Is(err, acp.ErrAuthRequired) {
+		proc.kill()
+		var said string
+		if refusal, ok := errors.AsType[*acp.Error](err); ok && !strings.EqualFold(refusal.Message, "Authentication required") {
+			said = "\nIt said: " + phrase.Title(refusal.Message) // Some agents use the code for other faults.
+		}
+		return fmt.Errorf("%s %w: %s%s%s", proc.launch.agent.Name, ErrLogin, proc.loginHint, said, proc.withheldHint())
+	}
+	return fmt.Errorf("%s did not start: %w%s", proc.launch.agent.Name, proc.failure(err), proc.withheldHint())
+}
+
+func (proc *process) withheldHint() string {
+	if len(proc.withheld) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("\nThese variables look like secrets and were withheld from it: %s. To let one through, list it in pass_env under [agents.%s].",
+		strings.Join(proc.withheld, ", "), proc.launch.agent.Name)
+}
+
+// An exitError is a connection that ended because the agent did.
+type exitError struct{ exit sandbox.Exit }
+
+func (e exitError) Error() string { return "it ended unexpectedly (" + e.exit.String() + ")" }
+func (e exitError) Unwrap() error { return acp.ErrClosed }

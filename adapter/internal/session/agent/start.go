@@ -1,0 +1,182 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"acpbridge/acp"
+	"acpbridge/adapter/internal/config"
+	"acpbridge/sandbox"
+)
+
+// A Placement says where an agent runs.
+type Placement struct {
+	Dir        string // its working directory, as it sees it
+	Root       string // where its terminals start
+	Generation int    // changes when the directories were replaced
+	Contained  bool
+	Mounts     []sandbox.Mount
+}
+
+// A ClientFunc returns what serves the requests of a process with these terminals.
+type ClientFunc func(*sandbox.Terminals) acp.Client
+
+// A launch says how to start an agent.
+type launch struct {
+	agent  config.Agent
+	place  Placement
+	peer   string     // names the process in logs and traces
+	env    []string   // besides the agent's own
+	client ClientFunc // may be nil
+	stderr io.Writer  // also gets the agent's; may be nil
+	gone   func()     // called once the tree has ended, or has failed to start; may be nil
+}
+
+// start runs the agent and initializes it. On success the caller must stop or kill it.
+func (l *Launcher) start(ctx context.Context, how launch) (_ *process, err error) {
+	proc := &process{launch: how, log: l.opts.Log.With("agent", how.peer), loginHint: l.loginHint(how.agent)}
+	defer func() {
+		if err != nil {
+			proc.kill()
+		}
+	}()
+	if err := l.spawn(proc); err != nil {
+		return nil, err
+	}
+	stdout, stdin := proc.child.Stdout, proc.child.Stdin
+	if l.opts.Tap != nil {
+		r, w := l.opts.Tap(how.peer, stdout, stdin)
+		stdout, stdin = tappedReader{r, stdout}, tappedWriter{w, stdin}
+	}
+	var client acp.Client
+	if how.client != nil {
+		client = how.client(proc.terminals)
+	}
+	client.Name, client.Version, client.TerminalAuth = "acp-bridge", l.opts.Version, true
+	client.Unadvertised = !how.agent.ClientFS
+	if client.Noise == nil {
+		client.Noise = func(line string) { proc.log.Debug("agent printed", "line", line) }
+	}
+	ctx, cancel := l.startDeadline(ctx)
+	defer cancel()
+	if proc.conn, err = acp.Connect(ctx, stdout, stdin, client); err != nil {
+		return nil, proc.startFailure(err)
+	}
+	l.tasks.Go(func() { proc.killAtShutdown(l.leaving) })
+	return proc, nil
+}
+
+// spawn creates the process. Nothing else in this package starts one that speaks ACP.
+func (l *Launcher) spawn(proc *process) error {
+	how := proc.launch
+	args, env, withheld, err := environment(how.agent)
+	if err != nil {
+		return err
+	}
+	proc.program, proc.withheld = args[0], withheld
+	proc.env = slices.Concat(env, how.env, []string{"PWD=" + how.place.Dir})
+	command, err := l.command(how, proc.env)
+	if err != nil {
+		return err
+	}
+	command.Args, command.Stderr = args, io.MultiWriter(stderrLog{proc.log}, cmp.Or(how.stderr, io.Discard))
+	if proc.snapshot, err = command.Snapshot(); err == nil {
+		proc.child, err = sandbox.Start(command)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot start %s: %w", how.agent.Name, err)
+	}
+	proc.terminals = sandbox.NewTerminals(sandbox.TerminalOptions{Dir: how.place.Root, Env: proc.env, Container: command.Container})
+	proc.log.Info("agent started", "program", args[0], "pid", proc.child.PID(), "contained", how.place.Contained, "withheld", withheld)
+	return nil
+}
+
+// command says what the agent may see and write.
+func (l *Launcher) command(how launch, env []string) (sandbox.Command, error) {
+	command := sandbox.Command{Dir: how.place.Dir, Env: env}
+	if !how.place.Contained {
+		return command, nil
+	}
+	dirs := l.opts.Config.Dirs
+	covered := []string{dirs.State, dirs.Cache, dirs.Link}
+	for _, dir := range covered {
+		// Only what exists can be covered, and these may come into use while the agent runs.
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return command, fmt.Errorf("cannot contain %s: %w", how.agent.Name, err)
+		}
+	}
+	command.Container = &sandbox.Container{
+		Home: dirs.Home, Mounts: how.place.Mounts, Writable: how.agent.Writable, Readable: how.agent.Readable,
+		Covered: append(covered, dirs.Config),
+	}
+	return command, nil
+}
+
+// startAside starts an agent outside any session, in an empty directory. Only for a login may
+// it open a browser and write wherever it keeps its keys.
+func (l *Launcher) startAside(ctx context.Context, cfg *config.Config, how launch, login bool) (proc *process, err error) {
+	if l.nested() {
+		return nil, ErrNested
+	}
+	// Always the same directory, since agents keep a history for each one that they see.
+	dir := filepath.Join(l.opts.Config.Dirs.Cache, "empty")
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	how.peer, how.place = how.agent.Name, Placement{Dir: dir, Root: dir, Mounts: []sandbox.Mount{{Source: dir, Target: dir}}}
+	if !login {
+		how.env = []string{"BROWSER=false"}
+		if how.place.Contained, err = l.Contains(cfg, false); err != nil {
+			return nil, err
+		}
+	}
+	return l.start(ctx, how)
+}
+
+// environment returns the agent's command line, its environment, and the names withheld from that.
+func environment(agent config.Agent) (args, env, withheld []string, err error) {
+	args, path, err := agent.Locate()
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	env, withheld = sandbox.FilterEnv(os.Environ(), agent.PassEnv)
+	if len(path) > 0 {
+		env = append(env, "PATH="+strings.Join(append(path, os.Getenv("PATH")), string(os.PathListSeparator)))
+	}
+	return args, append(env, pairs(agent.Env)...), withheld, nil
+}
+
+func pairs(env map[string]string) []string {
+	var entries []string
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		entries = append(entries, name+"="+env[name])
+	}
+	return entries
+}
+
+type tappedReader struct {
+	io.Reader
+	io.Closer
+}
+
+type tappedWriter struct {
+	io.Writer
+	io.Closer
+}
+
+type stderrLog struct{ log *slog.Logger }
+
+func (w stderrLog) Write(data []byte) (int, error) {
+	if w.log.Enabled(context.Background(), slog.LevelDebug) {
+		w.log.Debug("agent's stderr", "text", string(data))
+	}
+	return len(data), nil
+}

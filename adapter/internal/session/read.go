@@ -1,0 +1,148 @@
+package session
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"slices"
+	"time"
+
+	"acpbridge/adapter/internal/session/store"
+	"acpbridge/adapter/internal/session/turn"
+	"acpbridge/adapter/internal/workspace"
+)
+
+// A Summary describes a stored session.
+type Summary struct {
+	ID      string      `json:"session"`
+	Agent   string      `json:"agent"`
+	Dir     string      `json:"cwd"`
+	Title   string      `json:"title"`
+	Status  turn.Status `json:"status"`
+	Held    int         `json:"held,omitempty"` // files
+	Updated time.Time   `json:"updated"`
+}
+
+// List returns the sessions of all bridges that lie within the roots, newest first, and a warning for each damaged one.
+func (p *Pool) List() (sessions []Summary, warnings []string) {
+	<-p.collected
+	ids, err := p.store.IDs()
+	if err != nil {
+		return nil, []string{err.Error()}
+	}
+	for _, id := range ids {
+		rec, err := p.store.Load(id)
+		switch {
+		case errors.Is(err, fs.ErrNotExist): // It is being made, or deleted.
+		case err != nil:
+			warnings = append(warnings, err.Error())
+		case checkRoots(p.opts.Config, rec.Dir, rec.File) == nil:
+			sessions = append(sessions, Summary{rec.ID, rec.Agent, rec.Dir, rec.Title, p.status(rec), rec.Held, rec.Updated})
+		}
+	}
+	slices.SortFunc(sessions, func(a, b Summary) int { return b.Updated.Compare(a.Updated) })
+	return sessions, warnings
+}
+
+// status says where a stored session stands, whichever bridge runs it.
+func (p *Pool) status(rec *store.Record) turn.Status {
+	switch t := p.live.turn(rec.ID); {
+	case t != nil:
+		return t.Result().Status
+	case p.ended(rec):
+		return turn.Status(rec.Last.Status)
+	case p.store.Lease(rec.ID).Taken():
+		return turn.Running
+	}
+	return turn.Failed
+}
+
+// ended reports whether the record has the end of the session's last turn.
+func (p *Pool) ended(rec *store.Record) bool {
+	_, unfinished := p.store.Unfinished(rec)
+	return !unfinished && turn.Status(rec.Last.Status).Ended()
+}
+
+// load returns the record of a session that lies within the roots.
+func (p *Pool) load(id string) (*store.Record, error) {
+	if err := p.store.Find(id); err != nil {
+		return nil, err
+	}
+	rec, err := p.store.Load(id)
+	if err != nil {
+		return nil, err
+	}
+	return rec, checkRoots(p.opts.Config, rec.Dir, rec.File)
+}
+
+// loadEnded returns the record of a session in which no turn runs. It takes the lease only if
+// work was left unfinished, to tell a live bridge's from a dead one's, which it recovers.
+func (p *Pool) loadEnded(id string) (*store.Record, error) {
+	<-p.collected
+	rec, err := p.load(id)
+	if err != nil || p.ended(rec) && !workspace.Interrupted(p.store.Path(id)) {
+		return rec, err
+	}
+	p.recovery <- struct{}{}
+	defer func() { <-p.recovery }()
+	leaseErr := p.withChanges(p.ctx, id, nil)
+	if rec, err = p.load(id); err == nil && errors.Is(leaseErr, ErrBusy) && p.ended(rec) {
+		return rec, nil // Somebody is applying its changes.
+	}
+	return rec, cmp.Or(leaseErr, err)
+}
+
+// Turn returns the session's running turn, or else its last one, even from an earlier bridge.
+func (p *Pool) Turn(id string) (*turn.Turn, error) {
+	if t := p.live.turn(id); t != nil {
+		return t.Turn, nil
+	}
+	rec, err := p.loadEnded(id)
+	if t := p.live.turn(id); t != nil {
+		return t.Turn, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return turn.Stored(resultOf(rec), p.store.Transcript(id), turn.Span(rec.Answer)), nil
+}
+
+// Diff returns a session's held changes, or else those last applied, as a unified diff and as a
+// list. If there are neither, the list tells what became of the last ones.
+func (p *Pool) Diff(id string) (diff string, report workspace.Report, err error) {
+	rec, err := p.loadEnded(id)
+	if err != nil {
+		return "", report, err
+	}
+	ws, err := p.openStored(rec)
+	if err != nil {
+		return "", report, err
+	}
+	defer ws.Close()
+	diff, report, err = ws.Diff()
+	last := workspace.Report{Changes: rec.Last.Changes}
+	switch {
+	case report.Has(workspace.Held, workspace.Conflict):
+	case diff == "", last.Has(workspace.Applied, workspace.Unconfirmed):
+		report = last // It also knows which edits the editor did not confirm.
+	default:
+		report.Notes = []string{"The last turn left no changes. These are an earlier turn's, which undo would take back."}
+	}
+	return diff, report, err
+}
+
+// Transcript returns at most limit bytes of a session's transcript from offset, cut at a
+// character boundary, and the offset of the rest: 0 if there is none.
+func (p *Pool) Transcript(id string, offset int64, limit int) (text string, next int64, err error) {
+	// Without roots the record is not needed, so the transcript of a damaged session can be read.
+	if err = p.store.Find(id); err == nil && len(p.opts.Config.Roots) > 0 {
+		_, err = p.load(id)
+	}
+	if err != nil {
+		return "", 0, err
+	}
+	if t := p.live.turn(id); t != nil {
+		t.Flush()
+	}
+	return turn.ReadTranscript(p.store.Transcript(id), offset, limit)
+}

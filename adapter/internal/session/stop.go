@@ -1,0 +1,128 @@
+package session
+
+import (
+	"context"
+	"time"
+)
+
+// End stops the session's turn and ends its process. A later turn restores the conversation.
+func (p *Pool) End(ctx context.Context, id string) error {
+	if err := p.store.Find(id); err != nil {
+		return err
+	}
+	if t := p.live.turn(id); t != nil {
+		t.Cancel()
+		if err := await(ctx, t.Done()); err != nil {
+			return err
+		}
+	}
+	stopping, here := p.live.stop(id)
+	switch {
+	case !here:
+		running := p.store.ProcessLock(id)
+		defer p.live.unlock(running)
+		return take(running, id, closeItThere)
+	case stopping == nil:
+		return nil
+	}
+	return await(ctx, stopping)
+}
+
+// stop ends the agent of a session that is not leased. It returns a channel that is closed when
+// that is done, or nil, and whether the table has the session at all.
+func (t *table) stop(id string) (stopping <-chan struct{}, found bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s := t.sessions[id]
+	if s == nil {
+		return nil, false
+	}
+	t.stopLocked(s)
+	return s.stopping, true
+}
+
+// agentExited frees the slot of an agent that ends between turns.
+func (t *table) agentExited(s *session, stderr string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if s.state == idle && !s.worker.agent.Running() {
+		t.log.Warn("an idle agent ended; the next prompt starts it again", "session", s.id, "stderr", stderr)
+		t.stopLocked(s)
+	}
+}
+
+// startIdleTimer starts the time after which the session's agent is stopped. The caller holds t.mu.
+func (t *table) startIdleTimer(s *session) {
+	timeout := t.config.IdleTimeout
+	s.idleSince = time.Now()
+	if s.idleTimer != nil {
+		s.idleTimer.Reset(timeout)
+		return
+	}
+	s.idleTimer = time.AfterFunc(timeout, func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if t.ctx.Err() == nil && time.Since(s.idleSince) >= timeout {
+			t.stopLocked(s)
+		}
+	})
+}
+
+// stopLocked ends a session's worker in the background, and then forgets the session. It leaves
+// a leased session alone.
+func (t *table) stopLocked(s *session) {
+	if s.isLeased() || t.sessions[s.id] != s {
+		return
+	}
+	s.state = stopped
+	if s.idleTimer != nil {
+		s.idleTimer.Stop()
+	}
+	if t.stopWorkerLocked(s); s.stopping == nil {
+		t.unlock(s.processLock)
+		delete(t.sessions, s.id)
+	}
+}
+
+// stopWorker ends a leased session's worker in the background.
+func (t *table) stopWorker(s *session) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.stopWorkerLocked(s)
+}
+
+func (t *table) stopWorkerLocked(s *session) {
+	w, earlier := s.worker, s.stopping
+	if w == nil {
+		return
+	}
+	done := make(chan struct{})
+	s.worker, s.stopping = nil, done
+	t.tasks.Go(func() {
+		defer close(done)
+		if earlier != nil {
+			<-earlier
+		}
+		if err := w.stop(); err != nil {
+			t.log.Warn("cannot free a mirror", "session", s.id, "error", err)
+		}
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if s.stopping == done {
+			s.stopping = nil
+		}
+		if s.state == stopped {
+			t.stopLocked(s)
+		}
+	})
+}
+
+// awaitStopped returns once the session's previous worker is gone.
+func (t *table) awaitStopped(s *session) {
+	t.mu.Lock()
+	stopping := s.stopping
+	t.mu.Unlock()
+	if stopping != nil {
+		<-stopping
+	}
+}
