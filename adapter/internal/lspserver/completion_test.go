@@ -1,6 +1,7 @@
 package lspserver
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -27,18 +28,18 @@ func TestEditWaitsForTheCompletionToClose(t *testing.T) {
 func TestEditWaitsForAGuessedCompletionInNeovimWithoutThePlugin(t *testing.T) {
 	const lineAbove = "zero\n" + original
 	for name, closeMenu := range map[string]func(*fake){
-		"a space":      func(e *fake) { e.insertAfter("a.txt", "three fo", " ") },
-		"a new line":   func(e *fake) { e.insertAfter("a.txt", "three fo", "\n") },
-		"another line": func(e *fake) { e.insertAfter("a.txt", "five", "s") },
+		"a space":      func(e *fake) { e.insertAfter("three fo", " ") },
+		"a new line":   func(e *fake) { e.insertAfter("three fo", "\n") },
+		"another line": func(e *fake) { e.insertAfter("five", "s") },
 		"a save":       func(e *fake) { e.save("a.txt") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			inBubble(t, []string{neovim}, func(t *testing.T, e *fake) {
-				e.insertAfter("a.txt", "three", " F")
+				e.insertAfter("three", " F")
 				e.typeOver("a.txt", "F", "")
-				e.insertAfter("a.txt", "three ", "f")
+				e.insertAfter("three ", "f")
 				same(t, "an edit below", e.edit("a.txt", original+"six\n").State, workspace.Applied)
-				e.insertAfter("a.txt", "three f", "o")
+				e.insertAfter("three f", "o")
 				same(t, "an edit above", e.edit("a.txt", lineAbove), held(reasonCompleting))
 				closeMenu(e)
 				same(t, "state afterwards", e.edit("a.txt", lineAbove).State, workspace.Applied)
@@ -47,9 +48,9 @@ func TestEditWaitsForAGuessedCompletionInNeovimWithoutThePlugin(t *testing.T) {
 	}
 }
 
-func (e *fake) insertAfter(name, part, s string) {
+func (e *fake) insertAfter(part, s string) {
 	e.do(func() {
-		d := e.documents[e.uri(name)]
+		d := e.documents[e.uri("a.txt")]
 		at := strings.Index(d.text, part) + len(part)
 		e.splice(d, at, at, s)
 	})
@@ -73,7 +74,7 @@ func TestEditWaitsForHelixsPreviewToEnd(t *testing.T) {
 		var turn conc.WaitGroup
 		turn.Go(func() { same(t, "state", e.edit("a.txt", edited).State, workspace.Applied) })
 		time.Sleep(time.Minute)
-		e.insertAfter("a.txt", "three", "fold")
+		e.insertAfter("three", "fold")
 		turn.Wait()
 		same(t, "buffer", e.text("a.txt"), strings.Replace(edited, "three", "threefold", 1))
 	})
@@ -81,13 +82,13 @@ func TestEditWaitsForHelixsPreviewToEnd(t *testing.T) {
 
 func TestEditsThatACompletionRemovedAreMadeAgain(t *testing.T) {
 	inBubble(t, []string{helix}, func(t *testing.T, e *fake) {
-		e.insertAfter("a.txt", "three", "f")
+		e.insertAfter("three", "f")
 		e.edit("a.txt", edited)
-		e.insertAfter("a.txt", "threef", "o")
+		e.insertAfter("threef", "o")
 		e.shared.Edit(t.Context(), workspace.Edit{Path: e.path("a.txt"), Base: edited, Result: strings.Replace(edited, "six", "SIX", 1)})
 		e.preview()
 		e.goBackTo(original)
-		e.insertAfter("a.txt", "three", "fold")
+		e.insertAfter("three", "fold")
 		same(t, "buffer", e.textAtRest(), strings.NewReplacer("three", "threefold", "six", "SIX").Replace(edited))
 	})
 }
@@ -99,14 +100,14 @@ func TestUndoIsNotTakenForACompletion(t *testing.T) {
 	}{
 		"alone":        {func(*fake) {}, original},
 		"then redo":    {func(e *fake) { e.goBackTo(edited) }, edited},
-		"then typing":  {func(e *fake) { e.insertAfter("a.txt", "five\n", "x") }, original + "x"},
-		"then a paste": {func(e *fake) { time.Sleep(time.Second / 4); e.insertAfter("a.txt", "five\n", "xyz") }, original + "xyz"},
+		"then typing":  {func(e *fake) { e.insertAfter("five\n", "x") }, original + "x"},
+		"then a paste": {func(e *fake) { time.Sleep(time.Second / 4); e.insertAfter("five\n", "xyz") }, original + "xyz"},
 		"then a completion": {func(e *fake) {
 			time.Sleep(time.Second)
-			e.insertAfter("a.txt", "five\n", "x")
+			e.insertAfter("five\n", "x")
 			e.preview()
 			e.goBackTo(original)
-			e.insertAfter("a.txt", "five\n", "xyz")
+			e.insertAfter("five\n", "xyz")
 		}, original + "xyz"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -136,7 +137,7 @@ func TestRemovedEditIsOfferedIfItCannotJustBeMadeAgain(t *testing.T) {
 					e.preview()
 				}
 				e.goBackTo(original)
-				e.insertAfter("a.txt", c.line, "item")
+				e.insertAfter(c.line, "item")
 				same(t, "buffer", e.textAtRest(), strings.Replace(original, c.line, c.line+"item", 1))
 				e.expect("acp: a completion removed the edit to a.txt")
 				e.await("the warning", func() bool { return len(e.diagnostics[e.uri("a.txt")]) == 1 })
@@ -146,8 +147,8 @@ func TestRemovedEditIsOfferedIfItCannotJustBeMadeAgain(t *testing.T) {
 
 				e.do(func() {
 					d, _, edits := e.readEdit(wireValue(object{"edit": actions[0]["edit"]}))
-					for i := len(edits) - 1; i >= 0; i-- {
-						e.splice(d, e.offset(d.text, edits[i].Range.Start), e.offset(d.text, edits[i].Range.End), edits[i].NewText)
+					for _, edit := range slices.Backward(edits) {
+						e.splice(d, e.offset(d.text, edit.Range.Start), e.offset(d.text, edit.Range.End), edit.NewText)
 					}
 				})
 				e.sync()

@@ -39,7 +39,7 @@ func (s *server) publish() {
 		}
 	}
 	for id, b := range s.buffers {
-		diagnostics := append(wanted[id], b.takenBackNotice()...)
+		diagnostics := slices.Concat(wanted[id], b.takenBackNotice())
 		for _, f := range b.findings {
 			diagnostics = append(diagnostics, diagnostic{f, "review"})
 		}

@@ -25,12 +25,9 @@ func menuWorld(t *testing.T) *harness.World {
 	return w
 }
 
-func menuText(typed string, edited bool) string {
-	text := strings.Replace(menuSource, "\n\n", "\n"+typed+"\n", 1)
-	if edited {
-		text = strings.Replace(text, "// top", menuAdded, 1)
-	}
-	return text
+// menuText returns the file with the user's line and the agent's edit.
+func menuText(typed string) string {
+	return strings.NewReplacer("\n\n", "\n"+typed+"\n", "// top", menuAdded).Replace(menuSource)
 }
 
 // startMenuTurn starts a turn over MCP, whose edit comes over the link once the gate menuFile is open.
@@ -73,7 +70,7 @@ func TestNeovimCompletionMenu(t *testing.T) {
 	e.openMenu()
 	e.awaitRefusal()
 	e.press("C-n", "C-y")
-	editorHas(t, w, e.text, "both texts", menuText("mine := fooTwo", true))
+	editorHas(t, w, e.text, "both texts", menuText("mine := fooTwo"))
 	menuExpect(t, result(), "applied")
 }
 
@@ -87,11 +84,11 @@ func TestNeovimSnippetPlaceholder(t *testing.T) {
 	e.sees("SELECT")
 	e.awaitRefusal()
 	e.press("one")
-	editorHas(t, w, e.text, "the edit, inside the snippet", menuText("call(one, second)", true))
+	editorHas(t, w, e.text, "the edit, inside the snippet", menuText("call(one, second)"))
 	e.press("Tab")
 	e.sees("SELECT")
 	e.press("two")
-	editorHas(t, w, e.text, "both texts", menuText("call(one, two)", true))
+	editorHas(t, w, e.text, "both texts", menuText("call(one, two)"))
 }
 
 func TestNeovimCompletionMenuWithoutThePlugin(t *testing.T) {
@@ -107,7 +104,7 @@ func TestNeovimCompletionMenuWithoutThePlugin(t *testing.T) {
 	w.Model.Open(menuFile)
 	e.nvim.awaitMessage("waits for the completion")
 	e.press("C-n", "C-y", "Enter", "next")
-	editorHas(t, w, e.text, "both texts", menuText("mine := fooTwo\nnext", true))
+	editorHas(t, w, e.text, "both texts", menuText("mine := fooTwo\nnext"))
 }
 
 // The link waits 40 s for a pause.
@@ -147,7 +144,7 @@ func TestHelixCompletionMenu(t *testing.T) {
 	e.press("C-n", "Enter")
 	e.sees("./dir/chosen.txt")
 	e.leaveInsert()
-	editorHas(t, w, e.text, "both texts", menuText("./dir/chosen.txt", true))
+	editorHas(t, w, e.text, "both texts", menuText("./dir/chosen.txt"))
 
 	e.undo()
 	e.press("g", "g", "O", "mine")
@@ -167,7 +164,7 @@ func TestHelixCompletionPreview(t *testing.T) {
 	e.press("Enter")
 	menuExpect(t, result(), "applied")
 	e.leaveInsert()
-	editorHas(t, w, e.text, "both texts", menuText("./dir/chosen.txt", true))
+	editorHas(t, w, e.text, "both texts", menuText("./dir/chosen.txt"))
 }
 
 func TestHelixCompletionWithoutPreview(t *testing.T) {
@@ -178,5 +175,5 @@ func TestHelixCompletionWithoutPreview(t *testing.T) {
 	e.sees("a completion removed")
 	e.leaveInsert()
 	e.act("Put back the removed edit")
-	editorHas(t, w, e.text, "both texts", menuText("./dir/chosen.txt", true))
+	editorHas(t, w, e.text, "both texts", menuText("./dir/chosen.txt"))
 }
