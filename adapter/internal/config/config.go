@@ -11,6 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"acpbridge/sandbox"
 )
 
 // Config is the whole configuration. It is read-only once it is in use.
@@ -126,7 +128,7 @@ func (c *Config) AddRoot(dir string) error {
 	if info, err := os.Stat(abs); err != nil || !info.IsDir() {
 		return fmt.Errorf("%s is not a directory", abs)
 	}
-	resolved, err := filepath.EvalSymlinks(abs)
+	resolved, err := sandbox.RealPath(abs)
 	if err != nil {
 		return err
 	}
