@@ -1,80 +1,76 @@
 package text
 
 import (
-	"iter"
+	"cmp"
 	"slices"
 )
 
-// betweenAnchors yields the stretches that are left when the lines that occur
-// once in a and once in b are paired, as many of them as can be in order.
-func betweenAnchors(a, b []symbol) iter.Seq[block] {
-	return func(yield func(block) bool) {
-		inA, inB := uniquePairs(a, b)
-		rest := block{0, len(a), 0, len(b)}
-		for n := range longestIncreasing(inA) {
-			i, j := int(inA[n]), int(inB[n])
-			if !yield(block{i + 1, rest.A1, j + 1, rest.B1}) {
-				return
-			}
-			rest.A1, rest.B1 = i, j
-		}
-		yield(rest)
+// maxAnchors is about how many lines are tried as anchors. Longer texts are sampled.
+const maxAnchors = 1 << 14
+
+// An anchor pairs a line that occurs once in a and once in b.
+type anchor struct{ a, b int32 }
+
+// betweenAnchors returns the stretches that are left when as many anchors as can be in order are paired.
+func betweenAnchors(a, b []symbol) (gaps []block) {
+	rest := block{0, len(a), 0, len(b)}
+	for _, p := range longestChain(findAnchors(a, b)) {
+		gaps = append(gaps, block{rest.A0, int(p.a), rest.B0, int(p.b)})
+		rest.A0, rest.B0 = int(p.a)+1, int(p.b)+1
 	}
+	return append(gaps, rest)
 }
 
-// uniquePairs returns the places of the symbols that occur once in a and once in b, in the order of b.
-func uniquePairs(a, b []symbol) (inA, inB []int32) {
-	const repeated = -1
-	place := make([]int32, slices.Max(a)+1) // in a, plus one
-	for i, s := range a {
-		if place[s] == 0 {
-			place[s] = int32(i + 1)
+// findAnchors returns anchors in the order of b.
+func findAnchors(a, b []symbol) (anchors []anchor) {
+	stride := uint32(1 + len(a)/maxAnchors)
+	inA, inB := uniquePlaces(a, stride), uniquePlaces(b, stride)
+	for s, j := range inB {
+		if i, found := inA[s]; found && i != repeated && j != repeated {
+			anchors = append(anchors, anchor{i, j})
+		}
+	}
+	slices.SortFunc(anchors, func(p, q anchor) int { return cmp.Compare(p.b, q.b) })
+	return anchors
+}
+
+const repeated = -1
+
+// uniquePlaces maps about one symbol in every stride to its place, or to repeated.
+func uniquePlaces(symbols []symbol, stride uint32) map[symbol]int32 {
+	places := map[symbol]int32{}
+	for i, s := range symbols {
+		// Scrambled, or a file of records could have the same field at every stride.
+		if (uint32(s)*0x9e3779b1>>8)%stride != 0 {
+			continue
+		}
+		if _, seen := places[s]; seen {
+			places[s] = repeated
 		} else {
-			place[s] = repeated
+			places[s] = int32(i)
 		}
 	}
-	seen, pairs := make([]bool, len(place)), 0
-	for _, s := range b {
-		switch {
-		case place[s] == repeated:
-		case seen[s]:
-			place[s] = repeated
-			pairs--
-		default:
-			seen[s] = true
-			pairs++
-		}
-	}
-	inA, inB = make([]int32, 0, pairs), make([]int32, 0, pairs)
-	for j, s := range b {
-		if place[s] != repeated {
-			inA, inB = append(inA, place[s]-1), append(inB, int32(j))
-		}
-	}
-	return inA, inB
+	return places
 }
 
-// longestIncreasing yields the indexes of a longest increasing subsequence, from last to first.
-func longestIncreasing(values []int32) iter.Seq[int] {
-	return func(yield func(int) bool) {
-		var lowestEnds []int32               // of a subsequence of each length
-		before := make([]int32, len(values)) // how many values can precede each
-		for i, v := range values {
-			n, _ := slices.BinarySearch(lowestEnds, v)
-			if before[i] = int32(n); n == len(lowestEnds) {
-				lowestEnds = append(lowestEnds, v)
-			}
-			lowestEnds[n] = v
+// longestChain returns as many of the anchors as are also in the order of a.
+func longestChain(anchors []anchor) []anchor {
+	var lowestEnds []int32              // of a chain of each length
+	before := make([]int, len(anchors)) // how many anchors can precede each
+	for i, p := range anchors {
+		before[i], _ = slices.BinarySearch(lowestEnds, p.a)
+		if before[i] == len(lowestEnds) {
+			lowestEnds = append(lowestEnds, p.a)
 		}
-		wanted := int32(len(lowestEnds) - 1)
-		for i, n := range slices.Backward(before) {
-			if n != wanted {
-				continue
-			}
-			if !yield(i) {
-				return
-			}
+		lowestEnds[before[i]] = p.a
+	}
+	chain := make([]anchor, len(lowestEnds))
+	wanted := len(chain) - 1
+	for i, p := range slices.Backward(anchors) {
+		if before[i] == wanted {
+			chain[wanted] = p
 			wanted--
 		}
 	}
+	return chain
 }

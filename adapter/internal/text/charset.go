@@ -54,9 +54,8 @@ func CheckBuffer(base, current, result string) error {
 		}
 	}
 	if utf8.ValidString(current) {
-		c := compare(base, result)
-		for _, h := range c.blocks {
-			if !utf8.ValidString(c.a.span(h.A0, h.A1)) || !utf8.ValidString(c.b.span(h.B0, h.B1)) {
+		for removed, added := range replacements(base, result) {
+			if !utf8.ValidString(removed) || !utf8.ValidString(added) {
 				return ErrNotForBuffer
 			}
 		}
@@ -159,10 +158,9 @@ func addsUTF8(base, result string) bool {
 // dropsBytes reports whether a changed line, or a word of one, comes back without
 // its bytes that are not UTF-8, or with "?" for them. Some decoders do that.
 func dropsBytes(base, result string) bool {
-	c := compare(base, result)
-	for _, h := range c.blocks {
+	for before, after := range replacements(base, result) {
 		damaged := map[string]bool{}
-		removed := linesAndFields(c.a.span(h.A0, h.A1))
+		removed := linesAndFields(before)
 		for _, s := range removed {
 			if !utf8.ValidString(s) {
 				damaged[strings.ToValidUTF8(s, "")] = true
@@ -174,7 +172,7 @@ func dropsBytes(base, result string) bool {
 		for _, s := range removed {
 			delete(damaged, s)
 		}
-		for _, s := range linesAndFields(c.b.span(h.B0, h.B1)) {
+		for _, s := range linesAndFields(after) {
 			if s != "" && damaged[s] {
 				return true
 			}

@@ -9,26 +9,49 @@ import (
 // A block says that the lines a[A0:A1] become b[B0:B1].
 type block struct{ A0, A1, B0, B1 int }
 
-// A comparison holds the part of two texts in which they differ.
+// A comparison is the diff of one excerpt of two texts.
 type comparison struct {
-	a, b    index
-	skipped int     // lines before that part
-	blocks  []block // they count lines from the start of that part
+	a, b         index
+	lineA, lineB int     // where it starts in the whole texts
+	blocks       []block // they count lines from there
 }
 
-func compare(a, b string) comparison {
-	head, tail := sharedEnds(a, b)
-	c := comparison{a: newIndex(a[head : len(a)-tail]), b: newIndex(b[head : len(b)-tail])}
-	c.skipped = strings.Count(a[:head], "\n")
-	c.blocks = diff(c.a.lines(), c.b.lines())
-	return c
+// compare yields the comparisons that make up the diff of a and b.
+func compare(a, b string) iter.Seq[comparison] {
+	return func(yield func(comparison) bool) {
+		at, lineA, lineB := 0, 0, 0
+		for _, e := range excerpts(a, b) {
+			same := strings.Count(a[at:e.start], "\n")
+			c := comparison{a: newIndex(e.texts[0]), b: newIndex(e.texts[1]), lineA: lineA + same, lineB: lineB + same}
+			if c.blocks = diff(c.a.lines(), c.b.lines()); !yield(c) {
+				return
+			}
+			at, lineA, lineB = e.end(), c.lineA+c.a.len(), c.lineB+c.b.len()
+		}
+	}
+}
+
+// replacements yields the removed and the added lines of each block in the diff of a and b.
+func replacements(a, b string) iter.Seq2[string, string] {
+	return func(yield func(removed, added string) bool) {
+		for c := range compare(a, b) {
+			for _, h := range c.blocks {
+				if !yield(c.a.span(h.A0, h.A1), c.b.span(h.B0, h.B1)) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Stat counts the lines that are added and removed between a and b.
 func Stat(a, b string) (added, removed int) {
-	for _, h := range compare(a, b).blocks {
-		added += h.B1 - h.B0
-		removed += h.A1 - h.A0
+	for _, e := range excerpts(a, b) {
+		s := align(newIndex(e.texts[0]).lines(), newIndex(e.texts[1]).lines()).addFirst
+		for h := range unpaired(s, s) {
+			added += h.B1 - h.B0
+			removed += h.A1 - h.A0
+		}
 	}
 	return added, removed
 }
@@ -40,7 +63,16 @@ func diff(a, b sequence) []block { return align(a, b).blocks() }
 // added. The others pair up in order.
 type script struct{ removed, added []bool }
 
-func (s script) blocks() []block { return slices.Collect(unpaired(s, s)) }
+func (s script) blocks() []block { return collect(unpaired(s, s)) }
+
+// collect counts the blocks first, since growing a long list would allocate five times its size.
+func collect(blocks iter.Seq[block]) []block {
+	n := 0
+	for range blocks {
+		n++
+	}
+	return slices.AppendSeq(make([]block, 0, n), blocks)
+}
 
 // unpaired yields the stretches between the pairs of lines that both scripts have.
 func unpaired(s, t script) iter.Seq[block] {
@@ -80,9 +112,12 @@ type alignment struct {
 // be added or removed. Past that its scripts are right, but may not be the shortest.
 func align(a, b sequence) alignment {
 	symbolsA, symbolsB := symbolize(a, b)
-	found := search(symbolsA.shared, symbolsB.shared)
-	widen := func(s script) script { return script{symbolsA.widen(s.removed), symbolsB.widen(s.added)} }
-	al := alignment{a, b, widen(found.removeFirst), widen(found.addFirst)}
+	found := search(symbolsA, symbolsB)
+	al := alignment{a, b, found.removeFirst, found.addFirst}
+	for _, s := range []script{al.removeFirst, al.addFirst} {
+		symbolsA.widen(s.removed)
+		symbolsB.widen(s.added)
+	}
 	// A search that was not exact can stop short of the extremes.
 	slideUp(a, al.removeFirst.removed)
 	slideDown(b, al.removeFirst.added)
@@ -92,7 +127,7 @@ func align(a, b sequence) alignment {
 }
 
 // zones returns the changes, each widened by all the lines that could as well be part of it.
-func (al alignment) zones() []block { return slices.Collect(unpaired(al.removeFirst, al.addFirst)) }
+func (al alignment) zones() []block { return collect(unpaired(al.removeFirst, al.addFirst)) }
 
 // blocks returns the changes as a reader would expect them: long lines are kept
 // before short ones, and among repeated lines a change stands as low as it can,

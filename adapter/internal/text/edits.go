@@ -20,15 +20,21 @@ func Edits(before, after string, encoding Encoding) []Edit {
 	if a, b := bare(before), bare(after); before[len(a):] == after[len(b):] {
 		before, after = a, b
 	}
-	c := compare(before, after)
 	var edits []Edit
+	for c := range compare(before, after) {
+		edits = c.appendEdits(edits, encoding)
+	}
+	return edits
+}
+
+func (c comparison) appendEdits(edits []Edit, encoding Encoding) []Edit {
 	for _, changed := range c.blocks {
 		for _, h := range lineByLine(changed) {
 			removed, added := c.a.span(h.A0, h.A1), c.b.span(h.B0, h.B1)
 			if removed == added {
 				continue
 			}
-			edit := trimmed(Position{c.skipped + h.A0, 0}, removed, added, encoding)
+			edit := trimmed(Position{c.lineA + h.A0, 0}, removed, added, encoding)
 			if n := len(edits) - 1; n >= 0 && edits[n].Range.End == edit.Range.Start {
 				edits[n].Range.End = edit.Range.End
 				edits[n].Text += edit.Text

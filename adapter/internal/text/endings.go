@@ -37,8 +37,8 @@ func lacksFinalNewline(s string) bool {
 	return withoutBOM(s) != "" && !strings.HasSuffix(s, "\n")
 }
 
-// sameStyle reports whether a and b agree on the BOM, and have one line ending throughout.
-func sameStyle(a, b string) bool {
+// sameEndings reports whether a and b have one line ending throughout.
+func sameEndings(a, b string) bool {
 	crlf := strings.Count(a, "\r\n") + strings.Count(b, "\r\n")
-	return bomOf(a) == bomOf(b) && (crlf == 0 || crlf == strings.Count(a, "\n")+strings.Count(b, "\n"))
+	return crlf == 0 || crlf == strings.Count(a, "\n")+strings.Count(b, "\n")
 }

@@ -35,10 +35,16 @@ func sequenceOf(lines []string) sequence {
 	return sequence{len(lines), func(i int) string { return lines[i] }}
 }
 
-func (s sequence) slice(from, to int) []string {
-	lines := make([]string, to-from)
+type lineRange struct{ from, to int }
+
+func (s sequence) part(r lineRange) sequence {
+	return sequence{r.to - r.from, func(i int) string { return s.at(r.from + i) }}
+}
+
+func (s sequence) list() []string {
+	lines := make([]string, s.len)
 	for i := range lines {
-		lines[i] = s.at(from + i)
+		lines[i] = s.at(i)
 	}
 	return lines
 }
@@ -72,62 +78,13 @@ func (x index) bareLines() sequence {
 	return sequence{x.len(), func(i int) string { return bare(x.span(i, i+1)) }}
 }
 
-// margin is how many unchanged lines sharedEnds leaves around the changes, to
-// show as context and for a change among repeated lines to move into.
-const margin = 100
-
-// sharedEnds returns how many bytes of whole lines, at the start and at the end
-// of all the texts, are too far from any difference to need comparing.
-func sharedEnds(first string, others ...string) (head, tail int) {
-	head, tail = len(first), len(first)
-	shortest := len(first)
-	for _, s := range others {
-		head, shortest = commonPrefix(first[:head], s), min(shortest, len(s))
-		tail = commonSuffix(first[len(first)-tail:], s)
-	}
-	end := first[len(first)-min(tail, shortest-head):]
-	for range margin + 1 {
-		head = max(0, strings.LastIndexByte(first[:head], '\n'))
-		_, end, _ = strings.Cut(end, "\n")
-	}
-	if head > 0 {
+// commonEnds counts the elements that two lists of these lengths both start with, and both end with.
+func commonEnds(lenA, lenB int, equal func(i, j int) bool) (head, tail int) {
+	n := min(lenA, lenB)
+	for head < n && equal(head, head) {
 		head++
 	}
-	return head, len(end)
-}
-
-// compareBlock is how many bytes are compared at once, which is far quicker than one by one.
-const compareBlock = 256
-
-func commonPrefix(a, b string) (n int) {
-	limit := min(len(a), len(b))
-	for n+compareBlock <= limit && a[n:n+compareBlock] == b[n:n+compareBlock] {
-		n += compareBlock
-	}
-	for n < limit && a[n] == b[n] {
-		n++
-	}
-	return n
-}
-
-func commonSuffix(a, b string) int {
-	i, j := len(a), len(b)
-	for min(i, j) >= compareBlock && a[i-compareBlock:i] == b[j-compareBlock:j] {
-		i, j = i-compareBlock, j-compareBlock
-	}
-	for min(i, j) > 0 && a[i-1] == b[j-1] {
-		i, j = i-1, j-1
-	}
-	return len(a) - i
-}
-
-// commonEnds counts the elements that a and b both start with, and both end with.
-func commonEnds[T comparable](a, b []T) (head, tail int) {
-	n := min(len(a), len(b))
-	for head < n && a[head] == b[head] {
-		head++
-	}
-	for tail < n-head && a[len(a)-1-tail] == b[len(b)-1-tail] {
+	for tail < n-head && equal(lenA-1-tail, lenB-1-tail) {
 		tail++
 	}
 	return head, tail

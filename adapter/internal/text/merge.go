@@ -27,14 +27,14 @@ func Merge(base, current, result string) (merged string, conflicts int) {
 
 func mergeLines(base, current, result string) (merged string, conflicts int) {
 	// Editors show an empty file as one empty line.
-	if base == "" && Same(current, "") || current == base && sameStyle(base, result) {
+	if base == "" && Same(current, "") || current == base && bomOf(base) == bomOf(result) && sameEndings(base, result) {
 		return result, 0
 	}
 	m := merger{ending: Ending(current)}
 	if !strings.Contains(current, "\n") {
 		m.ending = Ending(result)
 	}
-	m.out.Grow(len(current) + max(0, len(result)-len(base)) + mergeSlack)
+	m.out.Grow(mergedSize(base, current, result, m.ending))
 	m.out.WriteString(bomOf(current))
 	m.merge(withoutBOM(base), withoutBOM(current), withoutBOM(result))
 
@@ -49,8 +49,15 @@ func mergeLines(base, current, result string) (merged string, conflicts int) {
 	return merged, m.conflicts
 }
 
-// mergeSlack is room for a few conflicts, so that they do not make a large text be copied again.
-const mergeSlack = 1024
+// mergedSize guesses generously, since a large text that outgrows its room is copied again.
+func mergedSize(base, current, result, ending string) int {
+	const forConflicts = 1024
+	gained := len(result) - len(base)
+	if ending == "\r\n" {
+		gained += strings.Count(result, "\n") - strings.Count(result, "\r\n")
+	}
+	return len(current) + max(0, gained) + forConflicts
+}
 
 // HasMarkers reports whether s holds a conflict as Merge writes it.
 func HasMarkers(s string) bool {
@@ -66,59 +73,78 @@ func HasMarkers(s string) bool {
 type merger struct {
 	out       strings.Builder
 	ending    string
-	yours     index
-	done      int // how many lines of yours are dealt with
+	yours     index // of the excerpt that is being merged
+	done      int   // how many lines of yours are dealt with
 	conflicts int
 }
 
-func (m *merger) merge(baseText, current, result string) {
-	head, tail := sharedEnds(baseText, current, result)
-	middle := func(s string) index { return newIndex(s[head : len(s)-tail]) }
-	m.yours = middle(current)
-	base, yours, agent := middle(baseText).bareLines(), m.yours.bareLines(), middle(result).bareLines()
+func (m *merger) merge(base, current, result string) {
+	at := 0
+	for _, e := range excerpts(current, base, result) {
+		m.copy(current[at:e.start])
+		m.mergeExcerpt(e.texts[1], e.texts[0], e.texts[2])
+		at = e.end()
+	}
+	m.copy(current[at:])
+}
 
-	m.copy(current[:head])
+func (m *merger) mergeExcerpt(baseText, current, result string) {
+	if result == baseText {
+		m.copy(current)
+		return
+	}
+	m.yours, m.done = newIndex(current), 0
+	base, yours, agent := newIndex(baseText).bareLines(), m.yours.bareLines(), newIndex(result).bareLines()
 	var yourZones []block
 	if current != baseText {
 		yourZones = align(base, yours).zones()
 	}
 	for r := range regions(base, yourZones, align(base, agent).zones()) {
-		if !r.byAgent {
-			continue
-		}
-		yourLines, agentLines := yours.slice(r.yours.from, r.yours.to), agent.slice(r.agent.from, r.agent.to)
-		merged, ok := agentLines, true
-		if r.byYou {
-			merged, ok = reconcile(base.slice(r.base.from, r.base.to), yourLines, agentLines)
-		}
-		if ok {
-			m.replace(r.yours.from, yourLines, merged)
-		} else {
-			m.conflict(r.yours.from, yourLines, agentLines)
+		switch {
+		case r.byYou && r.byAgent:
+			m.mergeRegion(r.yours.from, base.part(r.base), yours.part(r.yours), agent.part(r.agent))
+		case r.byAgent:
+			m.replace(r.yours.from, yours.part(r.yours), agent.part(r.agent))
 		}
 	}
 	m.keep(yours.len)
-	m.copy(current[len(current)-tail:])
 }
 
-// replace writes merged for the lines of yours that begin at start. Those that stay keep their bytes.
-func (m *merger) replace(start int, yours, merged []string) {
-	for _, h := range diff(sequenceOf(yours), sequenceOf(merged)) {
-		m.keep(start + h.A0)
-		m.add(merged[h.B0:h.B1]...)
-		m.done = start + h.A1
+// maxReconciled is the most lines that a region may have to be merged, if both sides changed it.
+const maxReconciled = 250_000
+
+// mergeRegion merges a region that both sides changed. Its lines of yours begin at start.
+func (m *merger) mergeRegion(start int, base, yours, agent sequence) {
+	head, tail := commonEnds(yours.len, agent.len, func(i, j int) bool { return yours.at(i) == agent.at(j) })
+	if head == max(yours.len, agent.len) {
+		return
 	}
-}
-
-func (m *merger) conflict(start int, yours, agent []string) {
-	head, tail := commonEnds(yours, agent)
+	if max(base.len, yours.len, agent.len) <= maxReconciled {
+		if merged, ok := reconcile(base.list(), yours.list(), agent.list()); ok {
+			m.replace(start, yours, sequenceOf(merged))
+			return
+		}
+	}
 	m.keep(start + head)
 	m.add(markYours)
-	m.keep(start + len(yours) - tail)
+	m.keep(start + yours.len - tail)
 	m.add(markSplit)
-	m.add(agent[head : len(agent)-tail]...)
+	m.addAll(agent.part(lineRange{head, agent.len - tail}))
 	m.add(markAgent)
 	m.conflicts++
+}
+
+// replace writes merged for the lines of yours that begin at start. Those that stay keep their endings.
+func (m *merger) replace(start int, yours, merged sequence) {
+	blocks := []block{{0, yours.len, 0, merged.len}}
+	if !sameEndings(m.yours.span(start, start+yours.len), m.ending) {
+		blocks = diff(yours, merged)
+	}
+	for _, h := range blocks {
+		m.keep(start + h.A0)
+		m.addAll(merged.part(lineRange{h.B0, h.B1}))
+		m.done = start + h.A1
+	}
 }
 
 // keep copies the lines of yours up to end.
@@ -135,13 +161,17 @@ func (m *merger) copy(lines string) {
 	}
 }
 
-func (m *merger) add(lines ...string) {
-	for _, line := range lines {
-		m.out.WriteString(line)
-		if strings.HasSuffix(line, "\r") { // or it would be taken for part of the ending
-			m.out.WriteString("\r\n")
-		} else {
-			m.out.WriteString(m.ending)
-		}
+func (m *merger) addAll(lines sequence) {
+	for i := range lines.len {
+		m.add(lines.at(i))
+	}
+}
+
+func (m *merger) add(line string) {
+	m.out.WriteString(line)
+	if strings.HasSuffix(line, "\r") { // or it would be taken for part of the ending
+		m.out.WriteString("\r\n")
+	} else {
+		m.out.WriteString(m.ending)
 	}
 }

@@ -2,11 +2,8 @@ package text
 
 import "slices"
 
-// reconcile merges a region that both sides changed, or reports that they conflict.
+// reconcile merges a region that both sides changed in different ways, or reports that they conflict.
 func reconcile(base, yours, agent []string) ([]string, bool) {
-	if slices.Equal(yours, agent) {
-		return yours, true
-	}
 	y, a := newRevision(base, yours), newRevision(base, agent)
 	between := newRevision(yours, agent).edits
 	switch {

@@ -2,8 +2,6 @@ package text
 
 import "iter"
 
-type lineRange struct{ from, to int }
-
 // A region is the same stretch in all three texts of a merge.
 type region struct {
 	base, yours, agent lineRange

@@ -17,29 +17,34 @@ type extremes struct {
 }
 
 // search finds the scripts from a to b. If they are too far apart to do so
-// exactly, it takes the shorter of two guesses: one is good at many small
-// changes, the other at large ones.
-func search(a, b []symbol) extremes {
-	whole := block{0, len(a), 0, len(b)}
-	stepwise := newSearcher(a, b)
-	if stepwise.finish(whole) {
-		return stepwise.extremes
+// exactly, it takes the shorter of two guesses: going step by step is good at
+// many small changes, and going by anchors at large ones.
+func search(a, b symbols) extremes {
+	s := &searcher{a: a.shared, b: b.shared}
+	whole := block{0, len(s.a), 0, len(s.b)}
+	s.extremes = blankExtremes(a, b)
+	if s.finish(whole) {
+		return s.extremes
 	}
-	stepwise.approximate(whole)
+	s.approximate(whole)
+	stepwise, gaps := s.extremes, betweenAnchors(s.a, s.b)
+	if len(gaps) == 1 {
+		return stepwise
+	}
+	s.extremes = blankExtremes(a, b)
+	for _, gap := range gaps {
+		if !s.finish(gap) {
+			s.approximate(gap)
+		}
+		if s.edits >= stepwise.edits {
+			return stepwise
+		}
+	}
+	return s.extremes
+}
 
-	anchored := newSearcher(a, b)
-	for gap := range betweenAnchors(a, b) {
-		if gap == whole {
-			return stepwise.extremes
-		}
-		if !anchored.finish(gap) {
-			anchored.approximate(gap)
-		}
-	}
-	if anchored.edits < stepwise.edits {
-		return anchored.extremes
-	}
-	return stepwise.extremes
+func blankExtremes(a, b symbols) extremes {
+	return extremes{removeFirst: script{a.newMarks(), b.newMarks()}, addFirst: script{a.newMarks(), b.newMarks()}}
 }
 
 // A searcher runs Myers's algorithm on stretches of a and b, and marks what it finds.
@@ -50,11 +55,6 @@ type searcher struct {
 	// furthest has a row for each number of edits d, with the greatest x that
 	// they reach on the diagonals -d, -d+2, ..., d.
 	furthest []int32
-}
-
-func newSearcher(a, b []symbol) *searcher {
-	blank := func() script { return script{make([]bool, len(a)), make([]bool, len(b))} }
-	return &searcher{extremes: extremes{removeFirst: blank(), addFirst: blank()}, a: a, b: b}
 }
 
 // finish marks the shortest scripts for a stretch, unless they have over exactEdits.
@@ -69,7 +69,7 @@ func (s *searcher) finish(in block) bool {
 // approximate marks scripts for a stretch of any size. It looks some edits
 // ahead, goes half the way to the furthest point, and looks again from there.
 func (s *searcher) approximate(in block) {
-	head, tail := commonEnds(s.a[in.A0:in.A1], s.b[in.B0:in.B1])
+	head, tail := commonEnds(in.A1-in.A0, in.B1-in.B0, func(x, y int) bool { return s.a[in.A0+x] == s.b[in.B0+y] })
 	in = block{in.A0 + head, in.A1 - tail, in.B0 + head, in.B1 - tail}
 	lookahead := min(exactEdits, max(minLookahead, searchSteps/(len(s.a)+len(s.b))))
 	for {
@@ -93,7 +93,10 @@ func (s *searcher) explore(in block, limit int) (edits int, done bool) {
 	s.furthest = s.furthest[:0]
 	for d := 0; d <= limit; d++ {
 		start := len(s.furthest)
-		s.furthest = slices.Grow(s.furthest, d+1)[:start+d+1]
+		if start+d+1 > cap(s.furthest) {
+			s.furthest = slices.Grow(s.furthest, 3*start+d+1)
+		}
+		s.furthest = s.furthest[:start+d+1]
 		previous, row := s.furthest[start-d:start], s.furthest[start:]
 		for i := range row {
 			x, k := 0, 2*i-d

@@ -1,6 +1,9 @@
 package text
 
-import "hash/maphash"
+import (
+	"hash/maphash"
+	"slices"
+)
 
 // A symbol stands for the text of a line. It is the number of the first line of a with that text.
 type symbol = int32
@@ -38,16 +41,18 @@ func symbolize(a, b sequence) (symbols, symbols) {
 	return ofA, ofB
 }
 
-// widen turns marks for the shared lines into marks for all lines.
-func (s symbols) widen(marked []bool) []bool {
-	all := make([]bool, len(s.isShared))
-	for i, isShared := range s.isShared {
-		all[i] = !isShared || marked[0]
+// newMarks returns marks for the shared lines, with room for the others.
+func (s symbols) newMarks() []bool { return make([]bool, len(s.isShared)) }
+
+// widen moves the marks of the shared lines to their places among all lines, and marks the others.
+func (s symbols) widen(marked []bool) {
+	n := len(s.shared)
+	for i, isShared := range slices.Backward(s.isShared) {
 		if isShared {
-			marked = marked[1:]
+			n--
 		}
+		marked[i] = !isShared || marked[n]
 	}
-	return all
 }
 
 // A lineTable is a hash table of lines. It takes 6 bytes for a line, where a map takes about 40.

@@ -1,14 +1,20 @@
 package text
 
+import "slices"
+
 // TakesBack reports whether result, taken as a change from later, removes or alters
 // a line that later added to earlier, or writes at a place where it deleted some.
 func TakesBack(earlier, later, result string) bool {
 	if earlier == later {
 		return false
 	}
-	earlier, later, result = withoutBOM(earlier), withoutBOM(later), withoutBOM(result)
-	head, tail := sharedEnds(earlier, later, result)
-	lines := func(s string) sequence { return newIndex(s[head : len(s)-tail]).bareLines() }
+	return slices.ContainsFunc(excerpts(withoutBOM(earlier), withoutBOM(later), withoutBOM(result)), func(e excerpt) bool {
+		return takesBack(e.texts[0], e.texts[1], e.texts[2])
+	})
+}
+
+func takesBack(earlier, later, result string) bool {
+	lines := func(s string) sequence { return newIndex(s).bareLines() }
 	between := lines(later)
 	since, made := diff(lines(earlier), between), diff(between, lines(result))
 	for len(since) > 0 && len(made) > 0 {

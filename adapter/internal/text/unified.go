@@ -14,11 +14,13 @@ func Unified(oldName, newName, a, b string) string {
 	if a == b {
 		return ""
 	}
-	c := compare(a, b)
 	var out strings.Builder
 	fmt.Fprintf(&out, "--- %s\n+++ %s\n", oldName, newName)
-	for blocks := range c.sections() {
-		c.writeSection(&out, blocks)
+	for c := range compare(a, b) {
+		out.Grow(c.unifiedSize())
+		for blocks := range c.sections() {
+			c.writeSection(&out, blocks)
+		}
 	}
 	return out.String()
 }
@@ -46,10 +48,23 @@ func (c comparison) withContext(section []block) block {
 	return block{first.A0 - lead, last.A1 + trail, first.B0 - lead, last.B1 + trail}
 }
 
+// unifiedSize returns about how many bytes the sections take, so that a long diff is not copied as it grows.
+func (c comparison) unifiedSize() (size int) {
+	const header = 40
+	for section := range c.sections() {
+		shown := c.withContext(section)
+		size += header + len(c.a.span(shown.A0, shown.A1)) + shown.A1 - shown.A0
+		for _, h := range section {
+			size += len(c.b.span(h.B0, h.B1)) + h.B1 - h.B0
+		}
+	}
+	return size
+}
+
 func (c comparison) writeSection(out *strings.Builder, section []block) {
 	shown := c.withContext(section)
 	fmt.Fprintf(out, "@@ -%s +%s @@\n",
-		lineSpan(c.skipped+shown.A0, c.skipped+shown.A1), lineSpan(c.skipped+shown.B0, c.skipped+shown.B1))
+		lineSpan(c.lineA+shown.A0, c.lineA+shown.A1), lineSpan(c.lineB+shown.B0, c.lineB+shown.B1))
 	at := shown.A0
 	for _, h := range section {
 		writeMarked(out, ' ', c.a.span(at, h.A0))
