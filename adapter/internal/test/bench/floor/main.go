@@ -5,6 +5,7 @@
 //	say N      send N chunks
 //	stream     send a chunk every millisecond until the next message
 //	edit PATH  add a line to a file
+//	copy A B   give the file B the text of A, an absolute path
 package main
 
 import (
@@ -100,6 +101,13 @@ func follow(prompt, cwd string, in *bufio.Reader, out *bufio.Writer) error {
 			return err
 		}
 		return os.WriteFile(path, fmt.Appendf(text, "// line %d\n", len(text)), 0o644)
+	case "copy":
+		from, to, _ := strings.Cut(argument, " ")
+		text, err := os.ReadFile(from)
+		if err != nil {
+			return err
+		}
+		return os.WriteFile(filepath.Join(cwd, to), text, 0o644)
 	case "stream":
 		interrupted := make(chan error, 1)
 		go func() { _, err := in.Peek(1); interrupted <- err }()
