@@ -197,8 +197,11 @@ func (w *Workspace) commit(p *plan) (failed *step) {
 				continue
 			}
 			dir := path.Dir(p.files.name(s.Path))
-			if s.before.Type == disk.None {
-				p.respell(dir, emptied)
+			if s.before.Type == disk.None && len(emptied) > 0 {
+				if err := disk.Respell(p.files.root, dir, func(old string) bool { return emptied[old] }); err != nil {
+					s.set(Held, "cannot write it: "+cause(err).Error())
+					return s
+				}
 			}
 			p.write(s)
 			if s.State == Held || s.State == Conflict && !p.markers && !p.finishing {
@@ -215,20 +218,6 @@ func (w *Workspace) commit(p *plan) (failed *step) {
 		}
 	}
 	return nil
-}
-
-// respell renames dir and its parents where the disk, which ignores case, has
-// them under another spelling that files have just been moved out of.
-func (p *plan) respell(dir string, left map[string]bool) {
-	if len(left) == 0 || dir == "." {
-		return
-	}
-	old := disk.Spelling(p.files.top, dir)
-	for ; old != dir; old, dir = path.Dir(old), path.Dir(dir) {
-		if left[old] && path.Base(old) != path.Base(dir) {
-			_ = p.files.root.Rename(old, disk.Join(path.Dir(old), path.Base(dir))) // if not, the files are still reached by the new name
-		}
-	}
 }
 
 func (p *plan) removeEmpty(dir string) {

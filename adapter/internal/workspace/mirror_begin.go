@@ -93,7 +93,13 @@ func (w *Workspace) showHeld(t *turn, files userFiles) (notes []string, err erro
 	if len(held) == 0 {
 		return nil, nil
 	}
-	current := func(path string) disk.Content { return files.visible(path, t.buffers[path]) }
+	current := func(path string) disk.Content {
+		old := t.held[filepath.Join(files.top, files.spelling(path))]
+		if old != nil && old.Path != path && old.Result.Type == disk.None {
+			return disk.Content{} // the new name of a file that is renamed by case
+		}
+		return files.visible(path, t.buffers[path])
+	}
 	wanted, _ := rebased(held, current)
 	slices.SortStableFunc(held, func(a, b *change) int { return cmp.Compare(a.Result.Type, b.Result.Type) }) // deletions make way
 	var conflicts, missing []string

@@ -101,7 +101,7 @@ func Read(root *os.Root, name string) (Content, error) {
 	}
 	f, err := Open(root, name)
 	if err != nil {
-		return Content{}, err
+		return Content{}, IgnoreMissing(err) // the status may have come from a cache of another spelling
 	}
 	defer f.Close()
 	var data strings.Builder

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"acpbridge/sandbox"
 )
@@ -84,4 +85,23 @@ func Spelling(top, name string) string {
 		spelt = Join(spelt, sandbox.Spelling(filepath.Join(top, spelt), part))
 	}
 	return spelt
+}
+
+// Respell completes a rename by case. Where the disk has dir or a parent under another
+// spelling, which files were moved out of, it gives that directory the new one.
+func Respell(root *os.Root, dir string, movedOutOf func(old string) bool) error {
+	for old := Spelling(root.Name(), dir); old != dir; old, dir = path.Dir(old), path.Dir(dir) {
+		if path.Base(old) == path.Base(dir) || !movedOutOf(old) {
+			continue
+		}
+		wanted := Join(path.Dir(old), path.Base(dir))
+		// Package os refuses this where each spelling has an inode of its own, as on exFAT.
+		if err := syscall.Rename(filepath.Join(root.Name(), old), filepath.Join(root.Name(), wanted)); err != nil {
+			return err
+		}
+		if Spelling(root.Name(), wanted) != wanted {
+			return errors.New("the file system does not rename a directory by case")
+		}
+	}
+	return nil
 }

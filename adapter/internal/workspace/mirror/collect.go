@@ -61,9 +61,7 @@ func (m *Mirror) Collect(ctx context.Context, judge func(name string, isDir bool
 	err := m.walk(ctx, func(crew *disk.Crew, top disk.Folder, stamp disk.Stamp) error {
 		c.crew = crew
 		for name, o := range m.overlays {
-			if c.respelt(name) {
-				c.record(Change{Path: name, Base: o.Base})
-			} else if err := c.compare(top.Top, name, o); err != nil {
+			if err := c.compare(top.Top, name, o); err != nil {
 				return err
 			}
 		}
@@ -159,9 +157,6 @@ func (c *collector) enter(e *entry, parent disk.Folder, stamp disk.Stamp) error 
 	return enter(c.crew, parent, e.Name, stamp, func(dir disk.Folder) error { return c.collectDir(e, dir, stamp) })
 }
 
-// respelt reports whether name now reaches a file only because the disk ignores case.
-func (c *collector) respelt(name string) bool { return disk.Spelling(c.Dir(), name) != name }
-
 func (c *collector) overlaid(name string) bool {
 	_, ok := c.overlays[name]
 	return ok
@@ -216,7 +211,8 @@ func (c *collector) added(dir disk.Folder, base string, stamp disk.Stamp) error 
 // compare reports name if it is not as it was shown.
 func (c *collector) compare(tree *os.Root, name string, o overlay) error {
 	now, err := read(tree, name)
-	if now.Type == disk.Dir || now.Type == disk.Blocked {
+	renamedByCase := o.Spelling != "" && o.Spelling != disk.Spelling(c.Dir(), name)
+	if now.Type == disk.Dir || now.Type == disk.Blocked || renamedByCase {
 		now = disk.Content{}
 	}
 	switch {

@@ -5,6 +5,7 @@ import (
 	"encoding/gob"
 	"fmt"
 	"path"
+	"strings"
 
 	"acpbridge/adapter/internal/workspace/disk"
 	"acpbridge/adapter/internal/workspace/survey"
@@ -14,6 +15,8 @@ import (
 type overlay struct {
 	Base  disk.Content // what the user has
 	Shown disk.Content // what the agent was given
+	// Spelling is the path as the copy spelt it then.
+	Spelling string
 }
 
 // Covers reports whether name is in the copy and Collect would find a change to it.
@@ -41,6 +44,9 @@ func (m *Mirror) Put(name string, shown, base disk.Content) error {
 	if shown.Type == disk.Link {
 		shown.Data = disk.Raw(m.translateLink(shown.Text(), path.Dir(name)))
 	}
+	if err := disk.Respell(tree, path.Dir(name), m.hasDeletionIn); err != nil {
+		return err
+	}
 	old, err := disk.Read(tree, name)
 	switch {
 	case err != nil || old == shown:
@@ -62,8 +68,17 @@ func (m *Mirror) Put(name string, shown, base disk.Content) error {
 	if stamp, err := disk.Lstat(tree, name); err == nil && shown.Type == disk.File {
 		shown.Perm = stamp.Mode.Perm() // not every file system has modes
 	}
-	m.overlays[name] = overlay{Base: base, Shown: shown}
+	m.overlays[name] = overlay{Base: base, Shown: shown, Spelling: disk.Spelling(m.Dir(), name)}
 	return nil
+}
+
+func (m *Mirror) hasDeletionIn(dir string) bool {
+	for name, o := range m.overlays {
+		if o.Shown.Type == disk.None && strings.HasPrefix(name, dir+"/") {
+			return true
+		}
+	}
+	return false
 }
 
 // Start records the overlays, so that Collect works even after a crash.
