@@ -67,6 +67,8 @@ sandbox: sandbox/internal/shell
 sandbox/internal/shell:
 
 # Leaves
+change:
+editor: change text
 editors:
 git:
 paths:

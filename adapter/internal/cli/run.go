@@ -18,13 +18,13 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/cli/console"
 	"acpbridge/adapter/internal/cli/runner"
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/link"
 	"acpbridge/adapter/internal/public"
 	"acpbridge/adapter/internal/session"
-	"acpbridge/adapter/internal/workspace"
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -166,7 +166,7 @@ func (a *app) resolvePaths(request *session.Request, dirs config.Dirs) error {
 
 // turnDiff is empty for a turn that kept no changes: the session's diff would be an earlier turn's.
 func turnDiff(b *bridge, result session.Result) string {
-	kept := workspace.Report{Changes: result.Changes}.Has(workspace.Applied, workspace.Unconfirmed, workspace.Held, workspace.Conflict)
+	kept := change.Report{Changes: result.Changes}.Has(change.Applied, change.Unconfirmed, change.Held, change.Conflict)
 	if !kept {
 		return ""
 	}
@@ -183,7 +183,7 @@ func turnStatus(result session.Result) error {
 		return exitStatus(exitFailed)
 	case result.Status == session.Cancelled:
 		return exitStatus(exitCancelled)
-	case result.Status != session.Done, workspace.Report{Changes: result.Changes}.Has(workspace.Conflict):
+	case result.Status != session.Done, change.Report{Changes: result.Changes}.Has(change.Conflict):
 		return exitStatus(exitIncomplete)
 	}
 	return nil

@@ -12,10 +12,10 @@ import (
 
 	"acpbridge/adapter/internal/cli/console"
 	"acpbridge/adapter/internal/demo"
+	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/link"
 	"acpbridge/adapter/internal/lspserver"
 	"acpbridge/adapter/internal/mcpserver"
-	"acpbridge/adapter/internal/workspace"
 )
 
 func (a *app) mcpCommand() *cobra.Command {
@@ -36,25 +36,25 @@ func (a *app) mcpCommand() *cobra.Command {
 }
 
 func (a *app) lspCommand() *cobra.Command {
-	var editor int
+	var editorPID int
 	cmd := &cobra.Command{
 		Use:   "lsp",
 		Short: "Serve an editor over LSP",
 		Args:  arguments(0, 0),
 		RunE: func(*cobra.Command, []string) error {
 			return a.serve("an editor", func(ctx context.Context, b *bridge) error {
-				ctx, stop := whileAlive(ctx, editor)
+				ctx, stop := whileAlive(ctx, editorPID)
 				defer stop()
 				in, out := b.trace.TapLSP("editor", a.process.Stdin, a.process.Stdout)
 				return lspserver.Serve(ctx, in, out, lspserver.Options{
 					Pool: b.pool, Config: b.config, Log: b.log, Version: a.version,
-					Share: func(e workspace.Editor) (io.Closer, error) { return link.Listen(b.config.Dirs.Link, e, b.log) },
+					Share: func(e editor.Editor) (io.Closer, error) { return link.Listen(b.config.Dirs.Link, e, b.log) },
 				})
 			})
 		},
 	}
 	cmd.Flags().Bool("stdio", false, "accepted because editors add it; there is no other transport")
-	cmd.Flags().IntVar(&editor, "clientProcessId", 0, "end when the editor's process `PID` does")
+	cmd.Flags().IntVar(&editorPID, "clientProcessId", 0, "end when the editor's process `PID` does")
 	return cmd
 }
 

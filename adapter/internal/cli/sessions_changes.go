@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/cli/runner"
 	"acpbridge/adapter/internal/link"
 	"acpbridge/adapter/internal/workspace"
@@ -60,19 +61,19 @@ func (s *sessions) discard(_ context.Context, b *bridge, id string) error {
 }
 
 type changesJSON struct {
-	Session string             `json:"session"`
-	Changes []workspace.Change `json:"changes,omitempty"`
-	Notes   []string           `json:"notes,omitempty"`
+	Session string     `json:"session"`
+	Changes change.Set `json:"changes,omitempty"`
+	Notes   []string   `json:"notes,omitempty"`
 }
 
 // report prints what an action did, and fails if it left anything undone.
-func (s *sessions) report(id string, report workspace.Report) error {
+func (s *sessions) report(id string, report change.Report) error {
 	if !s.asJSON {
 		runner.Report(s.stdout, report)
 	} else if err := s.stdout.JSON(changesJSON{id, report.Changes, report.Notes}); err != nil {
 		return err
 	}
-	if report.NotUndone || report.Has(workspace.Conflict, workspace.Held) {
+	if report.NotUndone || report.Has(change.Conflict, change.Held) {
 		return exitStatus(exitIncomplete)
 	}
 	return nil

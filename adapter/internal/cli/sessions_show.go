@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/cli/console"
 	"acpbridge/adapter/internal/cli/runner"
 	"acpbridge/adapter/internal/public"
-	"acpbridge/adapter/internal/workspace"
 )
 
 type showFlags struct{ diffOnly, transcript bool }
@@ -63,7 +63,7 @@ func (s *sessions) show(b *bridge, id string, flags showFlags) error {
 		s.stdout.Diff(diff)
 	}
 	s.stdout.Print(console.Plain, "\n")
-	runner.Report(s.stdout, workspace.Report{Changes: report.Changes, Notes: slices.Concat(result.Notes, report.Notes)})
+	runner.Report(s.stdout, change.Report{Changes: report.Changes, Notes: slices.Concat(result.Notes, report.Notes)})
 	runner.NextSteps(s.stderr, s.name, id, report, false)
 	return nil
 }

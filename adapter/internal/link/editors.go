@@ -56,7 +56,7 @@ func (es *editors) Buffers(ctx context.Context, root string) ([]workspace.Buffer
 			case !twice, b.Dirty && !first.Dirty:
 				byPath[b.Path] = b
 			case b.Dirty:
-				first.Doubt = dirtyTwice
+				first.UnsafeReason = dirtyTwice
 				byPath[b.Path] = first
 				notes = append(notes, fmt.Sprintf("%s has unsaved text in two editors; the agent sees that of one, and changes to it are held.", b.Path))
 			}
@@ -105,7 +105,7 @@ func (es *editors) ask(ctx context.Context, at endpoint, root string) reply {
 	}
 	for path, b := range editor.open {
 		if b.Dirty && paths.Within(root, path) {
-			b.Doubt = who
+			b.UnsafeReason = who
 			r.Buffers = append(r.Buffers, b)
 		}
 	}

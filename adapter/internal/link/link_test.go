@@ -213,7 +213,7 @@ func TestAFileDirtyInTwoEditorsIsHeld(t *testing.T) {
 	first, second := share(t, dir, buffer), share(t, dir, buffer)
 	linked := Editors(dir)
 	got, notes := linked.Buffers(t.Context(), root)
-	if len(got) != 1 || got[0].Doubt != dirtyTwice {
+	if len(got) != 1 || got[0].UnsafeReason != dirtyTwice {
 		t.Errorf("Buffers = %+v", got)
 	}
 	wantNote(t, notes, "two editors")
@@ -257,7 +257,7 @@ func TestAnEditorThatStallsKeepsItsUnsavedFilesFromBeingWritten(t *testing.T) {
 
 	editor.intercept(stall)
 	got, notes := linked.Buffers(t.Context(), root)
-	if len(got) != 1 || got[0].Text != "a\n" || got[0].Doubt == "" {
+	if len(got) != 1 || got[0].Text != "a\n" || got[0].UnsafeReason == "" {
 		t.Errorf("Buffers = %+v, want the dirty one, in doubt", got)
 	}
 	wantNote(t, notes, "does not answer")
@@ -269,7 +269,7 @@ func TestAnEditorThatStallsKeepsItsUnsavedFilesFromBeingWritten(t *testing.T) {
 	for notes != nil {
 		got, notes = linked.Buffers(t.Context(), root)
 	}
-	if len(got) != 2 || got[0].Doubt != "" {
+	if len(got) != 2 || got[0].UnsafeReason != "" {
 		t.Errorf("once it answers again, Buffers = %+v", got)
 	}
 }

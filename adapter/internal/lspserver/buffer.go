@@ -69,7 +69,7 @@ func (b *buffer) snapshot() workspace.Buffer {
 	if doubt == "" && strings.Count(current, "\r") != strings.Count(current, "\r\n") {
 		doubt = doubtCR // some editors take it for a line break, and some do not
 	}
-	return workspace.Buffer{Path: b.path, Text: current, Dirty: !b.baseline.holds(current), Doubt: doubt}
+	return workspace.Buffer{Path: b.path, Text: current, Dirty: !b.baseline.holds(current), UnsafeReason: doubt}
 }
 
 // replace applies one change, and returns how it moved the rest of the text.

@@ -146,8 +146,8 @@ func (s *server) attempt(ctx context.Context, d *delivery) (_ workspace.Edited, 
 	switch {
 	case b.closed:
 		return held(doubtClosed), false
-	case now.Doubt != "":
-		return held(now.Doubt), false
+	case now.UnsafeReason != "":
+		return held(now.UnsafeReason), false
 	case b.sent != nil && b.sent.revision == b.revision:
 		return held(reasonEarlier), false
 	}

@@ -31,7 +31,7 @@ func (e editor) Buffers(_ context.Context, root string) (buffers []workspace.Buf
 		case !open.Dirty:
 			continue // its file has moved on, and editors are slow to reload
 		}
-		if open.Dirty && open.Doubt == doubtMissed {
+		if open.Dirty && open.UnsafeReason == doubtMissed {
 			notes = append(notes, open.Path+": "+doubtMissed)
 		}
 		// Under two spellings or through a link, one file can be in two buffers.
@@ -39,14 +39,14 @@ func (e editor) Buffers(_ context.Context, root string) (buffers []workspace.Buf
 		case last < 0 || buffers[last].Path != open.Path:
 			buffers = append(buffers, open.Buffer)
 		case open.Dirty && buffers[last].Dirty:
-			buffers[last].Doubt = doubtTwice
+			buffers[last].UnsafeReason = doubtTwice
 		case open.Dirty:
 			buffers[last] = open.Buffer
 		}
 	}
 	if len(buffers) == 0 && paths.Within(e.s.scratch, root) {
 		// The changes to an untitled buffer must not go to its made-up path.
-		return []workspace.Buffer{{Path: root, Dirty: true, Doubt: doubtClosed}}, nil
+		return []workspace.Buffer{{Path: root, Dirty: true, UnsafeReason: doubtClosed}}, nil
 	}
 	return buffers, notes
 }

@@ -9,6 +9,7 @@ import (
 
 	"go.lsp.dev/protocol"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session"
@@ -84,16 +85,17 @@ func describeChanges(changes []workspace.Change) (protocol.MessageType, string) 
 // heldReason says why changes are held, naming the file that is the cause if one is.
 func heldReason(held []workspace.Change) string {
 	if conflicts := inState(held, workspace.Conflict); len(conflicts) > 0 {
-		return cmp.Or(conflicts[0].Reason, reasonConflict) + " in " + conflicts[0].Path
+		return cmp.Or(conflicts[0].Reason.Text, reasonConflict) + " in " + conflicts[0].Path
 	}
-	i := slices.IndexFunc(held, func(c workspace.Change) bool { return c.Reason != "" && !c.HeldForAnother() })
+	forAnother := func(c workspace.Change) bool { return c.Reason.Code == change.WithAnother }
+	i := slices.IndexFunc(held, func(c workspace.Change) bool { return !c.Reason.IsZero() && !forAnother(c) })
 	switch {
 	case i < 0:
-		return cmp.Or(held[0].Reason, "they are a proposal")
-	case slices.ContainsFunc(held, workspace.Change.HeldForAnother):
-		return held[i].Path + ": " + held[i].Reason
+		return cmp.Or(held[0].Reason.Text, "they are a proposal")
+	case slices.ContainsFunc(held, forAnother):
+		return held[i].Path + ": " + held[i].Reason.Text
 	}
-	return held[i].Reason
+	return held[i].Reason.Text
 }
 
 // fileNames names the first few files of some changes.

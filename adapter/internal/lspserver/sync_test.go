@@ -25,7 +25,7 @@ func (e *fake) seen() string {
 		if b.Dirty {
 			name += "*"
 		}
-		if b.Doubt != "" {
+		if b.UnsafeReason != "" {
 			name += "?"
 		}
 		names = append(names, name)

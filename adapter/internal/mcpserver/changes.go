@@ -8,6 +8,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/mcpserver/render"
 	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/workspace"
@@ -44,14 +45,14 @@ func (c *call) changes(ctx context.Context, args changesArgs) (*mcp.CallToolResu
 	return toolResult(render.Changes(args.Session, report, diff, len(phrase.Prefix(diff, int(args.Offset))))), nil
 }
 
-func (c *call) apply(ctx context.Context, args changesArgs, byPerson bool) (workspace.Report, error) {
+func (c *call) apply(ctx context.Context, args changesArgs, byPerson bool) (change.Report, error) {
 	return c.Pool.Apply(ctx, args.Session, workspace.ApplyOptions{
 		Editor: c.Editor, Markers: args.Action == "apply_with_markers", ByPerson: byPerson,
 	})
 }
 
 // result is that of an action.
-func (args changesArgs) result(report workspace.Report, err error) (*mcp.CallToolResult, error) {
+func (args changesArgs) result(report change.Report, err error) (*mcp.CallToolResult, error) {
 	if err != nil {
 		return nil, explain(err, args.Session)
 	}

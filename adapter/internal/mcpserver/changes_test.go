@@ -3,8 +3,8 @@ package mcpserver
 import (
 	"testing"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/session"
-	"acpbridge/adapter/internal/workspace"
 )
 
 func TestAProposalFromShowToUndo(t *testing.T) {
@@ -13,9 +13,9 @@ func TestAProposalFromShowToUndo(t *testing.T) {
 	c := w.connect(legacy)
 	args := w.task(`put a.txt "two\n"`)
 	args["edits"] = "propose"
-	id := c.call("agent_prompt", args).is(session.Done, `"apply" or "discard"`).changed("a.txt", workspace.Held).Session
+	id := c.call("agent_prompt", args).is(session.Done, `"apply" or "discard"`).changed("a.txt", change.Held).Session
 	args["session"] = id
-	act := func(action string, state workspace.State, text string) outcome {
+	act := func(action string, state change.State, text string) outcome {
 		t.Helper()
 		o := c.call("agent_changes", object{"session": id, "action": action}).changed("a.txt", state)
 		if got := w.read("a.txt"); got != text {
@@ -23,18 +23,18 @@ func TestAProposalFromShowToUndo(t *testing.T) {
 		}
 		return o
 	}
-	act("show", workspace.Held, "one\n").says("-one\n+two\n")
+	act("show", change.Held, "one\n").says("-one\n+two\n")
 	c.call("agent_changes", object{"session": id, "offset": 9999}).refused("past the end")
-	act("apply", workspace.Applied, "two\n")
+	act("apply", change.Applied, "two\n")
 	c.call("agent_changes", object{"session": id, "action": "apply"}).refused("held")
-	act("undo", workspace.Undone, "one\n")
+	act("undo", change.Undone, "one\n")
 
 	c.call("agent_prompt", args).is(session.Done)
-	act("discard", workspace.Discarded, "one\n")
+	act("discard", change.Discarded, "one\n")
 
 	c.call("agent_prompt", args).is(session.Done)
 	w.write("a.txt", "mine\n")
-	act("apply", workspace.Conflict, "mine\n").says("apply_with_markers")
+	act("apply", change.Conflict, "mine\n").says("apply_with_markers")
 	c.call("agent_changes", object{"session": id, "action": "apply_with_markers"})
 	outcome{t: t, text: w.read("a.txt")}.says("<<<<<<<", "mine\n", "two\n")
 }

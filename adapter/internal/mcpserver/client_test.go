@@ -11,9 +11,9 @@ import (
 
 	"github.com/sourcegraph/conc"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/public"
 	"acpbridge/adapter/internal/session"
-	"acpbridge/adapter/internal/workspace"
 )
 
 // patience bounds each wait of a test, on a busy machine.
@@ -201,7 +201,7 @@ func (c *client) retry(tool string, args object, state string, reply object) {
 type outcome struct {
 	public.Turn
 	Results []outcome
-	Totals  struct{ States map[workspace.State]int }
+	Totals  struct{ States map[change.State]int }
 	Next    string
 	Diff    string
 	Page    string `json:"text"`
@@ -261,7 +261,7 @@ func (o outcome) says(phrases ...string) outcome {
 }
 
 // changed checks that there is one change, in this state.
-func (o outcome) changed(path string, state workspace.State) outcome {
+func (o outcome) changed(path string, state change.State) outcome {
 	o.t.Helper()
 	if len(o.Changes) != 1 || o.Changes[0].Path != path || o.Changes[0].State != state {
 		o.t.Fatalf("want %s %s:\n%s", path, state, o.text)

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/session"
-	"acpbridge/adapter/internal/workspace"
 )
 
 const (
@@ -182,7 +182,7 @@ func TestOnlyAPersonAppliesAFileThatToolsExecute(t *testing.T) {
 	inBothEras(t, func(t *testing.T, e era) {
 		w := newWorld(t)
 		alone, attended := w.connect(e), w.connect(e, "elicitation")
-		id := alone.call("agent_prompt", w.task(`put .envrc "export A=1\n"`)).changed(".envrc", workspace.Held).Session
+		id := alone.call("agent_prompt", w.task(`put .envrc "export A=1\n"`)).changed(".envrc", change.Held).Session
 		apply := object{"session": id, "action": "apply"}
 		followUp := func(prompt string) {
 			alone.call("agent_prompt", object{"session": id, "prompt": prompt}).is(session.Done)
@@ -208,6 +208,6 @@ func TestOnlyAPersonAppliesAFileThatToolsExecute(t *testing.T) {
 				t.Errorf("the dialog says %q", r.Params.Message)
 			}
 			return picks(allow)
-		}).changed(".envrc", workspace.Applied)
+		}).changed(".envrc", change.Applied)
 	})
 }

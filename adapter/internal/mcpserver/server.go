@@ -14,17 +14,17 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/mcpserver/render"
 	"acpbridge/adapter/internal/mcpserver/stdio"
 	"acpbridge/adapter/internal/session"
-	"acpbridge/adapter/internal/workspace"
 )
 
 // Options is what Serve works with.
 type Options struct {
 	Pool    *session.Pool
 	Config  *config.Config
-	Editor  workspace.Editor // the user's open buffers; may be nil
+	Editor  editor.Editor // the user's open buffers; may be nil
 	Log     *slog.Logger
 	Version string
 }

@@ -8,10 +8,10 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/mcpserver/stdio"
 	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session"
-	"acpbridge/adapter/internal/workspace"
 )
 
 type promptArgs struct {
@@ -36,7 +36,7 @@ func (c *call) prompt(ctx context.Context, args promptArgs) (*mcp.CallToolResult
 		Model: args.Model, Mode: args.Mode, Effort: args.Effort, Edits: session.Edits(args.Edits), Attended: true,
 	}
 	for _, b := range args.Buffers {
-		req.Buffers = append(req.Buffers, workspace.Buffer{Path: b.Path, Text: b.Text, Dirty: true})
+		req.Buffers = append(req.Buffers, editor.Buffer{Path: b.Path, Text: b.Text, Dirty: true})
 	}
 	start := func(c *call, ctx context.Context, dir string) (*mcp.CallToolResult, error) {
 		if ctx.Err() != nil {

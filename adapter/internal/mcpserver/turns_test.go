@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/mcpserver/stdio"
 	"acpbridge/adapter/internal/session"
-	"acpbridge/adapter/internal/workspace"
 )
 
 func TestATurnAndItsFollowUp(t *testing.T) {
@@ -19,7 +19,7 @@ func TestATurnAndItsFollowUp(t *testing.T) {
 		c := w.connect(e)
 		args := w.task(`say Looking.`, `tool edit "Edit a.txt"`, `put a.txt "two\n"`, `usage 100 10`, `say Turn $turn.`)
 		args["session"], args["files"], args["edits"] = nil, nil, "" // as from a model that must fill in every field
-		first := c.call("agent_prompt", args).is(session.Done, "Turn 1.", "100 tokens in", "1 file, +1 -1").changed("a.txt", workspace.Applied)
+		first := c.call("agent_prompt", args).is(session.Done, "Turn 1.", "100 tokens in", "1 file, +1 -1").changed("a.txt", change.Applied)
 		first.says("session " + first.Session)
 		if first.Answer != "Turn 1." || w.read("a.txt") != "two\n" {
 			t.Errorf("the answer is %q and the file %q", first.Answer, w.read("a.txt"))
@@ -223,14 +223,14 @@ func TestAComparison(t *testing.T) {
 	args["agents"] = []string{"one", "nobody", "broken", "two"}
 	o := c.call("agent_compare", args).is(session.Done, "one: done", "nobody: failed", "broken: failed", "two: done")
 	for _, i := range []int{0, 3} {
-		if r := o.Results[i]; !strings.HasPrefix(r.Answer, r.Agent) || len(r.Answer) < 2000 || r.Totals.States[workspace.Held] != 1 || r.Usage.InputTokens != 7 {
+		if r := o.Results[i]; !strings.HasPrefix(r.Answer, r.Agent) || len(r.Answer) < 2000 || r.Totals.States[change.Held] != 1 || r.Usage.InputTokens != 7 {
 			t.Errorf("result %d: %+v", i, r)
 		}
 	}
 	if got := w.read("a.txt"); got != "one\n" {
 		t.Errorf("a comparison wrote %q", got)
 	}
-	c.call("agent_changes", object{"session": o.Results[3].Session, "action": "apply"}).changed("a.txt", workspace.Applied)
+	c.call("agent_changes", object{"session": o.Results[3].Session, "action": "apply"}).changed("a.txt", change.Applied)
 	if got := w.read("a.txt"); got != "by two\n" {
 		t.Errorf("the chosen one wrote %q", got)
 	}

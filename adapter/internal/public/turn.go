@@ -3,8 +3,8 @@
 package public
 
 import (
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/session"
-	"acpbridge/adapter/internal/workspace"
 )
 
 // A Turn has the fields that docs/mcp.md describes.
@@ -20,7 +20,7 @@ type Turn struct {
 	Error         string             `json:"error,omitempty"`
 	Notes         []string           `json:"notes,omitempty"`
 	Usage         *session.Usage     `json:"usage,omitempty"`
-	Changes       []workspace.Change `json:"changes,omitempty"`
+	Changes       change.Set         `json:"changes,omitempty"`
 	Question      *session.Question  `json:"request,omitempty"`
 	Activity      string             `json:"activity,omitempty"`
 	Plan          []session.PlanStep `json:"plan,omitempty"`

@@ -4,38 +4,40 @@ import (
 	"context"
 	"errors"
 
+	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/session/store"
 	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/adapter/internal/workspace"
 )
 
 // Apply merges a session's held changes into the workspace.
-func (p *Pool) Apply(ctx context.Context, id string, o workspace.ApplyOptions) (workspace.Report, error) {
-	return p.change(ctx, id, func(ws *workspace.Workspace, rec *store.Record) (workspace.Report, error) {
+func (p *Pool) Apply(ctx context.Context, id string, o workspace.ApplyOptions) (change.Report, error) {
+	return p.change(ctx, id, func(ws *workspace.Workspace, rec *store.Record) (change.Report, error) {
 		if err := p.checkPresent(rec, "sessions apply"); err != nil {
-			return workspace.Report{}, err
+			return change.Report{}, err
 		}
 		return ws.Apply(ctx, o)
 	})
 }
 
 // Discard drops a session's held changes.
-func (p *Pool) Discard(id string) (workspace.Report, error) {
-	return p.change(context.Background(), id, func(ws *workspace.Workspace, _ *store.Record) (workspace.Report, error) { return ws.Discard() })
+func (p *Pool) Discard(id string) (change.Report, error) {
+	return p.change(context.Background(), id, func(ws *workspace.Workspace, _ *store.Record) (change.Report, error) { return ws.Discard() })
 }
 
 // Undo takes back what a session last applied, keeping later work.
-func (p *Pool) Undo(ctx context.Context, id string, e workspace.Editor) (workspace.Report, error) {
-	return p.change(ctx, id, func(ws *workspace.Workspace, rec *store.Record) (workspace.Report, error) {
+func (p *Pool) Undo(ctx context.Context, id string, e editor.Editor) (change.Report, error) {
+	return p.change(ctx, id, func(ws *workspace.Workspace, rec *store.Record) (change.Report, error) {
 		if err := p.checkPresent(rec, "sessions undo"); err != nil {
-			return workspace.Report{}, err
+			return change.Report{}, err
 		}
 		return ws.Undo(ctx, e)
 	})
 }
 
 // change runs an action on a session's changes, and keeps the stored result true.
-func (p *Pool) change(ctx context.Context, id string, action func(*workspace.Workspace, *store.Record) (workspace.Report, error)) (report workspace.Report, err error) {
+func (p *Pool) change(ctx context.Context, id string, action func(*workspace.Workspace, *store.Record) (change.Report, error)) (report change.Report, err error) {
 	err = p.withChanges(ctx, id, func(ws *workspace.Workspace, rec *store.Record) (err error) {
 		if report, err = action(ws, rec); len(report.Changes) == 0 {
 			return err
@@ -45,13 +47,13 @@ func (p *Pool) change(ctx context.Context, id string, action func(*workspace.Wor
 	return report, err
 }
 
-func (p *Pool) recordChanges(ws *workspace.Workspace, rec *store.Record, report workspace.Report) error {
+func (p *Pool) recordChanges(ws *workspace.Workspace, rec *store.Record, report change.Report) error {
 	held, err := ws.Held()
 	if err != nil {
 		return err
 	}
 	rec.Held = len(held.Changes)
-	ofEarlierTurn := rec.Held > 0 && report.Has(workspace.Undone)
+	ofEarlierTurn := rec.Held > 0 && report.Has(change.Undone)
 	if !report.NotUndone && !ofEarlierTurn {
 		rec.Last.Changes = report.Changes
 	}

@@ -13,7 +13,9 @@ import (
 
 	"github.com/sourcegraph/conc"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/adapter/internal/test/testkit"
 	"acpbridge/adapter/internal/workspace"
@@ -103,7 +105,7 @@ func TestAnotherBridgeMayApplyButNotPrompt(t *testing.T) {
 	must(t, err)
 	last, err := f.pool.Turn(id)
 	must(t, err)
-	if changes := last.Result().Changes; f.fileA() != "proposed" || len(changes) != 1 || changes[0].State != workspace.Applied {
+	if changes := last.Result().Changes; f.fileA() != "proposed" || len(changes) != 1 || changes[0].State != change.Applied {
 		t.Errorf("after the apply, the file is %q and the first bridge reports %+v", f.fileA(), changes)
 	}
 
@@ -147,7 +149,7 @@ func TestAPanicFailsOneTurn(t *testing.T) {
 }
 
 // A brokenEditor panics at any call.
-type brokenEditor struct{ workspace.Editor }
+type brokenEditor struct{ editor.Editor }
 
 func TestAProbeOutlivesACallerThatGivesUp(t *testing.T) {
 	dir := t.TempDir()

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/session/store"
 	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/adapter/internal/workspace"
@@ -109,7 +110,7 @@ func (p *Pool) Turn(id string) (*turn.Turn, error) {
 
 // Diff returns a session's held changes, or else those last applied, as a unified diff and as a
 // list. If there are neither, the list tells what became of the last ones.
-func (p *Pool) Diff(id string) (diff string, report workspace.Report, err error) {
+func (p *Pool) Diff(id string) (diff string, report change.Report, err error) {
 	rec, err := p.loadEnded(id)
 	if err != nil {
 		return "", report, err
@@ -120,10 +121,10 @@ func (p *Pool) Diff(id string) (diff string, report workspace.Report, err error)
 	}
 	defer ws.Close()
 	diff, report, err = ws.Diff()
-	last := workspace.Report{Changes: rec.Last.Changes}
+	last := change.Report{Changes: rec.Last.Changes}
 	switch {
-	case report.Has(workspace.Held, workspace.Conflict):
-	case diff == "", last.Has(workspace.Applied, workspace.Unconfirmed):
+	case report.Has(change.Held, change.Conflict):
+	case diff == "", last.Has(change.Applied, change.Unconfirmed):
 		report = last // It also knows which edits the editor did not confirm.
 	default:
 		report.Notes = []string{"The last turn left no changes. These are an earlier turn's, which undo would take back."}

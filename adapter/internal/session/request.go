@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/session/store"
 	"acpbridge/adapter/internal/workspace"
@@ -39,10 +40,10 @@ type Request struct {
 
 	Title   string // names a new session in lists; by default the start of the prompt
 	Prompt  string
-	Files   []string           // to attach; absolute or relative to Dir
-	Buffers []workspace.Buffer // unsaved text that the host holds
-	Editor  workspace.Editor   // may be nil
-	Focus   *workspace.Buffer  // the buffer that an action was asked on
+	Files   []string        // to attach; absolute or relative to Dir
+	Buffers []editor.Buffer // unsaved text that the host holds
+	Editor  editor.Editor   // may be nil
+	Focus   *editor.Buffer  // the buffer that an action was asked on
 	Tidy    func(string) string
 
 	// Model, Mode and Effort stay in force for the rest of the session.

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/adapter/internal/workspace"
 	"acpbridge/sandbox"
@@ -139,7 +140,7 @@ func TestTheAgentStartsInAFilledMirror(t *testing.T) {
 		a.Command = append([]string{"sh", "-c", `grep -q unsaved settings && exec "$@"`, "sh"}, a.Command...)
 	}))
 	f.put("work/settings", "saved")
-	f.run(turn.Done, Request{Prompt: "go", Buffers: []workspace.Buffer{{Path: "settings", Text: "unsaved"}}})
+	f.run(turn.Done, Request{Prompt: "go", Buffers: []editor.Buffer{{Path: "settings", Text: "unsaved"}}})
 }
 
 func TestAPanicAtATurnsEndFreesItsSession(t *testing.T) {

@@ -37,6 +37,8 @@ func sorted(changes map[string]*change) []*change {
 	return slices.SortedFunc(maps.Values(changes), comparePaths)
 }
 
+func heldWith(name string) string { return "held together with " + name }
+
 func comparePaths(a, b *change) int { return strings.Compare(a.Path, b.Path) }
 
 // holdRest holds the changes that are not decided yet.
@@ -94,12 +96,15 @@ func merge(base, current, result disk.Content) (disk.Content, outcome) {
 	return merged, how
 }
 
-// keepBytes gives the result back what a tool changes without meaning to: the
-// BOM, the line endings, and bytes that are not UTF-8.
+// keepBytes gives the result back what a tool changes without meaning to: the BOM, the
+// line endings, and bytes that are not UTF-8. If it cannot, it holds the change.
 func (c *change) keepBytes() {
-	if isText(c.Base) && isText(c.Result) {
-		s, _ := text.Merge(c.Base.Text(), c.Base.Text(), c.Result.Text())
-		c.Result.Data = disk.Raw(s)
+	if c.Base.Type != disk.File || c.Result.Type != disk.File {
+		return
+	}
+	kept, err := text.KeepBytes(c.Base.Text(), c.Result.Text())
+	if c.Result.Data = disk.Raw(kept); err != nil {
+		c.set(Held, err.Error())
 	}
 }
 

@@ -260,7 +260,7 @@ func TestReasonsToHold(t *testing.T) {
 			f.opts.Dir = filepath.Join(f.dir, "sub")
 			r := f.turn(tree{"a": "2\n", tt.path: tt.content})
 			f.wantDisk(tree{"sub/a": "1\n"})
-			f.wantNote([]string{r.Changes[0].Reason, r.Changes[1].Reason}, tt.reason)
+			f.wantNote([]string{r.Changes[0].Reason.Text, r.Changes[1].Reason.Text}, tt.reason)
 			_, err := f.ws.Apply(t.Context(), workspace.ApplyOptions{})
 			f.equal("needs a person", errors.Is(err, workspace.ErrNeedsPerson), tt.reason == "on sight")
 		})
@@ -321,7 +321,7 @@ func TestHostBuffers(t *testing.T) {
 func TestBufferInDoubt(t *testing.T) {
 	f := newFixture(t, tree{"a": "1\n"})
 	f.editor.texts["a"], f.editor.doubt = "1\n", "dirty in two editors"
-	f.equal("reason", f.turn(tree{"a": "2\n"}).Changes[0].Reason, f.editor.doubt)
+	f.equal("reason", f.turn(tree{"a": "2\n"}).Changes[0].Reason.Text, f.editor.doubt)
 	f.wantChanges(f.apply(), "a modified +1 -1 held")
 }
 

@@ -153,7 +153,7 @@ func TestReadOnlyFileHoldsTheTurn(t *testing.T) {
 	remove(f.agent, "b")
 	write(f.agent, tree{"a": "2\n", "b": "2\n"})
 	check(os.Chmod(filepath.Join(f.agent, "b"), 0o444))
-	f.equal("reason", f.finish().Changes[1].Reason, "it is read-only")
+	f.equal("reason", f.finish().Changes[1].Reason.Text, "it is read-only")
 	f.wantDisk(tree{"a": "1\n", "b": "1\n"})
 	check(os.Chmod(filepath.Join(f.dir, "b"), 0o644))
 	f.apply()

@@ -33,7 +33,8 @@ func (c *change) isBinary() bool {
 func (w *Workspace) report(changes []*change, notes []string) Report {
 	r := Report{Notes: notes}
 	eachFile(changes, func(c change, from string) {
-		out := Change{Path: w.display(c.Path), Kind: Modified, Binary: c.isBinary(), Host: c.Host, State: c.State, Target: c.Target, Reason: c.Reason}
+		out := Change{Path: w.display(c.Path), Kind: Modified, Binary: c.isBinary(), Host: c.Host, State: c.State, Target: c.Target}
+		_ = out.Reason.UnmarshalText([]byte(c.Reason))
 		switch {
 		case from != "":
 			out.Kind, out.From = Renamed, w.display(from)

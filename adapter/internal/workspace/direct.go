@@ -80,7 +80,7 @@ func (w *Workspace) writeDirectly(ctx context.Context, abs, content string) erro
 	c.keepBytes()
 	a := application{editor: t.Editor, open: open, continues: w.records.newestUndo() != t.undoBefore}
 	a.settled = func() error { return w.records.updateHeld([]*change{c}) }
-	switch reason := w.holdReason(c); {
+	switch reason := cmp.Or(c.Reason, w.holdReason(c)); {
 	case ownWrite:
 		err = w.noteOwnWrite(c, f.unsaved || open[abs].Dirty, a)
 	case c.isVoid() && inDoubt:

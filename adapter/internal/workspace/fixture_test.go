@@ -242,7 +242,7 @@ func (e *editor) Buffers(context.Context, string) (buffers []workspace.Buffer, n
 		path := filepath.Join(e.dir, name)
 		saved, err := os.ReadFile(path)
 		dirty := err != nil || !text.Same(string(saved), e.texts[name])
-		buffers = append(buffers, workspace.Buffer{Path: path, Text: e.texts[name], Dirty: dirty, Doubt: e.doubt})
+		buffers = append(buffers, workspace.Buffer{Path: path, Text: e.texts[name], Dirty: dirty, UnsafeReason: e.doubt})
 	}
 	return buffers, nil
 }

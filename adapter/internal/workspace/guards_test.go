@@ -39,9 +39,9 @@ func TestDamageToTheMirrorIsNotTheAgentsWork(t *testing.T) {
 	isOld := func(info fs.FileInfo) bool { return time.Since(info.ModTime()) > 30*24*time.Hour }
 	anything, never := func(fs.FileInfo) bool { return true }, func() bool { return false }
 	for name, damage := range map[string]func(f *fixture){
-		"the cache":  func(f *fixture) { remove(f.opts.CacheDir, "mirrors") },
-		"the copy":   func(f *fixture) { remove(f.agent, "") },
-		"old files":  func(f *fixture) { sweep(f.opts.CacheDir, isOld, never) },
+		"the cache": func(f *fixture) { remove(f.opts.CacheDir, "mirrors") },
+		"the copy":  func(f *fixture) { remove(f.agent, "") },
+		"old files": func(f *fixture) { sweep(f.opts.CacheDir, isOld, never) },
 		"empty files": func(f *fixture) {
 			sweep(filepath.Dir(f.agent), func(i fs.FileInfo) bool { return i.Size() == 0 }, never)
 		},
@@ -122,7 +122,7 @@ func TestCheckoutDuringATurnHoldsIt(t *testing.T) {
 		f.git(f.dir, strings.Fields(command)...)
 		c := f.finish().Changes[0]
 		f.equal("held after "+command, c.State == workspace.Held, reason != "")
-		f.wantNote([]string{c.Reason}, reason)
+		f.wantNote([]string{c.Reason.Text}, reason)
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+
+	vocabulary "acpbridge/adapter/internal/change"
 )
 
 // ApplyOptions say how held changes are applied.
@@ -137,8 +139,8 @@ func (w *Workspace) undoReport(reversed []*change, notes []string) Report {
 	for i := range report.Changes {
 		if c := &report.Changes[i]; c.State == Held {
 			c.State = Applied
-			if c.HeldForAnother() {
-				c.Reason = ""
+			if c.Reason.Code == vocabulary.WithAnother {
+				c.Reason = vocabulary.Reason{}
 			}
 		}
 	}

@@ -153,8 +153,8 @@ func (w *Workspace) finishMirror(ctx context.Context, end Ending) (Report, error
 		changes = w.tidy(t, changes)
 	}
 	for _, c := range changes {
-		if c.Host = t.buffers[c.Path].host; c.State == "" && t.buffers[c.Path].Doubt != "" {
-			c.set(Held, t.buffers[c.Path].Doubt)
+		if c.Host = t.buffers[c.Path].host; c.State == "" && t.buffers[c.Path].UnsafeReason != "" {
+			c.set(Held, t.buffers[c.Path].UnsafeReason)
 			end.Hold = cmp.Or(end.Hold, heldWith(w.display(c.Path)))
 		}
 	}

@@ -92,7 +92,7 @@ func TestFullDisk(t *testing.T) {
 
 	write(f.agent, files("2\n"))
 	free = fill(f.dir)
-	f.equal("reason", f.finish().Changes[1].Reason, "cannot write it: no space left on device")
+	f.equal("reason", f.finish().Changes[1].Reason.Text, "cannot write it: no space left on device")
 	f.wantDisk(files("1\n"))
 	free()
 	f.apply()

@@ -61,8 +61,8 @@ func (p *plan) fill(s *step, c change) {
 	switch {
 	case !paths.Within(p.files.top, c.Path):
 		s.set(Held, "it lies outside the workspace")
-	case b.Doubt != "" && edits:
-		s.set(Held, b.Doubt)
+	case b.UnsafeReason != "" && edits:
+		s.set(Held, b.UnsafeReason)
 	case !p.markers && text.HasMarkers(c.Result.Text()) && !text.HasMarkers(c.Base.Text()):
 		s.set(Conflict, "it still has conflict markers")
 	case isOpen && c.Base.Type == disk.None && text.Same(b.Text, c.Result.Text()):
@@ -70,7 +70,9 @@ func (p *plan) fill(s *step, c change) {
 	case isOpen && edits && isText(c.Result) && c.Base.Type != disk.Link:
 		s.edit = Edit{Path: b.Path, Base: c.Base.Text(), Result: c.Result.Text(), Markers: p.markers}
 		merged, ok := s.edit.Merged(b.Text)
-		if !ok {
+		if err := text.CheckBuffer(c.Base.Text(), b.Text, c.Result.Text()); err != nil {
+			s.set(Held, err.Error())
+		} else if !ok {
 			s.set(Conflict, sameLines)
 		}
 		s.target, s.before, s.after = ToBuffer, c.Base.WithText(b.Text), c.Result.WithText(merged)

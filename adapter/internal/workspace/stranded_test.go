@@ -63,7 +63,7 @@ func TestMoveToWhatIsNeverAppliedIsHeld(t *testing.T) {
 		t.Run(command, func(t *testing.T) {
 			f, before, r := strandedBy(t, command)
 			f.wantDisk(before)
-			f.wantNote([]string{r.Changes[len(r.Changes)-1].Reason}, reason)
+			f.wantNote([]string{r.Changes[len(r.Changes)-1].Reason.Text}, reason)
 		})
 	}
 }

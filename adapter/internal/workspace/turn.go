@@ -132,7 +132,7 @@ func (w *Workspace) openBuffers(ctx context.Context, editor Editor) (map[string]
 		case other.Dirty && !b.Dirty:
 			continue
 		case other.Dirty && other.Text != b.Text:
-			b.Doubt = "it has different unsaved text in two buffers"
+			b.UnsafeReason = "it has different unsaved text in two buffers"
 		}
 		open[path] = buffer{Buffer: b, wins: b.Dirty}
 	}
@@ -174,8 +174,8 @@ func (w *Workspace) gatherBuffers(ctx context.Context, t *turn) (notes []string,
 			continue
 		}
 		listed, ok := t.buffers[path]
-		if b.Doubt == "" {
-			b.Doubt = listed.Doubt
+		if b.UnsafeReason == "" {
+			b.UnsafeReason = listed.UnsafeReason
 		}
 		t.focus, t.buffers[path] = path, buffer{Buffer: b, wins: true, unlisted: !ok && t.Editor != nil}
 	}

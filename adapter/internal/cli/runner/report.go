@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/cli/console"
 	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session"
-	"acpbridge/adapter/internal/workspace"
 )
 
 const maxDiffLines = 200
@@ -27,7 +27,7 @@ func Summary(out *console.Output, program string, result session.Result, diff st
 		}
 	}
 	out.Print(console.Plain, "\n")
-	report := workspace.Report{Changes: result.Changes, Notes: result.Notes}
+	report := change.Report{Changes: result.Changes, Notes: result.Notes}
 	Report(out, report)
 	Outcome(out, result)
 	NextSteps(out, program, result.Session, report, false)
@@ -38,11 +38,11 @@ func Summary(out *console.Output, program string, result session.Result, diff st
 
 // Report prints a line for each change, then the notes. A reason that several
 // changes share is given once.
-func Report(out *console.Output, report workspace.Report) {
+func Report(out *console.Output, report change.Report) {
 	for i, c := range report.Changes {
 		out.Print(stateStyle(c.State), fmt.Sprintf("%-9s ", c.State))
 		out.Line(console.Plain, "%s", describe(c))
-		if last := i+1 == len(report.Changes); c.Reason != "" && (last || report.Changes[i+1].Reason != c.Reason) {
+		if last := i+1 == len(report.Changes); !c.Reason.IsZero() && (last || report.Changes[i+1].Reason != c.Reason) {
 			out.Line(console.Dim, "%10s%s", "", c.Reason)
 		}
 	}
@@ -51,22 +51,22 @@ func Report(out *console.Output, report workspace.Report) {
 	}
 }
 
-func stateStyle(state workspace.State) console.Style {
+func stateStyle(state change.State) console.Style {
 	switch state {
-	case workspace.Applied, workspace.Undone:
+	case change.Applied, change.Undone:
 		return console.Green
-	case workspace.Conflict:
+	case change.Conflict:
 		return console.Red
 	}
 	return console.Yellow
 }
 
-func describe(c workspace.Change) string {
+func describe(c change.File) string {
 	facts := []string{string(c.Kind)}
 	switch {
 	case c.From != "":
 		facts[0] += " from " + c.From
-	case c.Kind == workspace.ModeChanged:
+	case c.Kind == change.ModeChanged:
 		facts[0] += " changed"
 	}
 	switch {
@@ -75,7 +75,7 @@ func describe(c workspace.Change) string {
 	case c.Added+c.Removed > 0:
 		facts = append(facts, fmt.Sprintf("+%d -%d", c.Added, c.Removed))
 	}
-	if c.Target == workspace.ToBuffer && slices.Contains([]workspace.State{workspace.Applied, workspace.Unconfirmed, workspace.Undone}, c.State) {
+	if c.Target == change.ToBuffer && slices.Contains([]change.State{change.Applied, change.Unconfirmed, change.Undone}, c.State) {
 		facts = append(facts, "in the editor, not yet saved")
 	}
 	return console.OneLine(fmt.Sprintf("%s (%s)", c.Path, strings.Join(facts, ", ")))
@@ -115,25 +115,25 @@ func Outcome(out *console.Output, result session.Result) {
 
 // NextSteps prints the commands that act on a session's changes as they now stand.
 // With merged, the conflicts that are left are those that markers cannot show.
-func NextSteps(out *console.Output, program, id string, report workspace.Report, merged bool) {
+func NextSteps(out *console.Output, program, id string, report change.Report, merged bool) {
 	step := func(label, action string) {
 		out.Line(console.Dim, "%-11s %s sessions %s %s", label, program, action, id)
 	}
-	switch {
-	case report.AwaitsHost():
+	switch next := report.Next(); {
+	case next == change.ApplyInHost:
 		step("Patch:", "show --diff")
 		step("Discard:", "discard")
-	case report.Has(workspace.Conflict) && merged:
+	case next == change.Resolve && merged:
 		step("See:", "show")
 		step("Discard:", "discard")
-	case report.Has(workspace.Conflict):
+	case next == change.Resolve:
 		step("Merge:", "apply --markers")
 		step("Discard:", "discard")
-	case report.Has(workspace.Held):
+	case next == change.Apply:
 		step("Apply:", "apply")
 		step("Discard:", "discard")
 	}
-	if report.Has(workspace.Applied) {
+	if report.Has(change.Applied) {
 		step("Undo:", "undo")
 	}
 }

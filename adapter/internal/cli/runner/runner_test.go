@@ -12,9 +12,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/cli/console"
 	"acpbridge/adapter/internal/session"
-	"acpbridge/adapter/internal/workspace"
 )
 
 // A scriptedTurn is a turn that a test moves along by hand.
@@ -219,9 +219,9 @@ func TestConclude(t *testing.T) {
 		Session: "k3", Agent: "codex", Status: session.Incomplete, StopReason: "max_tokens", View: "mirror", Seconds: 61.26,
 		Usage: &session.Usage{InputTokens: 100, OutputTokens: 10},
 		Notes: []string{"a \x1b[31mnote"},
-		Changes: []workspace.Change{
-			{Path: "a\n.go", Kind: workspace.Modified, Added: 3, Removed: 1, State: workspace.Held, Reason: "the turn is incomplete"},
-			{Path: "c.png", From: "b.png", Kind: workspace.Renamed, Binary: true, State: workspace.Held, Reason: "the turn is incomplete"},
+		Changes: change.Set{
+			{Path: "a\n.go", Kind: change.Modified, Added: 3, Removed: 1, State: change.Held, Reason: change.Because("the turn is incomplete")},
+			{Path: "c.png", From: "b.png", Kind: change.Renamed, Binary: true, State: change.Held, Reason: change.Because("the turn is incomplete")},
 		},
 	}, strings.Repeat("+line\n", maxDiffLines+2))
 	want := "\n" + strings.Repeat("+line\n", maxDiffLines) + `... 2 lines more: acp-mcp sessions show k3

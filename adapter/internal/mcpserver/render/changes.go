@@ -7,28 +7,28 @@ import (
 	"slices"
 	"strings"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/phrase"
-	"acpbridge/adapter/internal/workspace"
 )
 
 // A changesForm is a report on a session's changes, with a page of their diff if it was asked for.
 type changesForm struct {
-	Session    string             `json:"session"`
-	Changes    []workspace.Change `json:"changes,omitempty"`
-	Totals     *totals            `json:"totals,omitempty"`
-	Diff       string             `json:"diff,omitempty"`
-	NextOffset int                `json:"next_offset,omitempty"`
-	Notes      []string           `json:"notes,omitempty"`
-	Omitted    omitted            `json:"omitted,omitzero"`
-	Next       string             `json:"next,omitempty"`
+	Session    string     `json:"session"`
+	Changes    change.Set `json:"changes,omitempty"`
+	Totals     *totals    `json:"totals,omitempty"`
+	Diff       string     `json:"diff,omitempty"`
+	NextOffset int        `json:"next_offset,omitempty"`
+	Notes      []string   `json:"notes,omitempty"`
+	Omitted    omitted    `json:"omitted,omitzero"`
+	Next       string     `json:"next,omitempty"`
 }
 
 // Changes gives a report, and the page of its diff that begins at offset.
-func Changes(id string, report workspace.Report, diff string, offset int) Result {
+func Changes(id string, report change.Report, diff string, offset int) Result {
 	f := &changesForm{Session: id}
 	next := nextForChanges(id, report)
 	if offset > 0 {
-		report = workspace.Report{} // it was on the first page
+		report = change.Report{} // it was on the first page
 	}
 	f.Totals = total(report.Changes)
 	rest := diff[offset:]
@@ -61,44 +61,29 @@ func (f *changesForm) text() string {
 	return p.String()
 }
 
-func nextForChanges(id string, report workspace.Report) string {
-	switch {
-	case report.NotUndone:
+func nextForChanges(id string, report change.Report) string {
+	switch report.Next() {
+	case change.UndoAgain:
 		return Call("agent_changes", id, `"action": "undo"`) + " once the cause is gone, or take the changes back yourself."
-	case report.AwaitsHost():
+	case change.ApplyInHost:
 		return Call("agent_changes", id, `"action": "show"`) + `. Make those changes in your own buffers, then send "discard".`
-	case report.Has(workspace.Conflict):
+	case change.Resolve:
 		return Call("agent_changes", id, `"action": "show", "apply_with_markers" or "discard"`) + ", or ask the agent to redo it."
-	case report.Has(workspace.Held):
+	case change.Apply:
 		return Call("agent_changes", id, `"action": "show", "apply" or "discard"`)
 	}
 	return ""
 }
 
 // totals sums a list of changes, however much of it is shown.
-type totals struct {
-	Files     int                     `json:"files"`
-	Added     int                     `json:"added"`
-	Removed   int                     `json:"removed"`
-	States    map[workspace.State]int `json:"states"`
-	InBuffers int                     `json:"unsaved,omitempty"` // files whose change is only in an editor
-}
+type totals change.Totals
 
 // total returns nil if there are no changes.
-func total(changes []workspace.Change) *totals {
+func total(changes change.Set) *totals {
 	if len(changes) == 0 {
 		return nil
 	}
-	t := &totals{Files: len(changes), States: map[workspace.State]int{}}
-	for _, c := range changes {
-		t.Added += c.Added
-		t.Removed += c.Removed
-		t.States[c.State]++
-		if c.Target == workspace.ToBuffer && (c.State == workspace.Applied || c.State == workspace.Unconfirmed) {
-			t.InBuffers++
-		}
-	}
-	return t
+	return new(totals(changes.Totals()))
 }
 
 // String is like "3 files, +9 -2, 1 conflict, 2 held".
@@ -111,17 +96,17 @@ func (t *totals) String() string {
 }
 
 // byUrgency orders changes so that a shortened list keeps those that need attention.
-func byUrgency(changes []workspace.Change) []workspace.Change {
-	rank := func(c workspace.Change) int {
+func byUrgency(changes change.Set) change.Set {
+	rank := func(c change.File) int {
 		switch c.State {
-		case workspace.Conflict:
+		case change.Conflict:
 			return 0
-		case workspace.Unconfirmed:
+		case change.Unconfirmed:
 			return 1
-		case workspace.Held:
+		case change.Held:
 			return 2
 		}
 		return 3
 	}
-	return slices.SortedStableFunc(slices.Values(changes), func(a, b workspace.Change) int { return cmp.Compare(rank(a), rank(b)) })
+	return slices.SortedStableFunc(slices.Values(changes), func(a, b change.File) int { return cmp.Compare(rank(a), rank(b)) })
 }

@@ -105,7 +105,7 @@ func fit(f form, limit int, parts ...part) {
 
 // listPart shortens a list from its end, and counts what is left out.
 // Items that could never fit are not tried, so a long list costs no more than a short one.
-func listPart[T any](all []T, shown *[]T, omitted *int, share int) part {
+func listPart[S ~[]T, T any](all []T, shown *S, omitted *int, share int) part {
 	most := 0
 	for room := MaxResult; most < len(all); most++ {
 		if room -= len(mustJSON(all[most])); room < 0 {

@@ -13,8 +13,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/session"
-	"acpbridge/adapter/internal/workspace"
 )
 
 // awkward draws text of any length, whose bytes may grow sixfold in JSON.
@@ -40,7 +40,7 @@ func anyResult(t *rapid.T) session.Result {
 		r.Question = &session.Question{ID: "r1", Title: awkward(t, "title"), Detail: awkward(t, "detail"), URL: awkward(t, "url")}
 	}
 	if r.Status.Ended() {
-		r.Changes = many(t, "changes", workspace.Change{Path: awkward(t, "path"), Kind: workspace.Modified, State: workspace.Conflict, Added: 1e6})
+		r.Changes = many(t, "changes", change.File{Path: awkward(t, "path"), Kind: change.Modified, State: change.Conflict, Added: 1e6})
 	}
 	return r
 }
@@ -127,9 +127,9 @@ func TestAnyErrorOrProbeFits(t *testing.T) {
 func TestTheAnswerComesFirstAndConflictsAreKept(t *testing.T) {
 	r := session.Result{Session: "k3f9a2", Agent: "codex", Status: session.Done, Answer: strings.Repeat("word ", 9000)}
 	for i := range 5000 {
-		r.Changes = append(r.Changes, workspace.Change{Path: fmt.Sprint("file", i), State: workspace.Held})
+		r.Changes = append(r.Changes, change.File{Path: fmt.Sprint("file", i), State: change.Held})
 	}
-	r.Changes[4000].State = workspace.Conflict
+	r.Changes[4000].State = change.Conflict
 	o := received(t, Turn(r))
 	if len(o.Answer) < 6000 || o.Changes[0].Path != "file4000" || strings.Index(o.text, "word") > strings.Index(o.text, "file4000") {
 		t.Errorf("%d bytes of the answer in:\n%s", len(o.Answer), o.text)
@@ -147,7 +147,7 @@ func TestALongErrorKeepsItsCauseAndItsCure(t *testing.T) {
 }
 
 func TestAFileNameCannotPassForALineOfTheReport(t *testing.T) {
-	o := received(t, Turn(session.Result{Session: "k3f9a2", Status: session.Done, Changes: []workspace.Change{{Path: "a\n- deleted b"}}}))
+	o := received(t, Turn(session.Result{Session: "k3f9a2", Status: session.Done, Changes: change.Set{{Path: "a\n- deleted b"}}}))
 	if strings.Contains(o.text, "\n- deleted b") {
 		t.Error(o.text)
 	}
@@ -155,7 +155,7 @@ func TestAFileNameCannotPassForALineOfTheReport(t *testing.T) {
 
 func TestPagesMakeTheWholeDiff(t *testing.T) {
 	diff := strings.Repeat("+<語>\t\"😀\"\n", 3000)
-	report := workspace.Report{Changes: []workspace.Change{{Path: "a", State: workspace.Held}}}
+	report := change.Report{Changes: change.Set{{Path: "a", State: change.Held}}}
 	var whole string
 	for offset := 0; whole == "" || offset > 0; {
 		o := received(t, Changes("k3f9a2", report, diff, offset))

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/session"
-	"acpbridge/adapter/internal/workspace"
 )
 
 // A page is the text form of a result, as it is written.
@@ -66,7 +66,7 @@ func (p *page) question(q *session.Question, omitted int) {
 }
 
 // changes lists those shown, under the totals of all.
-func (p *page) changes(shown []workspace.Change, all *totals) {
+func (p *page) changes(shown change.Set, all *totals) {
 	if all == nil {
 		return
 	}
@@ -83,8 +83,8 @@ func (p *page) changes(shown []workspace.Change, all *totals) {
 		if c.Target != "" {
 			fmt.Fprintf(p, ", %s", c.Target)
 		}
-		if c.Reason != "" {
-			fmt.Fprintf(p, "; %s", escaped(c.Reason))
+		if !c.Reason.IsZero() {
+			fmt.Fprintf(p, "; %s", escaped(c.Reason.Text))
 		}
 	}
 	p.more(all.Files-len(shown), ", which the diff of agent_changes names")

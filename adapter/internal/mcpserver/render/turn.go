@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"strings"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/public"
 	"acpbridge/adapter/internal/session"
-	"acpbridge/adapter/internal/workspace"
 )
 
 // A turnForm is a turn's result, shortened to fit.
@@ -107,7 +107,7 @@ func nextCall(r session.Result) string {
 	case !r.Status.Ended():
 		return Call("agent_wait", r.Session, "") + ". The turn goes on; do not send the prompt again."
 	}
-	return nextForChanges(r.Session, workspace.Report{Changes: r.Changes})
+	return nextForChanges(r.Session, change.Report{Changes: r.Changes})
 }
 
 func (f *turnForm) text() string {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"acpbridge/acp"
-	"acpbridge/adapter/internal/workspace"
+	"acpbridge/adapter/internal/change"
 )
 
 const maxNotes = 32
@@ -91,7 +91,7 @@ type Ending struct {
 	Status  Status
 	Outcome acp.Outcome
 	Err     error
-	Changes []workspace.Change
+	Changes change.Set
 	View    string // if it proved to be another than the header's
 }
 

@@ -12,10 +12,10 @@ import (
 	"testing"
 	"time"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/test/testkit"
-	"acpbridge/adapter/internal/workspace"
 	"acpbridge/sandbox"
 )
 
@@ -179,7 +179,7 @@ func TestFullDisk(t *testing.T) {
 
 			applied := 0
 			for _, c := range res.Changes {
-				if c.State == workspace.Applied {
+				if c.State == change.Applied {
 					applied++
 				}
 			}
@@ -205,7 +205,7 @@ func TestReadOnlyFile(t *testing.T) {
 	info, err := os.Stat(locked)
 	check(t, err)
 	n := countNew(t, w.dir)
-	if len(res.Changes) != editedFiles || n%editedFiles != 0 || (n > 0) != (res.Changes[7].State == workspace.Applied) || info.Mode() != 0o444 {
+	if len(res.Changes) != editedFiles || n%editedFiles != 0 || (n > 0) != (res.Changes[7].State == change.Applied) || info.Mode() != 0o444 {
 		t.Errorf("%d files are new and the mode is %v, after %+v", n, info.Mode(), res)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/sourcegraph/conc"
 	"go.uber.org/goleak"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/test/testkit"
@@ -182,14 +183,14 @@ func (u *user) take(p play, word string) error {
 }
 
 // settle applies or discards what is held, and checks that the reports are true.
-func (u *user) settle(changes []workspace.Change, word string) error {
-	if len(changes) > 0 && changes[0].State == workspace.Held {
+func (u *user) settle(changes change.Set, word string) error {
+	if len(changes) > 0 && changes[0].State == change.Held {
 		if got := u.w.read(u.name); got != u.file {
 			return fmt.Errorf("a held change wrote %q", got)
 		}
 		settle := u.pool.Discard
 		if u.rand.IntN(2) == 0 {
-			settle = func(id string) (workspace.Report, error) {
+			settle = func(id string) (change.Report, error) {
 				return u.pool.Apply(u.t.Context(), id, workspace.ApplyOptions{})
 			}
 		}
@@ -199,10 +200,10 @@ func (u *user) settle(changes []workspace.Change, word string) error {
 		}
 	}
 	for _, c := range changes {
-		if c.Path != u.name || c.State != workspace.Applied && c.State != workspace.Discarded {
+		if c.Path != u.name || c.State != change.Applied && c.State != change.Discarded {
 			return fmt.Errorf("an unexpected change: %+v", c)
 		}
-		if c.State == workspace.Applied {
+		if c.State == change.Applied {
 			u.file = word
 		}
 	}

@@ -1,17 +1,19 @@
-package workspace
+// Package editor says what the rest of the program needs of an editor: its buffers, and edits to them.
+package editor
 
 import (
 	"context"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/text"
 )
 
 // A Buffer is a file as an editor or a host holds it.
 type Buffer struct {
-	Path  string // absolute, with links resolved; an untitled buffer has a made-up one
-	Text  string
-	Dirty bool   // it differs from its file, or has no file yet
-	Doubt string // why changes to it must be held; usually empty
+	Path         string // absolute, with links resolved; an untitled buffer has a made-up one
+	Text         string
+	Dirty        bool   // it differs from its file, or has no file yet
+	UnsafeReason string `json:"Doubt"` // why changes to it must be held; usually empty
 }
 
 // An Editor gives access to the user's open buffers.
@@ -38,7 +40,7 @@ func (e Edit) Merged(current string) (string, bool) {
 
 // Edited is the outcome of an Edit.
 type Edited struct {
-	State  State // Applied, Unconfirmed, Held or Conflict
+	State  change.State // Applied, Unconfirmed, Held or Conflict
 	Reason string
 	// Before and After are the buffer's text around an edit that was sent.
 	Before, After string
