@@ -48,7 +48,8 @@ session/store: workspace
 session/turn: acp workspace
 
 # The workspace
-workspace: sandbox text workspace/disk workspace/mirror workspace/survey
+workspace: sandbox text workspace/disk workspace/ledger workspace/mirror workspace/survey
+workspace/ledger: sandbox text workspace/disk
 workspace/disk: sandbox
 workspace/mirror: sandbox workspace/disk workspace/survey
 workspace/survey: sandbox workspace/disk

@@ -44,11 +44,16 @@ func (r Reason) MarshalText() ([]byte, error) { return []byte(r.Text), nil }
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (r *Reason) UnmarshalText(text []byte) error {
-	*r = Because(string(text))
+	*r = Parse(string(text))
+	return nil
+}
+
+// Parse returns the reason that was stored or sent as text.
+func Parse(text string) Reason {
 	for code, wording := range wordings {
-		if strings.HasPrefix(r.Text, wording) {
-			r.Code = code
+		if strings.HasPrefix(text, wording) {
+			return Reason{code, text}
 		}
 	}
-	return nil
+	return Because(text)
 }

@@ -61,3 +61,16 @@ func Some(names []string, most int) string {
 	}
 	return strings.Join(names, ", ")
 }
+
+// ListNote returns a note that ends in a few of the names, or no note if there are none.
+func ListNote(lead string, names []string) []string {
+	const most = 5
+	if len(names) == 0 {
+		return nil
+	}
+	list := strings.Join(names[:min(most, len(names))], ", ")
+	if len(names) > most {
+		list += fmt.Sprintf(" and %d more", len(names)-most)
+	}
+	return []string{lead + ": " + list + "."}
+}

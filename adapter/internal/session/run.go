@@ -114,7 +114,7 @@ func (r *run) beginView(ctx context.Context) error {
 	r.pool.live.awaitStopped(r.session)
 	req, ws := &r.request, r.worker.workspace
 	notes, err := ws.Begin(ctx, workspace.Turn{
-		Editor: req.Editor, Buffers: req.Buffers, Focus: req.Focus, Files: r.files(), Tidy: req.Tidy,
+		Editor: req.Editor, Buffers: req.Buffers, Focus: req.Focus, Files: r.files(), RemoveInstruction: req.Tidy,
 		ReadOnly: !r.policy.KeepsEdits(),
 	})
 	if err != nil {

@@ -8,6 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/editor"
+	"acpbridge/adapter/internal/text"
 	"acpbridge/adapter/internal/workspace"
 )
 
@@ -160,7 +163,7 @@ func TestConflict(t *testing.T) {
 		f.begin()
 		f.wantMirror(marked)
 		write(f.agent, tree{"a": marked["a"] + "unresolved\n"})
-		f.equal("markers left in are a conflict", f.finish().Has(workspace.Conflict), true)
+		f.equal("markers left in are a conflict", f.finish().Has(change.Conflict), true)
 		f.wantChanges(f.turn(tree{"a": "both\n2\n3\n4\n5\n"}), "a modified +1 -1 held", "b modified +1 -0 held")
 		f.apply()
 		f.wantDisk(tree{"a": "both\n2\n3\n4\n5\n", "b": five + "6\n"})
@@ -246,6 +249,23 @@ func TestUndoThatConflictsUndoesNothing(t *testing.T) {
 	f.wantChanges(must(f.ws.Held()))
 }
 
+func TestLegacyEncodings(t *testing.T) {
+	const shiftJIS = "a = 1 # \x95\x5c\x8e\xa6\nb = 1\n"
+	for _, tt := range []struct{ written, want, reason string }{
+		{written: "a = 2 # \ufffd\\\ufffd\ufffd\nb = 1\n", want: strings.Replace(shiftJIS, "1", "2", 1)},
+		{written: shiftJIS + "c = 1 # 表示\n", want: shiftJIS, reason: text.ErrMixedEncodings.Error()},
+	} {
+		for _, direct := range []bool{false, true} {
+			f := newFixture(t, tree{"a": shiftJIS})
+			f.opts.Direct = direct
+			f.begin()
+			check(f.ws.WriteFile(t.Context(), "a", tt.written))
+			f.equal("reason", f.finish().Changes[0].Reason.Text, tt.reason)
+			f.wantDisk(tree{"a": tt.want})
+		}
+	}
+}
+
 func TestReasonsToHold(t *testing.T) {
 	for name, tt := range map[string]struct{ path, content, reason string }{
 		"executed":     {".envrc", "x\n", "on sight"},
@@ -307,14 +327,14 @@ func TestNeverApplied(t *testing.T) {
 
 func TestHostBuffers(t *testing.T) {
 	f := newFixture(t, tree{"a": "saved\n", "b": "1\n"})
-	f.begin(workspace.Turn{Buffers: []workspace.Buffer{{Path: "a", Text: "unsaved\n"}}})
+	f.begin(workspace.Turn{Buffers: []editor.Buffer{{Path: "a", Text: "unsaved\n"}}})
 	write(f.agent, tree{"a": read(f.agent)["a"] + "more\n", "b": "2\n"})
 	f.wantChanges(f.finish(), "a modified +1 -0 held", "b modified +1 -1 held")
 	f.wantNote([]string{f.diff()}, " unsaved\n+more\n")
 	f.wantChanges(f.apply(), "a modified +1 -0 held", "b modified +1 -1 applied disk")
 	f.wantDisk(tree{"a": "saved\n", "b": "2\n"})
 
-	f.begin(workspace.Turn{Buffers: []workspace.Buffer{{Path: "a", Text: "unsaved\nmore\n"}}})
+	f.begin(workspace.Turn{Buffers: []editor.Buffer{{Path: "a", Text: "unsaved\nmore\n"}}})
 	f.wantChanges(f.finish())
 }
 
@@ -325,7 +345,7 @@ func TestBufferInDoubt(t *testing.T) {
 	f.wantChanges(f.apply(), "a modified +1 -1 held")
 }
 
-func TestTidy(t *testing.T) {
+func TestRemoveInstruction(t *testing.T) {
 	const asked = "// AI: do it\n1\n"
 	for _, tt := range []struct {
 		writes tree
@@ -341,8 +361,8 @@ func TestTidy(t *testing.T) {
 			f := newFixture(t, tree{"a": asked})
 			f.opts.Direct, f.editor.texts["a"] = direct, asked
 			f.begin(workspace.Turn{
-				Focus: &workspace.Buffer{Path: filepath.Join(f.dir, "a"), Text: asked},
-				Tidy:  func(s string) string { return strings.TrimPrefix(s, "// AI: do it\n") },
+				Focus:             &editor.Buffer{Path: filepath.Join(f.dir, "a"), Text: asked},
+				RemoveInstruction: func(s string) string { return strings.TrimPrefix(s, "// AI: do it\n") },
 			})
 			for name, content := range tt.writes {
 				check(f.ws.WriteFile(t.Context(), name, content))

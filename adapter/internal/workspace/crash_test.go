@@ -34,7 +34,7 @@ func inChild(t *testing.T) (*fixture, bool) {
 	if json.Unmarshal([]byte(os.Getenv(childOptions)), &f.opts) != nil {
 		return nil, false
 	}
-	f.dir, f.editor = f.opts.Dir, &editor{dir: f.opts.Dir, texts: map[string]string{}}
+	f.dir, f.editor = f.opts.Dir, &fakeEditor{dir: f.opts.Dir, texts: map[string]string{}}
 	return f, true
 }
 

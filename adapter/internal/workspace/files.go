@@ -9,6 +9,7 @@ import (
 
 	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/text"
+	"acpbridge/adapter/internal/workspace/ledger"
 	"acpbridge/sandbox"
 )
 
@@ -32,21 +33,11 @@ func (w *Workspace) Peek(ctx context.Context, path string) (string, error) {
 func (w *Workspace) read(ctx context.Context, path string, served bool) (string, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	l := w.layout.Load()
-	abs, err := w.resolve(l, path)
+	abs, err := w.scope.resolve(w.scope.layout.Load(), path)
 	if err != nil {
 		return "", err
 	}
-	name, _ := paths.Rel(l.root, abs)
-	var s string
-	switch t := w.turn; {
-	case t != nil && w.opts.Direct:
-		s, err = w.readDirectly(ctx, abs, served)
-	case t != nil && t.buffers[abs].wins && !w.mirror.Covers(name): // the mirror cannot show it
-		s = t.buffers[abs].Text
-	default:
-		s, err = readText(l.home(name), name)
-	}
+	s, err := w.view.read(ctx, w.turn, abs, served)
 	if err == nil {
 		err = checkText(s)
 	}
@@ -59,7 +50,7 @@ func (w *Workspace) read(ctx context.Context, path string, served bool) (string,
 // ReadBytes returns a file of the workspace as it is on the disk, such as an image.
 func (w *Workspace) ReadBytes(path string) ([]byte, error) {
 	l := &layout{root: w.Root()}
-	abs, err := w.resolve(l, path)
+	abs, err := w.scope.resolve(l, path)
 	if err != nil {
 		return nil, err
 	}
@@ -71,13 +62,12 @@ func (w *Workspace) ReadBytes(path string) ([]byte, error) {
 func (w *Workspace) WriteFile(ctx context.Context, path, content string) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	l := w.layout.Load()
-	abs, err := w.resolve(l, path)
+	l := w.scope.layout.Load()
+	abs, err := w.scope.resolve(l, path)
 	if err != nil {
 		return err
 	}
 	name, _ := paths.Rel(l.root, abs)
-	isReal := l.home(name) == l.root
 	switch {
 	case w.turn == nil:
 		err = ErrNoTurn
@@ -85,14 +75,10 @@ func (w *Workspace) WriteFile(ctx context.Context, path, content string) error {
 		err = sandbox.ErrNotRegular
 	case isProtected(name):
 		err = ErrProtected
-	case isReal && (w.turn.ReadOnly || w.opts.ReadOnlyShares && !w.opts.Direct):
-		err = ErrReadOnly
 	case len(content) > maxText:
 		err = checkText(content)
-	case w.opts.Direct:
-		err = w.writeDirectly(ctx, abs, content)
 	default:
-		err = withRoot(l.home(name), func(root *sandbox.Root) error { return root.WriteFile(name, []byte(content), 0) })
+		err = w.view.write(ctx, w.turn, abs, content)
 	}
 	return pathError("write", path, err)
 }
@@ -130,5 +116,5 @@ func pathError(op, path string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return &fs.PathError{Op: op, Path: path, Err: cause(err)}
+	return &fs.PathError{Op: op, Path: path, Err: ledger.Cause(err)}
 }

@@ -14,6 +14,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/text"
 	"acpbridge/adapter/internal/workspace"
 )
@@ -26,7 +28,7 @@ type fixture struct {
 	testing.TB
 	dir    string
 	opts   workspace.Options
-	editor *editor
+	editor *fakeEditor
 	ws     *workspace.Workspace
 	agent  string // the agent's working directory
 }
@@ -35,7 +37,7 @@ func newFixture(tb testing.TB, files tree) *fixture {
 	tb.Helper()
 	base := must(filepath.EvalSymlinks(tb.TempDir()))
 	f := &fixture{TB: tb, dir: filepath.Join(base, "project")}
-	f.editor = &editor{dir: f.dir, texts: map[string]string{}}
+	f.editor = &fakeEditor{dir: f.dir, texts: map[string]string{}}
 	f.opts = workspace.Options{
 		Session: "s1", Dir: f.dir, Home: filepath.Join(base, "home"),
 		CacheDir: filepath.Join(base, "cache"), StateDir: filepath.Join(base, "state", "s1"),
@@ -168,26 +170,26 @@ func (f *fixture) begin(turn ...workspace.Turn) string {
 	return strings.Join(must(f.ws.Begin(f.Context(), t)), "\n")
 }
 
-func (f *fixture) finish() workspace.Report {
+func (f *fixture) finish() change.Report {
 	return must(f.ws.Finish(f.Context(), workspace.Ending{}))
 }
 
-func (f *fixture) propose() workspace.Report {
+func (f *fixture) propose() change.Report {
 	return must(f.ws.Finish(f.Context(), workspace.Ending{Hold: "a proposal"}))
 }
 
 // turn runs a turn in which the agent writes files.
-func (f *fixture) turn(files tree) workspace.Report {
+func (f *fixture) turn(files tree) change.Report {
 	f.begin()
 	write(f.agent, files)
 	return f.finish()
 }
 
-func (f *fixture) apply() workspace.Report {
+func (f *fixture) apply() change.Report {
 	return must(f.ws.Apply(f.Context(), workspace.ApplyOptions{Editor: f.editor, ByPerson: true}))
 }
 
-func (f *fixture) undo() workspace.Report { return must(f.ws.Undo(f.Context(), f.editor)) }
+func (f *fixture) undo() change.Report { return must(f.ws.Undo(f.Context(), f.editor)) }
 
 func (f *fixture) equal(what string, got, want any) {
 	f.Helper()
@@ -207,7 +209,7 @@ func (f *fixture) wantMirror(want tree) {
 }
 
 // wantChanges takes lines such as "a.go modified +1 -0 applied disk".
-func (f *fixture) wantChanges(r workspace.Report, want ...string) {
+func (f *fixture) wantChanges(r change.Report, want ...string) {
 	f.Helper()
 	var got []string
 	for _, c := range r.Changes {
@@ -228,8 +230,8 @@ func (f *fixture) wantNote(notes []string, part string) {
 	}
 }
 
-// An editor holds buffers by their paths in the project.
-type editor struct {
+// A fakeEditor holds buffers by their paths in the project.
+type fakeEditor struct {
 	dir    string
 	texts  map[string]string
 	doubt  string
@@ -237,31 +239,31 @@ type editor struct {
 	refuse bool
 }
 
-func (e *editor) Buffers(context.Context, string) (buffers []workspace.Buffer, notes []string) {
+func (e *fakeEditor) Buffers(context.Context, string) (buffers []editor.Buffer, notes []string) {
 	for _, name := range slices.Sorted(maps.Keys(e.texts)) {
 		path := filepath.Join(e.dir, name)
 		saved, err := os.ReadFile(path)
 		dirty := err != nil || !text.Same(string(saved), e.texts[name])
-		buffers = append(buffers, workspace.Buffer{Path: path, Text: e.texts[name], Dirty: dirty, UnsafeReason: e.doubt})
+		buffers = append(buffers, editor.Buffer{Path: path, Text: e.texts[name], Dirty: dirty, UnsafeReason: e.doubt})
 	}
 	return buffers, nil
 }
 
-func (e *editor) Edit(_ context.Context, edit workspace.Edit) workspace.Edited {
+func (e *fakeEditor) Edit(_ context.Context, edit editor.Edit) editor.Edited {
 	name := filepath.ToSlash(must(filepath.Rel(e.dir, edit.Path)))
 	if e.onEdit != nil {
 		e.onEdit(name)
 	}
 	before, open := e.texts[name]
 	if e.refuse || !open {
-		return workspace.Edited{State: workspace.Held, Reason: "the editor refused"}
+		return editor.Edited{State: change.Held, Reason: "the editor refused"}
 	}
 	after, ok := edit.Merged(before)
 	if !ok {
-		return workspace.Edited{State: workspace.Conflict, Reason: "typed over"}
+		return editor.Edited{State: change.Conflict, Reason: "typed over"}
 	}
 	e.texts[name] = after
-	return workspace.Edited{State: workspace.Applied, Before: before, After: after}
+	return editor.Edited{State: change.Applied, Before: before, After: after}
 }
 
 func (f *fixture) diff() string {

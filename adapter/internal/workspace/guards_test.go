@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/workspace"
 )
 
@@ -88,13 +89,13 @@ func TestCopyReplacedByAnother(t *testing.T) {
 func TestMassDeletionIsHeld(t *testing.T) {
 	for name, tt := range map[string]struct {
 		job  func(f *fixture)
-		want workspace.State
+		want change.State
 	}{
-		"rm":            {func(f *fixture) { remove(f.agent, "big") }, workspace.Held},
-		"rm, with .git": {func(f *fixture) { remove(f.agent, "big", ".git") }, workspace.Held},
-		"under half":    {func(f *fixture) { remove(f.agent, "small") }, workspace.Applied},
-		"git rm":        {func(f *fixture) { f.git(f.agent, "rm", "-rq", "big") }, workspace.Applied},
-		"mv":            {func(f *fixture) { check(os.Rename(f.agent+"/big", f.agent+"/moved")) }, workspace.Applied},
+		"rm":            {func(f *fixture) { remove(f.agent, "big") }, change.Held},
+		"rm, with .git": {func(f *fixture) { remove(f.agent, "big", ".git") }, change.Held},
+		"under half":    {func(f *fixture) { remove(f.agent, "small") }, change.Applied},
+		"git rm":        {func(f *fixture) { f.git(f.agent, "rm", "-rq", "big") }, change.Applied},
+		"mv":            {func(f *fixture) { check(os.Rename(f.agent+"/big", f.agent+"/moved")) }, change.Applied},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -121,7 +122,7 @@ func TestCheckoutDuringATurnHoldsIt(t *testing.T) {
 		write(f.agent, tree{"a": "2\n"})
 		f.git(f.dir, strings.Fields(command)...)
 		c := f.finish().Changes[0]
-		f.equal("held after "+command, c.State == workspace.Held, reason != "")
+		f.equal("held after "+command, c.State == change.Held, reason != "")
 		f.wantNote([]string{c.Reason.Text}, reason)
 	}
 }

@@ -2,12 +2,9 @@ package workspace
 
 import (
 	"io/fs"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"acpbridge/adapter/internal/paths"
 	"acpbridge/sandbox"
@@ -46,31 +43,31 @@ func under(dirs []string, name string) bool {
 }
 
 // name returns a real path as the policy knows it.
-func (w *Workspace) name(abs string) string {
-	name, _ := paths.Rel(w.policy.Top, abs)
+func (s *scope) name(abs string) string {
+	name, _ := paths.Rel(s.policy.Top, abs)
 	return name
 }
 
 // display returns a real path as reports give it.
-func (w *Workspace) display(abs string) string {
-	name, _ := paths.Rel(w.opts.Dir, abs)
+func (s *scope) display(abs string) string {
+	name, _ := paths.Rel(s.dir, abs)
 	return name
 }
 
 // resolve returns the real path of the file that the agent reaches by the given
 // one, which is real, in the mirror, or relative to Dir. A link may lead from
 // the mirror to the workspace and back, so each hop is looked at anew.
-func (w *Workspace) resolve(l *layout, given string) (string, error) {
+func (s *scope) resolve(l *layout, given string) (string, error) {
 	fail := func(err error) (string, error) { return "", &fs.PathError{Op: "open", Path: given, Err: err} }
 	at := given
 	if !filepath.IsAbs(at) {
-		at = filepath.Join(w.opts.Dir, at)
+		at = filepath.Join(s.dir, at)
 	}
 	for range 8 {
 		name, ok := l.name(at)
 		abs := filepath.Join(l.root, name)
-		if ok = ok && (w.opts.File == "" || abs == w.opts.File || paths.Within(l.mirror, at)); ok {
-			if name != "." && w.policy.Conceals(w.name(abs)) {
+		if ok = ok && (s.file == "" || abs == s.file || paths.Within(l.mirror, at)); ok {
+			if name != "." && s.policy.Conceals(s.name(abs)) {
 				return fail(sandbox.ErrHidden)
 			}
 			at = filepath.Join(l.home(name), name)
@@ -102,13 +99,13 @@ const (
 
 // Locate says where a path lies. It may be real, the agent's, or relative to Dir.
 func (w *Workspace) Locate(path string) Place {
-	abs, err := w.resolve(w.layout.Load(), path)
+	abs, err := w.scope.resolve(w.scope.layout.Load(), path)
 	switch {
 	case isHidden(err):
 		return Hidden
 	case err != nil:
 		return Outside
-	case isProtected(w.name(abs)) || isExecuted(w.name(abs)):
+	case isProtected(w.scope.name(abs)) || isExecuted(w.scope.name(abs)):
 		return Sensitive
 	}
 	return Inside
@@ -116,85 +113,14 @@ func (w *Workspace) Locate(path string) Place {
 
 // AgentDir confines a working directory, and returns it as the agent's processes see it.
 func (w *Workspace) AgentDir(path string) (string, error) {
-	l := w.layout.Load()
-	if w.opts.File != "" && (path == "" || filepath.Clean(path) == w.opts.Dir) {
+	l := w.scope.layout.Load()
+	if w.scope.file != "" && (path == "" || filepath.Clean(path) == w.scope.dir) {
 		return l.agent, nil
 	}
-	abs, err := w.resolve(l, path)
+	abs, err := w.scope.resolve(l, path)
 	if err != nil {
 		return "", err
 	}
 	name, _ := paths.Rel(l.root, abs)
 	return filepath.Join(l.agent, name), nil
-}
-
-// isProtected reports whether changes to a relative path are never applied.
-func isProtected(name string) bool {
-	return slices.ContainsFunc(strings.Split(strings.ToLower(name), "/"), func(part string) bool {
-		part = strings.TrimRight(part, ". ") // which Windows drops, as it takes git~1 for .git
-		return part == ".git" || part == "git~1" || part == ".acp-bridge.toml"
-	})
-}
-
-// isExecuted reports whether shells, editors, git or agents run what is at a
-// relative path without being asked to.
-func isExecuted(name string) bool {
-	for name = strings.ToLower(name); name != "." && name != "/"; name = path.Dir(name) {
-		base := path.Base(name)
-		switch base {
-		case ".envrc", ".mise.toml", "mise.toml", "mise.local.toml",
-			".husky", ".githooks", ".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml",
-			".vscode", ".devcontainer", ".devcontainer.json", ".zed", ".helix", ".idea",
-			".nvim.lua", ".nvimrc", ".exrc", ".lazy.lua", ".dir-locals.el",
-			".mcp.json", ".claude", ".codex", ".gemini", ".qwen", ".opencode", "opencode.json", "opencode.jsonc",
-			".cursor", ".kiro", ".factory", ".windsurf", ".goose", ".kimi", ".aider.conf.yml":
-			return true
-		}
-		if path.Ext(base) == ".code-workspace" || base == "hooks" && path.Base(path.Dir(name)) == ".github" {
-			return true
-		}
-	}
-	return false
-}
-
-// ToAgent turns the real paths in a text into those that the agent works with.
-func (w *Workspace) ToAgent(s string) string {
-	l := w.layout.Load()
-	switch {
-	case w.opts.Direct:
-		return s
-	case w.opts.File != "":
-		return replacePath(resolveMentions(s, w.opts.File, w.opts.Home), w.opts.File, filepath.Join(l.agent, filepath.Base(w.opts.File)))
-	}
-	return replacePath(resolveMentions(s, l.root, w.opts.Home), l.root, l.agent)
-}
-
-// ToUser turns the mirror's paths in a text into real ones.
-func (w *Workspace) ToUser(s string) string {
-	l := w.layout.Load()
-	return replacePath(s, l.mirror, l.root)
-}
-
-// replacePath replaces the path from wherever it is not part of a longer name.
-func replacePath(s, from, to string) string {
-	if from == "" || from == to || !strings.Contains(s, from) {
-		return s
-	}
-	inName := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-' }
-	var out strings.Builder
-	for {
-		before, after, found := strings.Cut(s, from)
-		out.WriteString(before)
-		if !found {
-			return out.String()
-		}
-		last, _ := utf8.DecodeLastRuneInString(before)
-		next, _ := utf8.DecodeRuneInString(strings.TrimPrefix(after, "."))
-		if last < utf8.RuneSelf && (inName(last) || last == '.') || inName(next) {
-			out.WriteString(from)
-		} else {
-			out.WriteString(to)
-		}
-		s = after
-	}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/text"
 	"acpbridge/adapter/internal/workspace"
 )
@@ -22,10 +23,10 @@ var (
 type story struct {
 	name   string
 	ending string
-	user   []string        // the lines that the user wrote and has not deleted since
-	added  []string        // by the agent
-	gone   []string        // the lines that the agent deleted
-	state  workspace.State // Applied from then until it is undone
+	user   []string     // the lines that the user wrote and has not deleted since
+	added  []string     // by the agent
+	gone   []string     // the lines that the agent deleted
+	state  change.State // Applied from then until it is undone
 }
 
 type stories struct {
@@ -98,21 +99,21 @@ func (s *stories) agentActs() {
 
 // verify checks that the user's lines are there, and that each of the agent's
 // changes is where the report says.
-func (s *stories) verify(when string, r workspace.Report) {
+func (s *stories) verify(when string, r change.Report) {
 	held := strings.Fields(s.diff())
 	for _, file := range s.files {
 		content := s.text(file)
 		lines := strings.Fields(content)
 		has := func(line string) bool { return slices.Contains(lines, line) }
 		lacks := func(line string) bool { return !has(line) }
-		var state workspace.State
-		if i := slices.IndexFunc(r.Changes, func(c workspace.Change) bool { return c.Path == file.name }); i >= 0 {
+		var state change.State
+		if i := slices.IndexFunc(r.Changes, func(c change.File) bool { return c.Path == file.name }); i >= 0 {
 			state = r.Changes[i].State
 		}
 		isLost := func(line string) bool {
-			return lacks(line) && (!slices.Contains(file.gone, line) || state != workspace.Applied && file.state != workspace.Applied)
+			return lacks(line) && (!slices.Contains(file.gone, line) || state != change.Applied && file.state != change.Applied)
 		}
-		if state == workspace.Undone {
+		if state == change.Undone {
 			file.state = ""
 		}
 		var fault string
@@ -121,29 +122,29 @@ func (s *stories) verify(when string, r workspace.Report) {
 			fault = "a line of the user's is lost"
 		case strings.Count(content, "\n") != strings.Count(content, file.ending):
 			fault = "a line ending has changed"
-		case state == workspace.Applied && slices.ContainsFunc(file.added, lacks):
+		case state == change.Applied && slices.ContainsFunc(file.added, lacks):
 			fault = "applied, but a new line is missing"
-		case state == workspace.Applied && slices.ContainsFunc(file.gone, has) && !text.HasMarkers(content):
+		case state == change.Applied && slices.ContainsFunc(file.gone, has) && !text.HasMarkers(content):
 			fault = "applied, but a deleted line is still there"
-		case state == workspace.Undone && slices.ContainsFunc(file.added, has):
+		case state == change.Undone && slices.ContainsFunc(file.added, has):
 			fault = "undone, but a new line is still there"
-		case state != workspace.Undone && file.state == "" && slices.ContainsFunc(file.added, func(line string) bool { return lacks(line) && !slices.Contains(held, "+"+line) }):
+		case state != change.Undone && file.state == "" && slices.ContainsFunc(file.added, func(line string) bool { return lacks(line) && !slices.Contains(held, "+"+line) }):
 			fault = "a new line is neither applied nor held"
-		case state != workspace.Applied && file.state == "" && slices.ContainsFunc(file.added, has):
+		case state != change.Applied && file.state == "" && slices.ContainsFunc(file.added, has):
 			fault = "not applied, but a new line is there"
 		}
 		if fault != "" {
 			s.Fatalf("%s, %s: %s\n%+v\n%q\n%+v", when, file.name, fault, *file, content, r)
 		}
-		if state == workspace.Applied {
+		if state == change.Applied {
 			file.state = state
 		}
 	}
 }
 
 // play runs one turn over fresh files, with the user at work all the while.
-func (s *stories) play(seen map[workspace.State]int) {
-	note := func(when string, r workspace.Report) workspace.Report {
+func (s *stories) play(seen map[change.State]int) {
+	note := func(when string, r change.Report) change.Report {
 		s.verify(when, r)
 		for _, c := range r.Changes {
 			seen[c.State]++
@@ -169,7 +170,7 @@ func (s *stories) play(seen map[workspace.State]int) {
 	if !s.opts.Direct {
 		s.userActs(2, s.files...)
 	}
-	if note("after the turn", s.finish()).Has(workspace.Conflict) {
+	if note("after the turn", s.finish()).Has(change.Conflict) {
 		s.userActs(8, s.files...)
 		note("after apply", must(s.ws.Apply(s.Context(), workspace.ApplyOptions{Editor: s.editor, Markers: true})))
 	}
@@ -185,12 +186,12 @@ func TestNothingIsLost(t *testing.T) {
 			t.Parallel()
 			s := &stories{fixture: newFixture(t, nil), rand: rand.New(rand.NewPCG(*seed, 0)), files: make([]*story, filesInATurn)}
 			s.opts.Direct = view == "direct"
-			seen := map[workspace.State]int{}
+			seen := map[change.State]int{}
 			for range (count + filesInATurn - 1) / filesInATurn {
 				s.play(seen)
 			}
 			t.Log(seen)
-			if view == "mirror" && min(seen[workspace.Applied], seen[workspace.Held], seen[workspace.Conflict], seen[workspace.Undone]) < count/100 {
+			if view == "mirror" && min(seen[change.Applied], seen[change.Held], seen[change.Conflict], seen[change.Undone]) < count/100 {
 				t.Errorf("some outcome is too rare to be tested: %v", seen)
 			}
 		})

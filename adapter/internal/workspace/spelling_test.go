@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/workspace"
 )
 
@@ -50,7 +51,7 @@ func TestRenameByCase(t *testing.T) {
 			var turn workspace.Turn
 			if open {
 				f.editor.texts["src/deep/a"] = five
-				turn.Focus = &workspace.Buffer{Path: filepath.Join(f.dir, "src/deep/a"), Text: five}
+				turn.Focus = &editor.Buffer{Path: filepath.Join(f.dir, "src/deep/a"), Text: five}
 			}
 			f.begin(turn)
 			check(os.Rename(filepath.Join(f.agent, tt.from), filepath.Join(f.agent, "aside")))

@@ -3,8 +3,10 @@ package workspace
 import (
 	"cmp"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/text"
 	"acpbridge/adapter/internal/workspace/disk"
+	"acpbridge/adapter/internal/workspace/ledger"
 )
 
 // tracked is what the direct view knows of a file in one turn. A write is a whole
@@ -13,29 +15,32 @@ type tracked struct {
 	// base is the text last served or written; before that, the earliest known text of the disk.
 	base    disk.Content
 	served  bool
-	unsaved bool          // base came from a buffer that wins over the disk
+	unsaved bool          // base came from a buffer that overrides the disk
 	first   *disk.Content // the first text that the agent was given, with its writes since
 	atFirst disk.Stamp    // the file on the disk at that time
 	peeked  *disk.Content // the disk as last seen since base, which is what the agent's own write replaces
 	refused bool          // the agent was told to read the file again, and has not yet
 
-	written *change    // all of this turn's writes as one, or nil
-	applied bool       // at least one of them was
-	onDisk  disk.Stamp // the file after the last of them
+	written *ledger.Change // all of this turn's writes as one, or nil
+	applied bool           // at least one of them was
+	onDisk  disk.Stamp     // the file after the last of them
 }
 
-// track returns what is known of a file, given what the disk holds now.
-func (t *turn) track(abs string, onDisk disk.Content) *tracked {
-	if t.files[abs] == nil {
+// trackedFiles are by real path.
+type trackedFiles map[string]*tracked
+
+// track returns what is known of a file, given what the disk holds now and the buffers that the turn began with.
+func (files trackedFiles) track(abs string, onDisk disk.Content, buffers ledger.Buffers) *tracked {
+	if files[abs] == nil {
 		f := &tracked{base: onDisk}
-		b, wasOpen := t.buffers[abs]
-		savedSince := wasOpen && !b.Dirty && !b.unlisted && onDisk.Type == disk.File && !text.Same(b.Text, onDisk.Text())
-		if b.host || savedSince {
-			f.base, f.served = onDisk.WithText(b.Text), b.host
+		b, wasOpen := buffers[abs]
+		savedSince := wasOpen && !b.Dirty && !b.Unlisted && onDisk.Type == disk.File && !text.Same(b.Text, onDisk.Text())
+		if b.Host || savedSince {
+			f.base, f.served = onDisk.WithText(b.Text), b.Host
 		}
-		t.files[abs] = f
+		files[abs] = f
 	}
-	return t.files[abs]
+	return files[abs]
 }
 
 // show notes a text that the agent was given but may ignore.
@@ -73,18 +78,18 @@ func (f *tracked) baseOf(written string, onDisk disk.Content) (base disk.Content
 }
 
 // record adds a write to those of this turn.
-func (f *tracked) record(c *change, onDisk disk.Stamp) {
+func (f *tracked) record(c *ledger.Change, onDisk disk.Stamp) {
 	whole := *c
 	if f.applied {
 		whole.Base = f.written.Base
 	}
-	f.written, f.onDisk, f.refused = &whole, onDisk, c.State == Conflict
-	if c.isHeld() {
+	f.written, f.onDisk, f.refused = &whole, onDisk, c.State == change.Conflict
+	if c.IsHeld() {
 		return
 	}
 	first := c.Result
 	if f.served && f.first != nil {
-		if both, how := merge(c.Base, *f.first, c.Result); how == clean {
+		if both, how := ledger.Merge(c.Base, *f.first, c.Result); how == ledger.Clean {
 			first = both
 		}
 	}

@@ -4,7 +4,9 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -114,6 +116,10 @@ func claim(dir, root, session string) (*flock.Flock, error) {
 	lock, err := c.tryLock(slot)
 	if err != nil || exists(filepath.Join(dir, slot)) {
 		return lock, err
+	}
+	// A session that has a slot under another root is one whose project has moved.
+	if own, _ := fs.Glob(os.DirFS(dir), "*-"+session+"/"+turnFile); len(own) > 0 && c.rename(path.Dir(own[0]), slot) == nil {
+		return lock, nil
 	}
 	for _, s := range c.spares() {
 		if s.root == digest(root) && !exists(filepath.Join(dir, s.slot, turnFile)) && c.rename(s.slot, slot) == nil {

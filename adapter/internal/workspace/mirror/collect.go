@@ -24,35 +24,35 @@ type Change struct {
 	Base, Result disk.Content
 }
 
-// A Harvest is what an agent did to the copy. Its paths are sorted.
-type Harvest struct {
-	Changes  []Change
-	Ignored  []string // changed entries that are ignored or hidden
-	Special  []string // devices, sockets, pipes and files over the limit
-	Overflow []string // changes beyond the limit of a turn
-	Git      []string // the .git directories that were changed, but by no commit
-	Commits  []string // the subjects of commits, in the order they were made
-	SetAside string   // "a stash" or "a commit" that holds work which the files no longer show
-	Files    int      // how many files and links the copy was given, ignored ones aside
-	Scratch  []string // all ignored entries that the agent has made, in this turn or an earlier one
+// Collected is what an agent did to the copy. Its paths are sorted.
+type Collected struct {
+	Changes       []Change
+	Ignored       []string // changed entries that are ignored or hidden
+	Special       []string // devices, sockets, pipes and files over the limit
+	Overflow      []string // changes beyond the limit of a turn
+	Git           []string // the .git directories that were changed, but by no commit
+	Commits       []string // the subjects of commits, in the order they were made
+	SetAside      string   // "a stash" or "a commit" that holds work which the files no longer show
+	Files         int      // how many files and links the copy was given, ignored ones aside
+	IgnoredOutput []string // all ignored entries that the agent has made, in this turn or an earlier one
 
 	bytes int // of the changes
 }
 
 // Admit counts a change toward the limit of a turn, and reports whether it is within that.
-func (h *Harvest) Admit(c Change) bool {
+func (found *Collected) Admit(c Change) bool {
 	size := len(c.Base.Data) + len(c.Result.Data)
-	if h.bytes+size > maxCollected {
+	if found.bytes+size > maxCollected {
 		return false
 	}
-	h.bytes += size
+	found.bytes += size
 	return true
 }
 
 // Collect compares the copy with what Sync and Put made. The class of an entry
-// that is new comes from judge.
-func (m *Mirror) Collect(ctx context.Context, judge func(name string, isDir bool) survey.Class) (*Harvest, error) {
-	c := &collector{Mirror: m, judge: judge, made: map[string]bool{}, parents: map[string]bool{}}
+// that is new comes from classify.
+func (m *Mirror) Collect(ctx context.Context, classify func(name string, isDir bool) survey.Class) (*Collected, error) {
+	c := &collector{Mirror: m, classify: classify, made: map[string]bool{}, parents: map[string]bool{}}
 	for name := range m.overlays {
 		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
 			c.parents[dir] = true
@@ -71,12 +71,12 @@ func (m *Mirror) Collect(ctx context.Context, judge func(name string, isDir bool
 		return nil, err
 	}
 	c.Files = m.manifest.Root.files()
-	m.scratch, c.Scratch = c.made, slices.Sorted(maps.Keys(c.made))
+	m.ignoredOutput, c.IgnoredOutput = c.made, slices.Sorted(maps.Keys(c.made))
 	slices.SortFunc(c.Changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
 	for _, list := range [][]string{c.Ignored, c.Special, c.Overflow, c.Git} {
 		slices.Sort(list)
 	}
-	return &c.Harvest, nil
+	return &c.Collected, nil
 }
 
 // IgnoreFile returns the .gitignore that the copy has in dir, if it has one.
@@ -87,13 +87,13 @@ func (m *Mirror) IgnoreFile(dir string) (string, bool) {
 
 type collector struct {
 	*Mirror
-	crew    *disk.Crew
-	judge   func(name string, isDir bool) survey.Class
-	parents map[string]bool // the directories with overlays below them
+	crew     *disk.Crew
+	classify func(name string, isDir bool) survey.Class
+	parents  map[string]bool // the directories with overlays below them
 
 	mu sync.Mutex
-	Harvest
-	made map[string]bool // the next scratch
+	Collected
+	made map[string]bool // the next ignoredOutput
 }
 
 func (c *collector) list(to *[]string, names ...string) {
@@ -191,7 +191,7 @@ func (c *collector) added(dir disk.Folder, base string, stamp disk.Stamp) error 
 	if !isDir && c.overlaid(name) {
 		return nil
 	}
-	switch class := c.judge(name, isDir); {
+	switch class := c.classify(name, isDir); {
 	case class == survey.Metadata:
 		c.inspectGit(dir.Top, name)
 	case isDir && (class == survey.Copied || c.parents[name]):
@@ -201,7 +201,7 @@ func (c *collector) added(dir disk.Folder, base string, stamp disk.Stamp) error 
 	default:
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if c.made[name] = true; !c.scratch[name] {
+		if c.made[name] = true; !c.ignoredOutput[name] {
 			c.Ignored = append(c.Ignored, name)
 		}
 	}

@@ -16,7 +16,7 @@ type IgnoredFile struct {
 
 // IgnoredFiles lists the ignored and hidden files that the turn may have written: with
 // deep, also those in the directories that the agent made.
-func (m *Mirror) IgnoredFiles(h *Harvest, deep bool) (files []IgnoredFile) {
+func (m *Mirror) IgnoredFiles(found *Collected, deep bool) (files []IgnoredFile) {
 	var add func(name string, nested bool)
 	add = func(name string, nested bool) {
 		stamp, err := disk.Lstat(m.slot, path.Join(m.tree, name))
@@ -34,7 +34,7 @@ func (m *Mirror) IgnoredFiles(h *Harvest, deep bool) (files []IgnoredFile) {
 			}
 		}
 	}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(h.Ignored, h.Scratch)))) {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(found.Ignored, found.IgnoredOutput)))) {
 		add(name, false)
 	}
 	return files

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/gofrs/flock"
@@ -41,16 +42,16 @@ type Options struct {
 // A Mirror is one session's copy. It is not safe for concurrent use.
 type Mirror struct {
 	Options
-	lock     *flock.Flock
-	slot     *os.Root
-	tree     string   // within slot
-	top      *os.File // the tree, kept open so that no other directory can pass for it
-	bases    *bases
-	manifest manifest
-	encoded  []byte // the manifest as it was last saved, for its room
-	overlays map[string]overlay
-	scratch  map[string]bool // ignored entries that the agent made, which Sync leaves
-	repos    map[string]privateGit
+	lock          *flock.Flock
+	slot          *os.Root
+	tree          string   // within slot
+	top           *os.File // the tree, kept open so that no other directory can pass for it
+	bases         *bases
+	manifest      manifest
+	encoded       []byte // the manifest as it was last saved, for its room
+	overlays      map[string]overlay
+	ignoredOutput map[string]bool // ignored entries that the agent made, which Sync leaves
+	repos         map[string]privateGit
 }
 
 // Claim returns the session's mirror, which may be empty or out of date. It
@@ -74,6 +75,11 @@ func Claim(ctx context.Context, o Options) (*Mirror, error) {
 func (m *Mirror) open(ctx context.Context) (err error) {
 	if m.slot, err = os.OpenRoot(filepath.Join(m.Cache, slotName(m.Source, m.Session))); err != nil {
 		return err
+	}
+	if names, _ := disk.Names(m.slot, treeDir); m.InTurn() && !exists(m.Dir()) { // the project has another name now
+		if i := slices.IndexFunc(names, func(name string) bool { return !isGuard(name) }); i >= 0 {
+			m.tree = path.Join(treeDir, names[i])
+		}
 	}
 	if len(m.guards()) != guardCount || !exists(m.Dir()) || !exists(filepath.Join(m.slot.Name(), basesFile)) {
 		if err := m.makeTree(); err != nil {

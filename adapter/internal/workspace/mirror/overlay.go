@@ -99,4 +99,4 @@ func (m *Mirror) loadOverlays() error {
 }
 
 // Purge makes the next Sync remove the ignored entries that the agent made.
-func (m *Mirror) Purge() { m.scratch = nil }
+func (m *Mirror) Purge() { m.ignoredOutput = nil }

@@ -81,7 +81,7 @@ func (y *syncer) syncDir(e *entry, n *survey.Node, dir disk.Folder, stamp disk.S
 	}
 	e.Copy = disk.Stamp{}
 	for _, name := range strays {
-		if name == ".git" && n.IsRepo || y.scratch[dir.Join(name)] {
+		if name == ".git" && n.IsRepo || y.ignoredOutput[dir.Join(name)] {
 			continue
 		}
 		if err := disk.RemoveAll(dir.Top, dir.Join(name)); err != nil {

@@ -20,7 +20,7 @@ import (
 // A Class says how an entry of the workspace is treated.
 type Class uint8
 
-// The classes. The zero Class means that an entry has not been judged yet.
+// The classes. The zero Class means that an entry has not been classified yet.
 const (
 	Copied   Class = iota + 1 // tracked or not ignored
 	Ignored                   // copied if it is small
@@ -156,7 +156,7 @@ func (p *Policy) tracked(r *rules, name string) bool {
 	return known.index.Has(strings.TrimPrefix(name, r.repoDir))
 }
 
-// classify judges an entry of a directory with the given rules and class.
+// classify gives the class of an entry of a directory with the given rules and class.
 func (p *Policy) classify(r *rules, parent Class, name string, isDir bool) Class {
 	base := path.Base(name)
 	switch {
@@ -181,66 +181,66 @@ func (p *Policy) Conceals(name string) bool {
 	if p.Hidden(name) {
 		return true
 	}
-	return slices.ContainsFunc(strings.Split(name, "/"), isSecret) && p.Judge(nil).Class(name, false) == Hidden
+	return slices.ContainsFunc(strings.Split(name, "/"), isSecret) && p.Classifier(nil).Class(name, false) == Hidden
 }
 
-// A Judge classifies single paths, which need not exist. It remembers the
+// A Classifier classifies single paths, which need not exist. It remembers the
 // ignore files that it reads, and is safe for concurrent use.
-type Judge struct {
+type Classifier struct {
 	policy *Policy
 	ignore func(dir string) (string, bool)
 	mu     sync.Mutex
-	dirs   map[string]judged
+	dirs   map[string]classified
 }
 
-type judged struct {
+type classified struct {
 	class Class
 	rules *rules
 }
 
-// Judge returns a new Judge. If ignore is not nil, it may give a directory's
+// Classifier returns a new Classifier. If ignore is not nil, it may give a directory's
 // .gitignore in place of the one in the workspace.
-func (p *Policy) Judge(ignore func(dir string) (patterns string, ok bool)) *Judge {
-	return &Judge{policy: p, ignore: ignore, dirs: map[string]judged{}}
+func (p *Policy) Classifier(ignore func(dir string) (patterns string, ok bool)) *Classifier {
+	return &Classifier{policy: p, ignore: ignore, dirs: map[string]classified{}}
 }
 
 // Class returns the class of name, or of the shared, hidden or metadata
 // directory that it lies in.
-func (j *Judge) Class(name string, isDir bool) Class {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.class(name, isDir)
+func (c *Classifier) Class(name string, isDir bool) Class {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.class(name, isDir)
 }
 
-func (j *Judge) class(name string, isDir bool) Class {
+func (c *Classifier) class(name string, isDir bool) Class {
 	if name == "." {
 		return Copied
 	}
-	parent := j.dir(path.Dir(name))
+	parent := c.dir(path.Dir(name))
 	if parent.class != Copied && parent.class != Ignored {
 		return parent.class
 	}
-	return j.policy.classify(parent.rules, parent.class, name, isDir)
+	return c.policy.classify(parent.rules, parent.class, name, isDir)
 }
 
-func (j *Judge) dir(dir string) judged {
-	d, ok := j.dirs[dir]
+func (c *Classifier) dir(dir string) classified {
+	d, ok := c.dirs[dir]
 	if ok {
 		return d
 	}
 	var parent *rules
 	if dir != "." {
-		parent = j.dir(path.Dir(dir)).rules
+		parent = c.dir(path.Dir(dir)).rules
 	}
-	abs := filepath.Join(j.policy.Top, dir)
+	abs := filepath.Join(c.policy.Top, dir)
 	var patterns string
-	if j.ignore != nil {
-		patterns, ok = j.ignore(dir)
+	if c.ignore != nil {
+		patterns, ok = c.ignore(dir)
 	}
 	if !ok {
 		patterns = git.ReadFile(filepath.Join(abs, ".gitignore"))
 	}
-	d = judged{j.class(dir, true), j.policy.enter(parent, nil, dir, patterns, git.At(abs))}
-	j.dirs[dir] = d
+	d = classified{c.class(dir, true), c.policy.enter(parent, nil, dir, patterns, git.At(abs))}
+	c.dirs[dir] = d
 	return d
 }

@@ -82,7 +82,7 @@ func New(policy *Policy, dir, only string) *Survey {
 func (s *Survey) Dir() string { return filepath.Join(s.policy.Top, s.dir) }
 
 // Refresh brings the survey up to date. It reads the status of each entry, but
-// lists and judges again only where something has changed.
+// lists and classifies again only where something has changed.
 func (s *Survey) Refresh(ctx context.Context) error {
 	s.Repos, s.Shared, s.Oversized, s.Unreadable = map[string]*git.Repo{}, nil, nil, nil
 	s.Root.Class, s.Root.Present = Copied, true
@@ -96,7 +96,7 @@ func (s *Survey) Refresh(ctx context.Context) error {
 	defer root.Close()
 	var outer *rules
 	if s.dir != "." {
-		outer = s.policy.Judge(nil).dir(path.Dir(s.dir)).rules
+		outer = s.policy.Classifier(nil).dir(path.Dir(s.dir)).rules
 	}
 	err = disk.Walk(ctx, root, func(crew *disk.Crew, top disk.Folder, stamp disk.Stamp) error {
 		s.Root.Stamp = stamp

@@ -76,8 +76,8 @@ func TestAgreesWithGit(t *testing.T) {
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Fatalf("round %d (-git +survey):\n%s", round, diff)
 		}
-		if class := s.policy.Judge(nil).Class(name, false); (class == Copied) != slices.Contains(want, name) {
-			t.Fatalf("round %d: the judge gives %s class %d", round, name, class)
+		if class := s.policy.Classifier(nil).Class(name, false); (class == Copied) != slices.Contains(want, name) {
+			t.Fatalf("round %d: the classifier gives %s class %d", round, name, class)
 		}
 	}
 }

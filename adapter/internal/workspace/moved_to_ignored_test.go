@@ -4,13 +4,13 @@ import (
 	"os/exec"
 	"testing"
 
-	"acpbridge/adapter/internal/workspace"
+	"acpbridge/adapter/internal/change"
 )
 
 const note = "a line that exists nowhere else\n"
 
 // strandedBy runs a turn of one shell command, in a repository with uncommitted work.
-func strandedBy(t *testing.T, command string) (f *fixture, before tree, r workspace.Report) {
+func strandedBy(t *testing.T, command string) (f *fixture, before tree, r change.Report) {
 	t.Helper()
 	f = newRepo(t, tree{".gitignore": "build/\nout/\n*.bak\n*.gz\n*.log\n.env\n", "main": five, "unused.c": "int unused;\n"})
 	write(f.dir, tree{"notes.txt": note, "docs/plan": "the plan, not committed\n", "main": five + note[2:], "out/old.o": "\x00", "my.log": "first\n"})
@@ -37,7 +37,7 @@ func TestMoveToAnIgnoredPathIsHeldWhole(t *testing.T) {
 	} {
 		t.Run(command, func(t *testing.T) {
 			f, before, r := strandedBy(t, command)
-			f.equal("held", r.Has(workspace.Held), true)
+			f.equal("held", r.Has(change.Held), true)
 			f.wantDisk(before)
 			want := read(f.agent)
 			f.restart()
@@ -79,7 +79,7 @@ func TestIgnoredOutputAloneHoldsNothing(t *testing.T) {
 	} {
 		t.Run(command, func(t *testing.T) {
 			f, _, r := strandedBy(t, command)
-			f.equal("applied, and held", []bool{r.Has(workspace.Applied), r.Has(workspace.Held)}, []bool{true, false})
+			f.equal("applied, and held", []bool{r.Has(change.Applied), r.Has(change.Held)}, []bool{true, false})
 		})
 	}
 }

@@ -1,4 +1,4 @@
-package workspace
+package ledger
 
 import (
 	"cmp"
@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/workspace/disk"
 	"acpbridge/sandbox"
 )
@@ -39,22 +40,22 @@ type record struct {
 }
 
 type storedChange struct {
-	Path   disk.Raw     `json:"path"`
-	Base   disk.Content `json:"base"`
-	Result disk.Content `json:"result"`
-	Host   bool         `json:"host,omitempty"`
-	State  State        `json:"state,omitempty"`
-	Target Target       `json:"target,omitempty"`
-	Reason string       `json:"reason,omitempty"`
-	Temp   disk.Raw     `json:"temp,omitempty"` // where the result is staged
+	Path   disk.Raw      `json:"path"`
+	Base   disk.Content  `json:"base"`
+	Result disk.Content  `json:"result"`
+	Host   bool          `json:"host,omitempty"`
+	State  change.State  `json:"state,omitempty"`
+	Target change.Target `json:"target,omitempty"`
+	Reason change.Reason `json:"reason,omitzero"`
+	Temp   disk.Raw      `json:"temp,omitempty"` // where the result is staged
 }
 
-func (c *change) stored() storedChange {
+func (c *Change) stored() storedChange {
 	return storedChange{disk.Raw(c.Path), c.Base, c.Result, c.Host, c.State, c.Target, c.Reason, ""}
 }
 
-func (s storedChange) change() *change {
-	return &change{string(s.Path), s.Base, s.Result, s.Host, s.State, s.Target, s.Reason, false}
+func (s storedChange) change() *Change {
+	return &Change{string(s.Path), s.Base, s.Result, s.Host, s.State, s.Target, s.Reason, false}
 }
 
 // records is the directory of a session's records.
@@ -95,54 +96,22 @@ func (r records) save(name string, rec record) error {
 	if err := os.MkdirAll(string(r), 0o700); err != nil {
 		return err
 	}
-	return withRoot(string(r), func(root *sandbox.Root) error { return root.WriteFile(name, data, 0o600) })
-}
-
-// startTurn is not worth a flush: a mirror does not outlast a power cut either.
-func (r records) startTurn(root string) error {
-	data, err := json.Marshal(record{Format: recordFormat, Root: disk.Raw(root)})
-	if err = cmp.Or(err, os.MkdirAll(string(r), 0o700)); err != nil {
+	root, err := sandbox.OpenRoot(string(r), nil)
+	if err != nil {
 		return err
 	}
-	return os.WriteFile(r.path(turnRecord), data, 0o600)
+	defer root.Close()
+	return root.WriteFile(name, data, 0o600)
 }
 
 func (r records) remove(name string) error { return disk.IgnoreMissing(os.Remove(r.path(name))) }
 
-// held returns the held changes by path.
-func (r records) held() (map[string]*change, error) {
-	rec, err := r.load(heldRecord)
-	return rec.byPath(), err
-}
-
-func (rec record) byPath() map[string]*change {
-	changes := map[string]*change{}
+func (rec record) byPath() map[string]*Change {
+	changes := map[string]*Change{}
 	for _, s := range rec.Changes {
 		changes[string(s.Path)] = s.change()
 	}
 	return changes
-}
-
-// updateHeld stores the changes that are held, and forgets what was held for the others.
-func (r records) updateHeld(changes []*change) error {
-	old, err := r.load(heldRecord)
-	if err != nil {
-		return err
-	}
-	held, rec := old.byPath(), record{Partial: old.Partial}
-	for _, c := range changes {
-		if delete(held, c.Path); c.isHeld() {
-			held[c.Path] = c
-		}
-		rec.Partial = rec.Partial || c.Target != ""
-	}
-	if len(held) == 0 {
-		return r.remove(heldRecord)
-	}
-	for _, c := range sorted(held) {
-		rec.Changes = append(rec.Changes, c.stored())
-	}
-	return r.save(heldRecord, rec)
 }
 
 // undoNames lists the undo records, the oldest first.
@@ -151,11 +120,8 @@ func (r records) undoNames() []string {
 	return names
 }
 
-// newestUndo returns the name of the last undo record, or "".
-func (r records) newestUndo() string { return slices.Max(append(r.undoNames(), "")) }
-
 // applied returns what the last apply did, the latest change first.
-func (r records) applied() (steps []*change, err error) {
+func (r records) applied() (steps []*Change, err error) {
 	for _, name := range slices.Backward(r.undoNames()) {
 		rec, err := r.load(name)
 		if err != nil {

@@ -1,8 +1,10 @@
-package workspace
+package ledger
 
 import (
 	"path"
 
+	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/text"
 	"acpbridge/adapter/internal/workspace/disk"
@@ -10,17 +12,17 @@ import (
 
 // A step is the write that carries out a change.
 type step struct {
-	*change
+	*Change
 	before, after disk.Content
-	target        Target
-	edit          Edit   // for a buffer
-	temp          string // where after is staged, relative to the top
+	target        change.Target
+	edit          editor.Edit // for a buffer
+	temp          string      // where after is staged, relative to the top
 }
 
 // A plan merges changes into what the user has now.
 type plan struct {
-	files     userFiles
-	open      map[string]buffer
+	files     Files
+	open      Buffers
 	markers   bool
 	finishing bool            // after a crash, where a conflict in one file does not stop the others
 	deleted   map[string]bool // the relative paths that the changes delete
@@ -28,56 +30,54 @@ type plan struct {
 }
 
 // newPlan gives each change a step, or else holds it. It writes nothing.
-func newPlan(files userFiles, open map[string]buffer, markers bool, changes []*change) *plan {
+func newPlan(files Files, open Buffers, markers bool, changes []*Change) *plan {
 	p := &plan{files: files, open: open, markers: markers, deleted: map[string]bool{}}
 	for _, c := range changes {
 		if c.Result.Type == disk.None {
 			p.deleted[files.name(c.Path)] = true
 		}
 	}
-	wanted, outcomes := rebased(changes, func(path string) disk.Content { return files.visible(path, buffer{}) })
+	wanted, outcomes := Rebased(changes, func(path string) disk.Content { return files.Visible(path, Buffer{}) })
 	for _, c := range changes {
-		s := &step{change: c}
-		c.set("", "")
+		s := &step{Change: c}
+		c.Reset()
 		if p.allows(outcomes[c]) {
 			p.fill(s, wanted[c])
 		} else {
-			c.set(Conflict, "it was renamed, and you changed the same lines")
+			c.Set(change.Conflict, change.Because("it was renamed, and you changed the same lines"))
 		}
-		if c.State == "" {
+		if c.State == change.Undecided {
 			p.steps = append(p.steps, s)
 		}
 	}
 	return p
 }
 
-func (p *plan) allows(how outcome) bool { return how == clean || how == marked && p.markers }
+func (p *plan) allows(how Outcome) bool { return how == Clean || how == Marked && p.markers }
 
-const sameLines = "you changed the same lines"
-
-func (p *plan) fill(s *step, c change) {
+func (p *plan) fill(s *step, c Change) {
 	b, isOpen := p.open[c.Path]
 	edits := c.Base.Data != c.Result.Data || c.Base.Type != c.Result.Type
 	switch {
 	case !paths.Within(p.files.top, c.Path):
-		s.set(Held, "it lies outside the workspace")
+		s.Hold("it lies outside the workspace")
 	case b.UnsafeReason != "" && edits:
-		s.set(Held, b.UnsafeReason)
+		s.Hold(b.UnsafeReason)
 	case !p.markers && text.HasMarkers(c.Result.Text()) && !text.HasMarkers(c.Base.Text()):
-		s.set(Conflict, "it still has conflict markers")
+		s.Set(change.Conflict, change.Because("it still has conflict markers"))
 	case isOpen && c.Base.Type == disk.None && text.Same(b.Text, c.Result.Text()):
 		p.fillFromDisk(s, c.Base, c.Result) // a deleted file comes back under its buffer
-	case isOpen && edits && isText(c.Result) && c.Base.Type != disk.Link:
-		s.edit = Edit{Path: b.Path, Base: c.Base.Text(), Result: c.Result.Text(), Markers: p.markers}
+	case isOpen && edits && IsText(c.Result) && c.Base.Type != disk.Link:
+		s.edit = editor.Edit{Path: b.Path, Base: c.Base.Text(), Result: c.Result.Text(), Markers: p.markers}
 		merged, ok := s.edit.Merged(b.Text)
 		if err := text.CheckBuffer(c.Base.Text(), b.Text, c.Result.Text()); err != nil {
-			s.set(Held, err.Error())
+			s.Hold(err.Error())
 		} else if !ok {
-			s.set(Conflict, sameLines)
+			s.Set(change.Conflict, change.SameLines.Reason())
 		}
-		s.target, s.before, s.after = ToBuffer, c.Base.WithText(b.Text), c.Result.WithText(merged)
+		s.target, s.before, s.after = change.ToBuffer, c.Base.WithText(b.Text), c.Result.WithText(merged)
 	case b.Dirty && edits:
-		s.set(Held, "it has unsaved changes; save or close it first")
+		s.Hold("it has unsaved changes; save or close it first")
 	default:
 		p.fillFromDisk(s, c.Base, c.Result)
 	}
@@ -85,26 +85,26 @@ func (p *plan) fill(s *step, c change) {
 
 // fillFromDisk makes s the change from base to result in the file as it is now.
 func (p *plan) fillFromDisk(s *step, base, result disk.Content) {
-	now, err := p.files.read(s.Path)
+	now, err := p.files.Read(s.Path)
 	if err != nil {
-		s.set(Held, "cannot read it: "+cause(err).Error())
+		s.Hold("cannot read it: " + Cause(err).Error())
 		return
 	}
-	if result.Type == disk.None && now.Type != disk.None && p.files.spelling(s.Path) != p.files.name(s.Path) {
+	if result.Type == disk.None && now.Type != disk.None && p.files.Spelling(s.Path) != s.Path {
 		now = disk.Content{} // it has been renamed by case
 	}
 	if p.makesWay(p.files.name(s.Path), base, now, result) {
 		now = disk.Content{}
 	}
-	after, how := merge(base, now, result)
-	s.target, s.before, s.after = ToDisk, now, after
+	after, how := Merge(base, now, result)
+	s.target, s.before, s.after = change.ToDisk, now, after
 	switch {
 	case !p.allows(how):
-		s.set(Conflict, conflictReason(base, now, result))
+		s.Set(change.Conflict, conflictReason(base, now, result))
 	case p.files.root == nil && after != now:
-		s.set(Held, "its directory does not exist")
+		s.Hold("its directory does not exist")
 	case now.Type == disk.File && now.Data != after.Data && now.Perm&0o200 == 0 && after.Perm == now.Perm:
-		s.set(Held, "it is read-only")
+		s.Hold("it is read-only")
 	}
 }
 
@@ -144,18 +144,39 @@ func (p *plan) emptied(name string) bool {
 	return err == nil
 }
 
-func conflictReason(base, now, result disk.Content) string {
+func conflictReason(base, now, result disk.Content) change.Reason {
 	switch {
 	case now.Type == disk.None:
-		return "it is no longer on the disk"
+		return change.Because("it is no longer on the disk")
 	case result.Type == disk.None:
-		return "it would be deleted, but you have changed it"
+		return change.Because("it would be deleted, but you have changed it")
 	case now.Type != disk.File && now.Type != disk.Link:
-		return "something else is in its place"
+		return change.Because("something else is in its place")
 	case base.Type == disk.None:
-		return "another file of that name exists"
-	case isText(now) && isText(result):
-		return sameLines
+		return change.Because("another file of that name exists")
+	case IsText(now) && IsText(result):
+		return change.SameLines.Reason()
 	}
-	return "you changed it too, and it is not text"
+	return change.Because("you changed it too, and it is not text")
+}
+
+// MarkConflicts tells which held changes would conflict if they were applied now.
+func (l *Ledger) MarkConflicts(held []*Change, open Buffers) {
+	files, err := l.OpenFiles()
+	if err != nil {
+		return
+	}
+	defer files.Close()
+	trials := make([]*Change, len(held))
+	for i, c := range held {
+		trials[i] = new(*c)
+	}
+	newPlan(files, open, false, trials)
+	for i, c := range held {
+		if trials[i].State == change.Conflict {
+			c.Set(change.Conflict, trials[i].Reason)
+		} else if c.State == change.Conflict {
+			c.Hold("its conflict is resolved, and it waits to be applied")
+		}
+	}
 }

@@ -1,4 +1,4 @@
-package workspace
+package ledger
 
 import (
 	"cmp"
@@ -12,22 +12,22 @@ import (
 )
 
 // unified writes changes as a diff in git's format.
-func (w *Workspace) unified(changes []*change) string {
+func (l *Ledger) unified(changes []*Change) string {
 	var out strings.Builder
-	eachFile(changes, func(c change, from string) {
-		oldName, newName := w.display(cmp.Or(from, c.Path)), w.display(c.Path)
+	eachFile(changes, func(c Change, from string) {
+		oldName, newName := l.display(cmp.Or(from, c.Path)), l.display(c.Path)
 		if c.Base.Type == c.Result.Type || c.Base.Type == disk.None || c.Result.Type == disk.None {
 			writePatch(&out, oldName, newName, c)
 			return
 		}
 		// Git has no header for a file that becomes a link, or the reverse.
-		writePatch(&out, oldName, oldName, change{Base: c.Base})
-		writePatch(&out, newName, newName, change{Result: c.Result})
+		writePatch(&out, oldName, oldName, Change{Base: c.Base})
+		writePatch(&out, newName, newName, Change{Result: c.Result})
 	})
 	return out.String()
 }
 
-func writePatch(out *strings.Builder, oldName, newName string, c change) {
+func writePatch(out *strings.Builder, oldName, newName string, c Change) {
 	a, b := quote("a/"+oldName), quote("b/"+newName)
 	fmt.Fprintf(out, "diff --git %s %s\n", a, b)
 	switch oldMode, newMode := gitMode(c.Base), gitMode(c.Result); {

@@ -7,11 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/workspace/disk"
+	"acpbridge/adapter/internal/workspace/ledger"
 	"acpbridge/adapter/internal/workspace/mirror"
 )
 
-// Text is stranded when a turn takes it out of the user's files and puts it where
+// A turn may take text out of the user's files and put it where
 // changes are not applied. To apply the rest of such a turn would lose that text.
 
 const (
@@ -28,15 +30,15 @@ type losses struct {
 	backups map[disk.Raw]bool   // the old contents of those
 }
 
-func (w *Workspace) lossesOf(changes []*change) losses {
+func (s *scope) lossesOf(changes []*ledger.Change) losses {
 	l := losses{map[disk.Raw]string{}, map[int64]bool{}, map[string]string{}, map[string]string{}, map[disk.Raw]bool{}}
-	changes = slices.DeleteFunc(slices.Clone(changes), isDiscarded)
-	renamed := map[*change]bool{}
-	for _, from := range renames(changes) {
+	changes = slices.DeleteFunc(slices.Clone(changes), (*ledger.Change).IsDiscarded)
+	renamed := map[*ledger.Change]bool{}
+	for _, from := range ledger.Renames(changes) {
 		renamed[from] = true
 	}
 	for _, c := range changes {
-		name := w.display(c.Path)
+		name := s.display(c.Path)
 		switch {
 		case renamed[c] || c.Base.Data == "":
 			continue
@@ -54,7 +56,7 @@ func (w *Workspace) lossesOf(changes []*change) losses {
 }
 
 func eachTellingLine(c disk.Content, visit func(line string)) {
-	if !isText(c) {
+	if !ledger.IsText(c) {
 		return
 	}
 	for line := range strings.Lines(c.Text()) {
@@ -89,34 +91,34 @@ func (l losses) source(c mirror.Change, byLine bool) (from string) {
 	return from
 }
 
-// holdStranded holds a turn's changes if it has stranded text. An ignored file that has such
+// holdMovedToIgnored holds a turn's changes if it has moved text to ignored files. An ignored file that has such
 // text becomes a held change too, so that applying them completes the move.
-func (w *Workspace) holdStranded(m *mirror.Mirror, harvest *mirror.Harvest, changes []*change) []*change {
-	if harvest.SetAside != "" {
-		holdRest(changes, "the agent set work aside in "+harvest.SetAside+", which is not kept")
+func (s *scope) holdMovedToIgnored(m *mirror.Mirror, collected *mirror.Collected, changes []*ledger.Change) []*ledger.Change {
+	if collected.SetAside != "" {
+		ledger.HoldRest(changes, change.Because("the agent set work aside in "+collected.SetAside+", which is not kept"))
 		return changes
 	}
-	if len(changes) == 0 || len(harvest.Scratch)+len(harvest.Ignored)+len(harvest.Special) == 0 && !slices.ContainsFunc(changes, isDiscarded) {
+	if len(changes) == 0 || len(collected.IgnoredOutput)+len(collected.Ignored)+len(collected.Special) == 0 && !slices.ContainsFunc(changes, (*ledger.Change).IsDiscarded) {
 		return changes
 	}
-	l := w.lossesOf(changes)
+	l := s.lossesOf(changes)
 	if len(l.files)+len(l.lines) == 0 {
 		return changes
 	}
 	holdFor := func(abs string) {
-		holdRest(changes, fmt.Sprintf("text may have moved to %s, which is never applied", w.display(abs)))
+		ledger.HoldRest(changes, change.Because(fmt.Sprintf("text may have moved to %s, which is never applied", s.display(abs))))
 	}
-	if i := slices.IndexFunc(changes, isDiscarded); i >= 0 && changes[i].Base.Type == disk.None {
+	if i := slices.IndexFunc(changes, (*ledger.Change).IsDiscarded); i >= 0 && changes[i].Base.Type == disk.None {
 		holdFor(changes[i].Path)
 	}
-	if len(harvest.Special) > 0 && len(l.files) > 0 {
-		holdFor(filepath.Join(m.Source, harvest.Special[0]))
+	if len(collected.Special) > 0 && len(l.files) > 0 {
+		holdFor(filepath.Join(m.Source, collected.Special[0]))
 	}
 
 	// Build output can be large, so a file in a new directory is read only if its name or size tells.
-	for _, file := range m.IgnoredFiles(harvest, len(l.files) > 0) {
+	for _, file := range m.IgnoredFiles(collected, len(l.files) > 0) {
 		abs, byLine := filepath.Join(m.Source, file.Path), !file.Nested && file.Size <= maxSearched
-		concealed := w.policy.Conceals(w.name(abs))
+		concealed := s.policy.Conceals(s.name(abs))
 		if concealed && !file.Nested {
 			holdFor(abs)
 		}
@@ -126,19 +128,17 @@ func (w *Workspace) holdStranded(m *mirror.Mirror, harvest *mirror.Harvest, chan
 		found, ok := m.Compare(file.Path)
 		switch from := l.source(found, byLine); {
 		case from == "":
-		case concealed || !ok || !harvest.Admit(found):
+		case concealed || !ok || !collected.Admit(found):
 			holdFor(abs)
 		default:
-			holdRest(changes, heldWith(w.display(abs)))
-			changes = append(changes, &change{
+			ledger.HoldRest(changes, change.HeldWith(s.display(abs)))
+			changes = append(changes, &ledger.Change{
 				Path: abs, Base: found.Base, Result: found.Result,
-				State: Held, Reason: "it is ignored, but has text from " + from,
+				State: change.Held, Reason: change.Because("it is ignored, but has text from " + from),
 			})
-			harvest.Ignored = slices.DeleteFunc(harvest.Ignored, func(name string) bool { return name == file.Path })
+			collected.Ignored = slices.DeleteFunc(collected.Ignored, func(name string) bool { return name == file.Path })
 		}
 	}
-	slices.SortFunc(changes, comparePaths)
+	slices.SortFunc(changes, ledger.ComparePaths)
 	return changes
 }
-
-func isDiscarded(c *change) bool { return c.State == Discarded }

@@ -1,21 +1,22 @@
-package workspace
+package ledger
 
 import (
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/text"
 	"acpbridge/adapter/internal/workspace/disk"
 )
 
 // eachFile calls visit for each change, but once for the two halves of a rename
 // that have fared alike. Then from is the old path, and c has its content as Base.
-func eachFile(changes []*change, visit func(c change, from string)) {
-	from, folded := renames(changes), map[*change]bool{}
+func eachFile(changes []*Change, visit func(c Change, from string)) {
+	from, folded := Renames(changes), map[*Change]bool{}
 	for to, old := range from {
-		folded[old] = old.State == to.State || old.isHeld() && to.isHeld()
+		folded[old] = old.State == to.State || old.IsHeld() && to.IsHeld()
 	}
 	for _, c := range changes {
 		if old := from[c]; folded[old] {
 			whole := *c
-			if whole.Base = old.Base; old.State == Conflict {
+			if whole.Base = old.Base; old.State == change.Conflict {
 				whole.State, whole.Reason = old.State, old.Reason
 			}
 			visit(whole, old.Path)
@@ -25,25 +26,24 @@ func eachFile(changes []*change, visit func(c change, from string)) {
 	}
 }
 
-func (c *change) isBinary() bool {
+func (c *Change) isBinary() bool {
 	return text.IsBinary(c.Base.Text()) || text.IsBinary(c.Result.Text())
 }
 
-// report describes changes, which are in the order of their paths.
-func (w *Workspace) report(changes []*change, notes []string) Report {
-	r := Report{Notes: notes}
-	eachFile(changes, func(c change, from string) {
-		out := Change{Path: w.display(c.Path), Kind: Modified, Binary: c.isBinary(), Host: c.Host, State: c.State, Target: c.Target}
-		_ = out.Reason.UnmarshalText([]byte(c.Reason))
+// Report describes changes, which are in the order of their paths.
+func (l *Ledger) Report(changes []*Change, notes []string) change.Report {
+	r := change.Report{Notes: notes}
+	eachFile(changes, func(c Change, from string) {
+		out := change.File{Path: l.display(c.Path), Kind: change.Modified, Binary: c.isBinary(), Host: c.Host, State: c.State, Target: c.Target, Reason: c.Reason}
 		switch {
 		case from != "":
-			out.Kind, out.From = Renamed, w.display(from)
+			out.Kind, out.From = change.Renamed, l.display(from)
 		case c.Base.Type == disk.None:
-			out.Kind = Created
+			out.Kind = change.Created
 		case c.Result.Type == disk.None:
-			out.Kind = Deleted
+			out.Kind = change.Deleted
 		case c.Base.Data == c.Result.Data && c.Base.Type == c.Result.Type && c.Base.Perm != c.Result.Perm:
-			out.Kind = ModeChanged
+			out.Kind = change.ModeChanged
 		}
 		if !out.Binary {
 			out.Added, out.Removed = text.Stat(c.Base.Text(), c.Result.Text())

@@ -5,10 +5,54 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"acpbridge/adapter/internal/paths"
 	"acpbridge/sandbox"
 )
+
+// ToAgent turns the real paths in a text into those that the agent works with.
+func (w *Workspace) ToAgent(s string) string {
+	l := w.scope.layout.Load()
+	switch {
+	case l.mirror == "":
+		return s
+	case w.scope.file != "":
+		return replacePath(resolveMentions(s, w.scope.file, w.scope.home), w.scope.file, filepath.Join(l.agent, filepath.Base(w.scope.file)))
+	}
+	return replacePath(resolveMentions(s, l.root, w.scope.home), l.root, l.agent)
+}
+
+// ToUser turns the mirror's paths in a text into real ones.
+func (w *Workspace) ToUser(s string) string {
+	l := w.scope.layout.Load()
+	return replacePath(s, l.mirror, l.root)
+}
+
+// replacePath replaces the path from wherever it is not part of a longer name.
+func replacePath(s, from, to string) string {
+	if from == "" || from == to || !strings.Contains(s, from) {
+		return s
+	}
+	inName := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-' }
+	var out strings.Builder
+	for {
+		before, after, found := strings.Cut(s, from)
+		out.WriteString(before)
+		if !found {
+			return out.String()
+		}
+		last, _ := utf8.DecodeLastRuneInString(before)
+		next, _ := utf8.DecodeRuneInString(strings.TrimPrefix(after, "."))
+		if last < utf8.RuneSelf && (inName(last) || last == '.') || inName(next) {
+			out.WriteString(from)
+		} else {
+			out.WriteString(to)
+		}
+		s = after
+	}
+}
 
 // pathStart matches the start of an absolute path, or of one in the home directory.
 var pathStart = regexp.MustCompile(`(?:^|[^\pL\pN_./\\~-]|file://(?:localhost)?)(/|~/|[A-Za-z]:[/\\])`)

@@ -1,0 +1,133 @@
+package workspace
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/git"
+	"acpbridge/adapter/internal/paths"
+	"acpbridge/adapter/internal/workspace/disk"
+	"acpbridge/adapter/internal/workspace/ledger"
+	"acpbridge/adapter/internal/workspace/mirror"
+	"acpbridge/sandbox"
+)
+
+// maxDeletions is how many files a turn may delete whatever the size of the project.
+const maxDeletions = 100
+
+// massDeletion returns a reason to hold changes that delete most of the project's files, or "".
+// Files that were renamed do not count, nor those that the agent's git has stopped tracking.
+func (s *scope) massDeletion(m *mirror.Mirror, changes []*ledger.Change, files int) string {
+	tooMany := func(deleted []*ledger.Change) bool { return len(deleted) > max(maxDeletions, files/2) }
+	deleted := slices.DeleteFunc(slices.Clone(changes), func(c *ledger.Change) bool { return c.Result.Type != disk.None })
+	if !tooMany(deleted) {
+		return ""
+	}
+	explained := map[*ledger.Change]bool{}
+	for _, from := range ledger.Renames(changes) {
+		explained[from] = true
+	}
+	if repo := git.At(m.Source); repo != nil {
+		before := repo.Index(s.home)
+		after, err := repo.ReadIndex(s.home, filepath.Join(m.Dir(), ".git", "index"))
+		for _, c := range deleted {
+			name, _ := paths.Rel(m.Source, c.Path)
+			explained[c] = explained[c] || err == nil && before.Has(name) && !after.Has(name)
+		}
+	}
+	if deleted = slices.DeleteFunc(deleted, func(c *ledger.Change) bool { return explained[c] }); !tooMany(deleted) {
+		return ""
+	}
+	return fmt.Sprintf("the turn deletes %d of the project's %d files", len(deleted), files)
+}
+
+// heads returns what the workspace's repositories have checked out, by their tops.
+func (s *scope) heads(repos map[string]*git.Repo) map[string]string {
+	heads := map[string]string{}
+	if repo := git.Find(s.dir); repo != nil {
+		heads[repo.Top] = repo.Head(s.home)
+	}
+	for _, repo := range repos {
+		heads[repo.Top] = repo.Head(s.home)
+	}
+	return heads
+}
+
+// branchChange returns a reason to hold changes that were made for another branch than the user now has, or "".
+func (s *scope) branchChange(heads map[string]string, changes []*ledger.Change) string {
+	for top, was := range heads {
+		repo := git.At(top)
+		if repo == nil || !slices.ContainsFunc(changes, func(c *ledger.Change) bool { return paths.Within(top, c.Path) }) {
+			continue
+		}
+		if now := repo.Head(s.home); now != was {
+			return fmt.Sprintf("the turn began on %s, and you have since checked out %s", was, now)
+		}
+	}
+	return ""
+}
+
+// holdReason returns why a change is not to be applied unasked, or "".
+func (s *scope) holdReason(c *ledger.Change) string {
+	switch {
+	case c.Host:
+		return "the host holds its unsaved text, and applies the diff itself"
+	case isExecuted(s.name(c.Path)):
+		return "tools execute it on sight, so a person must apply it"
+	case s.file != "" && c.Path != s.file:
+		return "it is not the file asked about"
+	case !paths.Within(s.dir, c.Path):
+		return "it lies outside the directory asked for"
+	case c.Result.Type == disk.Link && s.leadsOut(c.Path, c.Result.Text()):
+		return "it is a link out of the workspace"
+	}
+	return ""
+}
+
+// leadsOut reports whether a link at path would lead out of the workspace, or
+// to a part of it that agents are kept from. Other links count as the agent left them.
+func (s *scope) leadsOut(path, target string) bool {
+	l := s.layout.Load()
+	name, _ := paths.Rel(l.root, filepath.Dir(path))
+	if !filepath.IsAbs(target) {
+		target = filepath.Join(cmp.Or(l.mirror, l.root), name) + string(filepath.Separator) + target
+	}
+	target, err := sandbox.RealPath(target)
+	if err == nil {
+		target, err = s.resolve(l, target)
+	}
+	return err != nil || isProtected(s.name(target))
+}
+
+// hold holds the changes if there is a reason to, and reports whether it did.
+func (s *scope) hold(changes []*ledger.Change, reason change.Reason) bool {
+	for _, c := range changes {
+		if c.State != change.Undecided {
+			continue
+		}
+		if own := s.holdReason(c); own != "" {
+			c.Hold(own)
+		}
+	}
+	if i := slices.IndexFunc(changes, (*ledger.Change).IsHeld); i >= 0 {
+		reason = cmp.Or(reason, change.HeldWith(s.display(changes[i].Path)))
+	}
+	if !reason.IsZero() {
+		ledger.HoldRest(changes, reason)
+	}
+	return !reason.IsZero()
+}
+
+// absorb adds to c an earlier change to the same file, which the agent did not
+// see. If they conflict in a file that is executed, the newer one stands alone.
+func (s *scope) absorb(c, earlier *ledger.Change) {
+	if earlier == nil {
+		return
+	}
+	if both, how := ledger.Merge(earlier.Base, c.Result, earlier.Result); how == ledger.Clean || !isExecuted(s.name(c.Path)) {
+		c.Result = both
+	}
+}

@@ -1,0 +1,68 @@
+// Package ledger keeps a session's changes, and is the only code that writes the user's files.
+//
+// A change is a base and a result. It is merged into what the user has, or held, and what was
+// applied can be undone. All state is on the disk, so a Ledger has no lock: whoever changes it
+// holds the session's lease, and anybody may read it.
+package ledger
+
+import (
+	"errors"
+
+	"acpbridge/adapter/internal/paths"
+	"acpbridge/adapter/internal/workspace/disk"
+)
+
+// Errors that callers tell apart.
+var (
+	ErrNothingHeld   = errors.New("no changes are held")
+	ErrNothingToUndo = errors.New("nothing to undo")
+	ErrNotAsShown    = errors.New("the held changes are no longer those that were shown")
+)
+
+// Options say where a Ledger works. The paths are real.
+type Options struct {
+	Top      string // the widest directory that may be changed
+	Dir      string // the directory that reports give paths from
+	StateDir string // the session's own
+	LockDir  string // shared by all sessions
+}
+
+// A Ledger is the account of one session's changes.
+type Ledger struct {
+	top, dir, lockDir string
+	records           records
+}
+
+// New returns the ledger that is kept in a session's state directory.
+func New(o Options) *Ledger {
+	return &Ledger{top: o.Top, dir: o.Dir, lockDir: o.LockDir, records: recordsIn(o.StateDir)}
+}
+
+// display returns a real path as reports give it.
+func (l *Ledger) display(abs string) string {
+	name, _ := paths.Rel(l.dir, abs)
+	return name
+}
+
+// Relocate gives each stored change the path at which its file now is.
+func (l *Ledger) Relocate(moved func(path string) string) error {
+	for _, name := range append(l.records.undoNames(), heldRecord, journalRecord, turnRecord) {
+		if !l.records.has(name) {
+			continue
+		}
+		rec, err := l.records.load(name)
+		if err != nil {
+			return err
+		}
+		if rec.Root != "" {
+			rec.Root = disk.Raw(moved(string(rec.Root)))
+		}
+		for i, c := range rec.Changes {
+			rec.Changes[i].Path = disk.Raw(moved(string(c.Path)))
+		}
+		if err := l.records.save(name, rec); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,135 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/paths"
+	"acpbridge/adapter/internal/workspace/disk"
+	"acpbridge/sandbox"
+)
+
+// Interrupted reports whether Recover has work for the session with this state
+// directory, provided that no bridge is running a turn in it.
+func Interrupted(stateDir string) bool {
+	r := recordsIn(stateDir)
+	return r.has(journalRecord) || r.has(turnRecord)
+}
+
+// StartTurn records that an agent is at work in a copy of root, until EndTurn.
+// That is not worth a flush: a mirror does not outlast a power cut either.
+func (l *Ledger) StartTurn(root string) error {
+	data, err := json.Marshal(record{Format: recordFormat, Root: disk.Raw(root)})
+	if err = cmp.Or(err, os.MkdirAll(string(l.records), 0o700)); err != nil {
+		return err
+	}
+	return os.WriteFile(l.records.path(turnRecord), data, 0o600)
+}
+
+// EndTurn records that the turn's changes are applied, held or discarded.
+func (l *Ledger) EndTurn() error { return l.records.remove(turnRecord) }
+
+// A TurnEnder ends the turn that a dead bridge ran for root, and holds its work if that is wanted.
+type TurnEnder func(ctx context.Context, root string, wanted bool) (change.Report, error)
+
+// Recover deals with what a bridge left when it died. It finishes the disk's part
+// of an apply and holds the buffers' part, and it has a turn that was running ended.
+func (l *Ledger) Recover(ctx context.Context, endTurn TurnEnder) (report change.Report, err error) {
+	switch {
+	case l.records.has(journalRecord):
+		report, err = l.recoverApply(ctx, endTurn)
+	case l.records.has(turnRecord):
+		report, err = endTurn(ctx, l.turnRoot(), true)
+	default:
+		return report, nil
+	}
+	if err != nil {
+		return report, fmt.Errorf("cannot recover the session's interrupted work: %w", err)
+	}
+	entries, _ := os.ReadDir(string(l.records))
+	for _, entry := range entries {
+		if sandbox.IsTemp(entry.Name()) {
+			err = errors.Join(err, l.records.remove(entry.Name()))
+		}
+	}
+	return report, err
+}
+
+func (l *Ledger) turnRoot() string {
+	rec, _ := l.records.load(turnRecord) // which the crash may have cut short
+	return cmp.Or(string(rec.Root), l.top)
+}
+
+func (l *Ledger) recoverApply(ctx context.Context, endTurn TurnEnder) (change.Report, error) {
+	planned, err := l.records.load(journalRecord)
+	if err != nil {
+		return change.Report{}, err
+	}
+	files, err := l.OpenFiles()
+	if err != nil {
+		return change.Report{}, err
+	}
+	defer files.Close()
+	p := &plan{files: files, finishing: true}
+	var changes []*Change
+	for _, stored := range planned.Changes {
+		s := &step{Change: stored.change(), before: stored.Base, after: stored.Result, target: stored.Target}
+		if s.Target = ""; files.root != nil {
+			s.temp = string(stored.Temp)
+		}
+		switch {
+		case s.target == change.ToBuffer:
+			s.Hold("the bridge ended while it was editing the buffer")
+		case files.root == nil || !paths.Within(files.top, s.Path):
+			s.Hold("it lies outside the workspace")
+		case s.temp != "":
+			p.restage(s)
+		}
+		p.steps, changes = append(p.steps, s), append(changes, s.Change)
+	}
+	unlock := l.lockDisk(ctx)
+	failed := l.commit(p)
+	for _, s := range p.steps {
+		if s.before == s.after { // done before the crash, and still to be undone
+			s.before, s.after = s.Base, s.Result
+		}
+	}
+	if failed != nil {
+		l.putBackFiles(p)
+		HoldRest(changes, change.HeldWith(l.display(failed.Path)))
+	}
+	unlock()
+	err = l.closeJournal(p, planned, Application{undoing: planned.Undoing, Continues: planned.Continues, Decided: func() error {
+		if planned.Undoing {
+			return nil
+		}
+		if err := l.Store(changes); err != nil || !l.records.has(turnRecord) {
+			return err
+		}
+		_, err := endTurn(ctx, l.turnRoot(), false)
+		return err
+	}})
+	slices.SortFunc(changes, ComparePaths)
+	if failed != nil && !planned.Undoing {
+		return l.Report(changes, []string{"An apply was cut short and could not be finished, so its changes are held."}), err
+	}
+	if planned.Undoing {
+		return l.undoReport(changes, []string{"An undo was cut short, and has now been finished on the disk."}), err
+	}
+	return l.Report(changes, []string{"An apply was cut short, and has now been finished on the disk."}), err
+}
+
+// restage writes a staged file again, since a crash may have cut it short.
+func (p *plan) restage(s *step) {
+	if c, _ := disk.Read(p.files.root, s.temp); c != s.after {
+		if now, _ := p.files.Read(s.Path); now != s.after {
+			p.stage(s)
+		}
+	}
+}

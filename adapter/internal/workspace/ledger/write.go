@@ -1,0 +1,170 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/paths"
+	"acpbridge/adapter/internal/workspace/disk"
+)
+
+// writeFiles runs all the steps on the disk, or none.
+func (l *Ledger) writeFiles(ctx context.Context, p *plan) (failed *step) {
+	defer l.lockDisk(ctx)()
+	for _, s := range p.steps {
+		if s.target != change.ToDisk || p.markers {
+			continue
+		}
+		// Editing takes a while, and files may have been saved meanwhile.
+		if p.fillFromDisk(new(*s), s.before, s.after); s.IsHeld() {
+			return s
+		}
+	}
+	if failed = l.commit(p); failed != nil {
+		l.putBackFiles(p)
+	}
+	return failed
+}
+
+// putBackFiles reverses the steps that were made on the disk. One that cannot be reversed stays applied.
+func (l *Ledger) putBackFiles(p *plan) {
+	back := &plan{files: p.files, finishing: true}
+	var done []*step
+	for _, s := range p.steps {
+		if s.target != change.ToDisk || s.State != change.Applied {
+			continue
+		}
+		r := &step{Change: &Change{Path: s.Path}, before: s.after, after: s.before, target: change.ToDisk}
+		if r.replaces() {
+			r.temp = p.tempName(r.Path)
+			defer p.files.root.Remove(r.temp)
+			back.stage(r)
+		}
+		back.steps, done = append(back.steps, r), append(done, s)
+	}
+	for l.commit(back) != nil { // each call goes on after the step that failed
+	}
+	for i, s := range done {
+		if back.steps[i].State == change.Applied {
+			s.Reset()
+		}
+	}
+}
+
+func (p *plan) tempName(abs string) string {
+	return disk.Join(disk.NearestDir(p.files.root, p.files.name(abs)), ".acp-bridge-"+rand.Text()+".tmp")
+}
+
+// lockDisk keeps other sessions, in any process, from replacing a file between
+// its last merge and its own replacement. It goes on without a lock that it
+// cannot have, since a stopped bridge must not stop the others.
+func (l *Ledger) lockDisk(ctx context.Context) (unlock func()) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
+	lock := flock.New(filepath.Join(l.lockDir, "apply.lock"))
+	if os.MkdirAll(l.lockDir, 0o700) == nil {
+		_, _ = lock.TryLockContext(ctx, time.Millisecond)
+	}
+	return func() { _ = lock.Close() }
+}
+
+// commit runs the steps on the disk, until one fails. Deletions go first, to make
+// way, and as in git they take the directories that they leave empty.
+func (l *Ledger) commit(p *plan) (failed *step) {
+	p.deleted = nil // from here on, only what is really gone makes way
+	emptied := map[string]bool{}
+	for _, deletions := range []bool{true, false} {
+		for _, s := range p.steps {
+			if s.target != change.ToDisk || s.State != change.Undecided || (s.after.Type == disk.None) != deletions {
+				continue
+			}
+			dir := path.Dir(p.files.name(s.Path))
+			if s.before.Type == disk.None && len(emptied) > 0 {
+				if err := disk.Respell(p.files.root, dir, func(old string) bool { return emptied[old] }); err != nil {
+					s.Hold("cannot write it: " + Cause(err).Error())
+					return s
+				}
+			}
+			p.write(s)
+			if s.State == change.Held || s.State == change.Conflict && !p.markers && !p.finishing {
+				return s
+			}
+			for ; deletions && s.State == change.Applied && dir != "."; dir = path.Dir(dir) {
+				emptied[dir] = true
+			}
+		}
+	}
+	for _, dir := range slices.Backward(slices.Sorted(maps.Keys(emptied))) {
+		if !paths.Within(filepath.Join(l.top, dir), l.dir) {
+			p.removeEmpty(dir)
+		}
+	}
+	return nil
+}
+
+func (p *plan) removeEmpty(dir string) {
+	if c, err := disk.Read(p.files.root, dir); err == nil && c.Type == disk.Dir {
+		_ = p.files.root.Remove(dir) // which fails if it is not empty
+	}
+}
+
+func (p *plan) stage(s *step) bool {
+	root := p.files.root
+	_ = root.Remove(s.temp) // left by an earlier try, if any
+	if err := disk.Create(root, s.temp, s.after, true); err != nil {
+		s.Hold("cannot write it: " + Cause(err).Error())
+		return false
+	}
+	name := p.files.name(s.Path)
+	if s.before.Type == disk.None {
+		name = path.Dir(s.temp)
+	}
+	disk.CopyOwner(root, s.temp, name)
+	return true
+}
+
+// write makes a change on the disk, merged anew if the file was saved meanwhile.
+// A scanner or an indexer may have the file open for a moment, so it tries again.
+func (p *plan) write(s *step) {
+	const tries, pause = 10, 50 * time.Millisecond
+	err := p.tryWrite(s)
+	for try := 1; disk.IsBusy(err) && try < tries; try++ {
+		time.Sleep(pause)
+		err = p.tryWrite(s)
+	}
+	if err != nil {
+		s.Hold("cannot write it: " + Cause(err).Error())
+	} else if !s.IsHeld() {
+		s.State, s.Target = change.Applied, change.ToDisk
+	}
+}
+
+func (p *plan) tryWrite(s *step) error {
+	staged := s.after
+	p.fillFromDisk(s, s.before, s.after)
+	root, name := p.files.root, p.files.name(s.Path)
+	switch {
+	case s.IsHeld() || s.before == s.after:
+		return nil
+	case s.after.Type == disk.None:
+		return root.Remove(name)
+	case !s.replaces():
+		return root.Chmod(name, s.after.Perm)
+	case s.after != staged && !p.stage(s):
+		return nil
+	}
+	if err := cmp.Or(disk.RemoveHollow(root, name), root.MkdirAll(path.Dir(name), 0o777)); err != nil {
+		return err
+	}
+	return root.Rename(s.temp, name)
+}

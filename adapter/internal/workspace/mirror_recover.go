@@ -1,0 +1,40 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/workspace/ledger"
+)
+
+func (v *mirrorView) endInterrupted(ctx context.Context, root string, wanted bool) (report change.Report, err error) {
+	m := v.mirror
+	if m == nil || m.Source != root {
+		if m, err = v.claim(ctx, root); err != nil {
+			return report, err
+		}
+		defer func() { err = cmp.Or(err, m.Close()) }()
+	}
+	if (!m.InTurn() || m.Damaged()) && wanted {
+		report.Notes = []string{"The mirror of the interrupted turn is gone, and with it any changes that the agent had made."}
+	} else if wanted {
+		held, err := v.ledger.Held()
+		if err != nil {
+			return report, err
+		}
+		changes, notes, err := v.collect(ctx, m)
+		if err != nil {
+			return report, err
+		}
+		changes = slices.DeleteFunc(changes, (*ledger.Change).IsDiscarded)
+		all := v.stack(m, held, changes)
+		v.scope.hold(all, change.Because("the bridge ended during the turn"))
+		if err := v.ledger.Store(all); err != nil {
+			return report, err
+		}
+		report = v.ledger.Report(slices.DeleteFunc(all, func(c *ledger.Change) bool { return !c.IsHeld() }), notes)
+	}
+	return report, cmp.Or(v.ledger.EndTurn(), m.Done())
+}
