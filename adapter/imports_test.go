@@ -34,11 +34,11 @@ mcpserver/stdio: mcp-go
 public: session workspace
 
 # The LSP face
-lspserver: config lspserver/instruction sandbox session text workspace jsonrpc2 protocol
+lspserver: session/turn config lspserver/instruction sandbox session text workspace jsonrpc2 protocol
 lspserver/instruction:
 
 # The link to an editor
-link: workspace
+link:
 
 # Sessions
 session: acp config sandbox session/agent session/permit session/store session/turn workspace

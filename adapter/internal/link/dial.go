@@ -7,9 +7,10 @@ import (
 	"net"
 	"time"
 
-	"github.com/sourcegraph/conc/iter"
+	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/editor"
 
-	"acpbridge/adapter/internal/workspace"
+	"github.com/sourcegraph/conc/iter"
 )
 
 const (
@@ -85,13 +86,13 @@ func (c *connection) exchange(ctx context.Context, req request) (reply, error) {
 
 // edit asks for an edit, and closes the connection. When ctx ends, it waits so long for the reply.
 // With an error, the outcome is what the server last said would hold if it fell silent.
-func (c *connection) edit(ctx context.Context, e workspace.Edit, wait time.Duration) (workspace.Edited, error) {
+func (c *connection) edit(ctx context.Context, e editor.Edit, wait time.Duration) (editor.Edited, error) {
 	defer c.Close()
 	defer context.AfterFunc(ctx, func() {
 		_ = c.SetDeadline(time.Now().Add(wait))
 		_ = c.CloseWrite()
 	})()
-	standing := workspace.Edited{State: workspace.Held}
+	standing := editor.Edited{State: change.Held}
 	if err := c.out.Encode(request{Edit: &e}); err != nil {
 		return standing, err
 	}
@@ -104,7 +105,7 @@ func (c *connection) edit(ctx context.Context, e workspace.Edit, wait time.Durat
 			return r.Edited, nil
 		}
 		consented := ctx.Err() == nil && c.out.Encode(consent{true}) == nil
-		if consented || r.Edited.State == workspace.Held {
+		if consented || r.Edited.State == change.Held {
 			standing = r.Edited
 		}
 	}

@@ -10,14 +10,15 @@ import (
 	"sync"
 	"time"
 
+	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/paths"
-	"acpbridge/adapter/internal/workspace"
 )
 
 // Editors returns all the editors that listen in dir, now or later, as one.
 // Each file belongs to the editor that has it dirty; if two do, its buffer is
 // in doubt and no edit is sent.
-func Editors(dir string) workspace.Editor {
+func Editors(dir string) editor.Editor {
 	return &editors{dir: dir, editTimeout: editTimeout, replyTimeout: replyTimeout, known: map[endpoint]*remote{}}
 }
 
@@ -32,10 +33,10 @@ type editors struct {
 // A remote is what one editor last said.
 type remote struct {
 	stalled bool
-	open    map[string]workspace.Buffer // by path; only dirty ones keep their text
+	open    map[string]editor.Buffer // by path; only dirty ones keep their text
 }
 
-func (es *editors) Buffers(ctx context.Context, root string) ([]workspace.Buffer, []string) {
+func (es *editors) Buffers(ctx context.Context, root string) ([]editor.Buffer, []string) {
 	all, err := endpoints(es.dir)
 	if err != nil {
 		return nil, []string{fmt.Sprintf("Unsaved text in editors was not seen: %v.", err)}
@@ -48,7 +49,7 @@ func (es *editors) Buffers(ctx context.Context, root string) ([]workspace.Buffer
 	}
 
 	var notes []string
-	byPath := map[string]workspace.Buffer{}
+	byPath := map[string]editor.Buffer{}
 	for _, r := range each(all, func(at endpoint) reply { return es.ask(ctx, at, root) }) {
 		notes = append(notes, r.Notes...)
 		for _, b := range r.Buffers {
@@ -62,7 +63,7 @@ func (es *editors) Buffers(ctx context.Context, root string) ([]workspace.Buffer
 			}
 		}
 	}
-	return slices.SortedFunc(maps.Values(byPath), func(a, b workspace.Buffer) int { return cmp.Compare(a.Path, b.Path) }), notes
+	return slices.SortedFunc(maps.Values(byPath), func(a, b editor.Buffer) int { return cmp.Compare(a.Path, b.Path) }), notes
 }
 
 const (
@@ -75,13 +76,13 @@ const (
 // nothing is written to the disk underneath them.
 func (es *editors) ask(ctx context.Context, at endpoint, root string) reply {
 	es.mu.Lock()
-	editor := es.known[at]
-	if editor == nil {
-		editor = &remote{open: map[string]workspace.Buffer{}}
-		es.known[at] = editor
+	linked := es.known[at]
+	if linked == nil {
+		linked = &remote{open: map[string]editor.Buffer{}}
+		es.known[at] = linked
 	}
 	wait := patience
-	if editor.stalled {
+	if linked.stalled {
 		wait = shortPatience
 	}
 	es.mu.Unlock()
@@ -91,10 +92,10 @@ func (es *editors) ask(ctx context.Context, at endpoint, root string) reply {
 	es.mu.Lock()
 	defer es.mu.Unlock()
 	if ctx.Err() == nil {
-		editor.stalled = errors.Is(err, errStalled)
+		linked.stalled = errors.Is(err, errStalled)
 	}
 	if err == nil {
-		editor.remember(root, r.Buffers)
+		linked.remember(root, r.Buffers)
 		return r
 	}
 	who := at.describe(err)
@@ -103,7 +104,7 @@ func (es *editors) ask(ctx context.Context, at endpoint, root string) reply {
 		delete(es.known, at)
 		return r
 	}
-	for path, b := range editor.open {
+	for path, b := range linked.open {
 		if b.Dirty && paths.Within(root, path) {
 			b.UnsafeReason = who
 			r.Buffers = append(r.Buffers, b)
@@ -112,8 +113,8 @@ func (es *editors) ask(ctx context.Context, at endpoint, root string) reply {
 	return r
 }
 
-func (r *remote) remember(root string, buffers []workspace.Buffer) {
-	maps.DeleteFunc(r.open, func(path string, _ workspace.Buffer) bool { return paths.Within(root, path) })
+func (r *remote) remember(root string, buffers []editor.Buffer) {
+	maps.DeleteFunc(r.open, func(path string, _ editor.Buffer) bool { return paths.Within(root, path) })
 	for _, b := range buffers {
 		if !b.Dirty {
 			b.Text = ""
@@ -123,26 +124,26 @@ func (r *remote) remember(root string, buffers []workspace.Buffer) {
 }
 
 // Edit goes to the editor that had the file at the last call of Buffers.
-func (es *editors) Edit(ctx context.Context, e workspace.Edit) workspace.Edited {
+func (es *editors) Edit(ctx context.Context, e editor.Edit) editor.Edited {
 	at, problem := es.owner(e.Path)
 	if problem != "" {
-		return workspace.Edited{State: workspace.Held, Reason: problem}
+		return editor.Edited{State: change.Held, Reason: problem}
 	}
 	greeting, greeted := context.WithTimeout(ctx, patience)
 	c, err := dial(greeting, at)
 	greeted()
 	switch {
 	case err != nil && ctx.Err() != nil:
-		return workspace.Edited{State: workspace.Held, Reason: reasonStopped}
+		return editor.Edited{State: change.Held, Reason: reasonStopped}
 	case err != nil:
-		return workspace.Edited{State: workspace.Held, Reason: es.failed(at, err)}
+		return editor.Edited{State: change.Held, Reason: es.failed(at, err)}
 	}
 	ctx, cancel := context.WithTimeout(ctx, es.editTimeout)
 	defer cancel()
 	edited, err := c.edit(ctx, e, es.replyTimeout)
 	if err != nil {
 		edited.Reason = es.failed(at, at.diagnose())
-		if edited.State == workspace.Unconfirmed {
+		if edited.State == change.Unconfirmed {
 			edited.Reason += ", and may have made the edit"
 		}
 	}
@@ -153,8 +154,8 @@ func (es *editors) Edit(ctx context.Context, e workspace.Edit) workspace.Edited 
 func (es *editors) failed(at endpoint, problem error) string {
 	es.mu.Lock()
 	defer es.mu.Unlock()
-	if editor := es.known[at]; editor != nil {
-		editor.stalled = errors.Is(problem, errStalled)
+	if linked := es.known[at]; linked != nil {
+		linked.stalled = errors.Is(problem, errStalled)
 	}
 	return at.describe(problem)
 }
@@ -164,11 +165,11 @@ func (es *editors) owner(path string) (at endpoint, problem string) {
 	es.mu.Lock()
 	defer es.mu.Unlock()
 	var dirty, clean []endpoint
-	for at, editor := range es.known {
-		switch b, open := editor.open[path]; {
+	for at, linked := range es.known {
+		switch b, open := linked.open[path]; {
 		case open && b.Dirty:
 			dirty = append(dirty, at)
-		case open && !editor.stalled:
+		case open && !linked.stalled:
 			clean = append(clean, at)
 		}
 	}

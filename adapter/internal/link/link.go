@@ -21,9 +21,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gofrs/flock"
+	"acpbridge/adapter/internal/editor"
 
-	"acpbridge/adapter/internal/workspace"
+	"github.com/gofrs/flock"
 )
 
 // format changes whenever the two sides could misread each other.
@@ -34,13 +34,13 @@ type hello struct{ Format int }
 // A request asks for an edit or, without one, for the buffers under Root.
 type request struct {
 	Root string
-	Edit *workspace.Edit
+	Edit *editor.Edit
 }
 
 type reply struct {
-	Buffers []workspace.Buffer
+	Buffers []editor.Buffer
 	Notes   []string
-	Edited  workspace.Edited
+	Edited  editor.Edited
 	Interim bool // Edited is the outcome if nothing more is heard; a consent must answer it
 }
 

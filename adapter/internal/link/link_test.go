@@ -17,8 +17,9 @@ import (
 	"github.com/sourcegraph/conc"
 	"go.uber.org/goleak"
 
+	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/paths"
-	"acpbridge/adapter/internal/workspace"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -32,7 +33,7 @@ var (
 // A fakeEditor merges edits into its buffers.
 type fakeEditor struct {
 	mu      sync.Mutex
-	buffers []workspace.Buffer
+	buffers []editor.Buffer
 	before  func(context.Context) // if set, runs at the start of each call
 }
 
@@ -53,7 +54,7 @@ func (f *fakeEditor) enter(ctx context.Context) {
 
 func stall(ctx context.Context) { <-ctx.Done() }
 
-func (f *fakeEditor) Buffers(ctx context.Context, root string) (found []workspace.Buffer, notes []string) {
+func (f *fakeEditor) Buffers(ctx context.Context, root string) (found []editor.Buffer, notes []string) {
 	f.enter(ctx)
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -65,17 +66,17 @@ func (f *fakeEditor) Buffers(ctx context.Context, root string) (found []workspac
 	return found, nil
 }
 
-func (f *fakeEditor) Edit(ctx context.Context, e workspace.Edit) workspace.Edited {
+func (f *fakeEditor) Edit(ctx context.Context, e editor.Edit) editor.Edited {
 	f.enter(ctx)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for i, b := range f.buffers {
 		if text, ok := e.Merged(b.Text); ok && b.Path == e.Path && ctx.Err() == nil {
 			f.buffers[i].Text = text
-			return workspace.Edited{State: workspace.Applied, Before: b.Text, After: text}
+			return editor.Edited{State: change.Applied, Before: b.Text, After: text}
 		}
 	}
-	return workspace.Edited{State: workspace.Conflict}
+	return editor.Edited{State: change.Conflict}
 }
 
 func (f *fakeEditor) text() string {
@@ -84,14 +85,14 @@ func (f *fakeEditor) text() string {
 	return f.buffers[0].Text
 }
 
-func share(t *testing.T, dir string, buffers ...workspace.Buffer) *fakeEditor {
-	editor := &fakeEditor{buffers: buffers}
-	listen(t, dir, editor)
-	return editor
+func share(t *testing.T, dir string, buffers ...editor.Buffer) *fakeEditor {
+	fake := &fakeEditor{buffers: buffers}
+	listen(t, dir, fake)
+	return fake
 }
 
-func listen(t *testing.T, dir string, editor workspace.Editor) {
-	listener, err := Listen(dir, editor, slog.New(slog.DiscardHandler))
+func listen(t *testing.T, dir string, fake editor.Editor) {
+	listener, err := Listen(dir, fake, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -138,17 +139,17 @@ func TestBuffersAndEditsCrossTheLink(t *testing.T) {
 		"long path":  filepath.Join(t.TempDir(), strings.Repeat("long-", 30), "link"),
 	} {
 		t.Run(name, func(t *testing.T) {
-			mine := workspace.Buffer{Path: filepath.Join(root, "caf\xe9.txt"), Text: "one\r\n\xff\r\n", Dirty: true}
-			editor := share(t, dir, mine, workspace.Buffer{Path: filepath.FromSlash("/other/c.go")})
+			mine := editor.Buffer{Path: filepath.Join(root, "caf\xe9.txt"), Text: "one\r\n\xff\r\n", Dirty: true}
+			fake := share(t, dir, mine, editor.Buffer{Path: filepath.FromSlash("/other/c.go")})
 			linked := Editors(dir)
 			got, notes := linked.Buffers(t.Context(), root)
-			if diff := cmp.Diff([]workspace.Buffer{mine}, got); diff != "" || notes != nil {
+			if diff := cmp.Diff([]editor.Buffer{mine}, got); diff != "" || notes != nil {
 				t.Fatalf("notes %q, buffers (-want +got):\n%s", notes, diff)
 			}
 			const result = "two\r\n\xff\r\n"
-			edited := linked.Edit(t.Context(), workspace.Edit{Path: mine.Path, Base: mine.Text, Result: result})
-			if want := (workspace.Edited{State: workspace.Applied, Before: mine.Text, After: result}); edited != want || editor.text() != result {
-				t.Errorf("Edit = %+v, leaving %q", edited, editor.text())
+			edited := linked.Edit(t.Context(), editor.Edit{Path: mine.Path, Base: mine.Text, Result: result})
+			if want := (editor.Edited{State: change.Applied, Before: mine.Text, After: result}); edited != want || fake.text() != result {
+				t.Errorf("Edit = %+v, leaving %q", edited, fake.text())
 			}
 		})
 	}
@@ -159,7 +160,7 @@ func TestNoEditor(t *testing.T) {
 	if buffers, notes := linked.Buffers(t.Context(), root); buffers != nil || notes != nil {
 		t.Errorf("Buffers = %v, %q", buffers, notes)
 	}
-	if edited := linked.Edit(t.Context(), workspace.Edit{Path: fileA}); edited.State != workspace.Held {
+	if edited := linked.Edit(t.Context(), editor.Edit{Path: fileA}); edited.State != change.Held {
 		t.Errorf("Edit = %+v", edited)
 	}
 }
@@ -192,16 +193,16 @@ func TestOnlyTheUserCanOpenTheSocket(t *testing.T) {
 
 func TestEachFileGoesToTheEditorThatHasItDirty(t *testing.T) {
 	dir := t.TempDir()
-	a, b := workspace.Buffer{Path: fileA, Text: "a\n", Dirty: true}, workspace.Buffer{Path: fileB, Text: "b\n", Dirty: true}
-	first := share(t, dir, a, workspace.Buffer{Path: fileB, Text: "saved\n"})
-	second := share(t, dir, b, workspace.Buffer{Path: fileA, Text: "saved\n"})
+	a, b := editor.Buffer{Path: fileA, Text: "a\n", Dirty: true}, editor.Buffer{Path: fileB, Text: "b\n", Dirty: true}
+	first := share(t, dir, a, editor.Buffer{Path: fileB, Text: "saved\n"})
+	second := share(t, dir, b, editor.Buffer{Path: fileA, Text: "saved\n"})
 	linked := Editors(dir)
 	got, notes := linked.Buffers(t.Context(), root)
-	if diff := cmp.Diff([]workspace.Buffer{a, b}, got); diff != "" || notes != nil {
+	if diff := cmp.Diff([]editor.Buffer{a, b}, got); diff != "" || notes != nil {
 		t.Fatalf("notes %q, buffers (-want +got):\n%s", notes, diff)
 	}
-	linked.Edit(t.Context(), workspace.Edit{Path: fileA, Base: "a\n", Result: "A\n"})
-	linked.Edit(t.Context(), workspace.Edit{Path: fileB, Base: "b\n", Result: "B\n"})
+	linked.Edit(t.Context(), editor.Edit{Path: fileA, Base: "a\n", Result: "A\n"})
+	linked.Edit(t.Context(), editor.Edit{Path: fileB, Base: "b\n", Result: "B\n"})
 	if first.text() != "A\n" || second.text() != "B\n" {
 		t.Errorf("the editors hold %q and %q", first.text(), second.text())
 	}
@@ -209,7 +210,7 @@ func TestEachFileGoesToTheEditorThatHasItDirty(t *testing.T) {
 
 func TestAFileDirtyInTwoEditorsIsHeld(t *testing.T) {
 	dir := t.TempDir()
-	buffer := workspace.Buffer{Path: fileA, Text: "a\n", Dirty: true}
+	buffer := editor.Buffer{Path: fileA, Text: "a\n", Dirty: true}
 	first, second := share(t, dir, buffer), share(t, dir, buffer)
 	linked := Editors(dir)
 	got, notes := linked.Buffers(t.Context(), root)
@@ -217,15 +218,15 @@ func TestAFileDirtyInTwoEditorsIsHeld(t *testing.T) {
 		t.Errorf("Buffers = %+v", got)
 	}
 	wantNote(t, notes, "two editors")
-	edited := linked.Edit(t.Context(), workspace.Edit{Path: fileA, Base: "a\n", Result: "A\n"})
-	if edited.State != workspace.Held || first.text() != "a\n" || second.text() != "a\n" {
+	edited := linked.Edit(t.Context(), editor.Edit{Path: fileA, Base: "a\n", Result: "A\n"})
+	if edited.State != change.Held || first.text() != "a\n" || second.text() != "a\n" {
 		t.Errorf("Edit = %+v, leaving %q and %q", edited, first.text(), second.text())
 	}
 }
 
 func TestAStoppedProcessIsSkippedAndADeadOneSwept(t *testing.T) {
 	dir := t.TempDir()
-	share(t, dir, workspace.Buffer{Path: fileA})
+	share(t, dir, editor.Buffer{Path: fileA})
 	crash := impersonate(t, dir, nil)
 	linked := Editors(dir)
 	buffers, notes := linked.Buffers(t.Context(), root)
@@ -251,21 +252,21 @@ func TestAStoppedProcessIsSkippedAndADeadOneSwept(t *testing.T) {
 
 func TestAnEditorThatStallsKeepsItsUnsavedFilesFromBeingWritten(t *testing.T) {
 	dir := t.TempDir()
-	editor := share(t, dir, workspace.Buffer{Path: fileA, Text: "a\n", Dirty: true}, workspace.Buffer{Path: fileB})
+	fake := share(t, dir, editor.Buffer{Path: fileA, Text: "a\n", Dirty: true}, editor.Buffer{Path: fileB})
 	linked := Editors(dir)
 	linked.Buffers(t.Context(), root)
 
-	editor.intercept(stall)
+	fake.intercept(stall)
 	got, notes := linked.Buffers(t.Context(), root)
 	if len(got) != 1 || got[0].Text != "a\n" || got[0].UnsafeReason == "" {
 		t.Errorf("Buffers = %+v, want the dirty one, in doubt", got)
 	}
 	wantNote(t, notes, "does not answer")
-	if edited := linked.Edit(t.Context(), workspace.Edit{Path: fileA, Base: "a\n", Result: "A\n"}); edited.State != workspace.Held {
+	if edited := linked.Edit(t.Context(), editor.Edit{Path: fileA, Base: "a\n", Result: "A\n"}); edited.State != change.Held {
 		t.Errorf("Edit = %+v", edited)
 	}
 
-	editor.intercept(nil)
+	fake.intercept(nil)
 	for notes != nil {
 		got, notes = linked.Buffers(t.Context(), root)
 	}
@@ -276,14 +277,14 @@ func TestAnEditorThatStallsKeepsItsUnsavedFilesFromBeingWritten(t *testing.T) {
 
 func TestAnEditWithNoReplyIsUnconfirmed(t *testing.T) {
 	dir := t.TempDir()
-	editor := share(t, dir, workspace.Buffer{Path: fileA, Text: "a\n", Dirty: true})
+	fake := share(t, dir, editor.Buffer{Path: fileA, Text: "a\n", Dirty: true})
 	linked := Editors(dir)
 	linked.Buffers(t.Context(), root)
-	editor.intercept(func(context.Context) { panic("a bug") })
-	if edited := linked.Edit(t.Context(), workspace.Edit{Path: fileA, Base: "a\n", Result: "A\n"}); edited.State != workspace.Unconfirmed {
+	fake.intercept(func(context.Context) { panic("a bug") })
+	if edited := linked.Edit(t.Context(), editor.Edit{Path: fileA, Base: "a\n", Result: "A\n"}); edited.State != change.Unconfirmed {
 		t.Errorf("Edit = %+v", edited)
 	}
-	editor.intercept(nil)
+	fake.intercept(nil)
 	if got, _ := linked.Buffers(t.Context(), root); len(got) != 1 || got[0].Text != "a\n" {
 		t.Errorf("afterwards, Buffers = %+v", got)
 	}
@@ -299,37 +300,37 @@ func TestAnotherVersionIsNamed(t *testing.T) {
 // A scriptedEditor has fileA unsaved, and makes each edit by calling its function.
 type scriptedEditor struct {
 	fakeEditor
-	edit func(ctx context.Context, announce func(workspace.Edited) bool) workspace.Edited
+	edit func(ctx context.Context, announce func(editor.Edited) bool) editor.Edited
 }
 
-func (s *scriptedEditor) EditAnnounced(ctx context.Context, _ workspace.Edit, announce func(workspace.Edited) bool) workspace.Edited {
+func (s *scriptedEditor) EditAnnounced(ctx context.Context, _ editor.Edit, announce func(editor.Edited) bool) editor.Edited {
 	return s.edit(ctx, announce)
 }
 
 func TestTheOutcomeOfAnInterruptedEditIsTrue(t *testing.T) {
 	var (
-		typing  = workspace.Edited{State: workspace.Held, Reason: "still typing"}
-		sending = workspace.Edited{State: workspace.Unconfirmed, Before: "a typed\n", After: "A typed\n"}
-		applied = workspace.Edited{State: workspace.Applied, Before: sending.Before, After: sending.After}
+		typing  = editor.Edited{State: change.Held, Reason: "still typing"}
+		sending = editor.Edited{State: change.Unconfirmed, Before: "a typed\n", After: "A typed\n"}
+		applied = editor.Edited{State: change.Applied, Before: sending.Before, After: sending.After}
 	)
 	// The editor announces some outcomes. Then the caller gives up, and the editor replies or stalls.
 	for name, c := range map[string]struct {
-		announced []workspace.Edited
-		reply     workspace.Edited
-		want      workspace.State
+		announced []editor.Edited
+		reply     editor.Edited
+		want      change.State
 		reason    string
 	}{
-		"typing outlasts the caller":  {reply: typing, want: workspace.Held, reason: "still typing"},
-		"the edit lands late":         {announced: []workspace.Edited{sending}, reply: applied, want: workspace.Applied},
-		"stalled before sending":      {want: workspace.Held, reason: "does not answer"},
-		"stalled after sending":       {announced: []workspace.Edited{sending}, want: workspace.Unconfirmed, reason: "may have made"},
-		"stalled after a dropped try": {announced: []workspace.Edited{sending, typing}, want: workspace.Held, reason: "does not answer"},
+		"typing outlasts the caller":  {reply: typing, want: change.Held, reason: "still typing"},
+		"the edit lands late":         {announced: []editor.Edited{sending}, reply: applied, want: change.Applied},
+		"stalled before sending":      {want: change.Held, reason: "does not answer"},
+		"stalled after sending":       {announced: []editor.Edited{sending}, want: change.Unconfirmed, reason: "may have made"},
+		"stalled after a dropped try": {announced: []editor.Edited{sending, typing}, want: change.Held, reason: "does not answer"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			ctx, giveUp := context.WithCancel(t.Context())
 			defer giveUp()
 			stalls, wake := c.reply.State == "", make(chan struct{})
-			editor := &scriptedEditor{edit: func(ctx context.Context, announce func(workspace.Edited) bool) workspace.Edited {
+			fake := &scriptedEditor{edit: func(ctx context.Context, announce func(editor.Edited) bool) editor.Edited {
 				for _, standing := range c.announced {
 					if !announce(standing) {
 						t.Errorf("no consent to %+v", standing)
@@ -345,17 +346,17 @@ func TestTheOutcomeOfAnInterruptedEditIsTrue(t *testing.T) {
 				}
 				return c.reply
 			}}
-			editor.buffers = []workspace.Buffer{{Path: fileA, Text: "a\n", Dirty: true}}
+			fake.buffers = []editor.Buffer{{Path: fileA, Text: "a\n", Dirty: true}}
 			dir := t.TempDir()
-			listen(t, dir, editor)
+			listen(t, dir, fake)
 			defer close(wake)
 			linked := Editors(dir).(*editors)
 			if stalls {
 				linked.replyTimeout = 0
 			}
 			linked.Buffers(t.Context(), root)
-			got := linked.Edit(ctx, workspace.Edit{Path: fileA, Base: "a\n", Result: "A\n"})
-			if got.State != c.want || !strings.Contains(got.Reason, c.reason) || (got.After == sending.After) == (c.want == workspace.Held) {
+			got := linked.Edit(ctx, editor.Edit{Path: fileA, Base: "a\n", Result: "A\n"})
+			if got.State != c.want || !strings.Contains(got.Reason, c.reason) || (got.After == sending.After) == (c.want == change.Held) {
 				t.Errorf("Edit = %+v, want %s with %q", got, c.want, c.reason)
 			}
 		})
@@ -363,18 +364,18 @@ func TestTheOutcomeOfAnInterruptedEditIsTrue(t *testing.T) {
 }
 
 func TestAnEditThatTimesOutGetsTheEditorsReason(t *testing.T) {
-	typing := workspace.Edited{State: workspace.Held, Reason: "still typing"}
-	editor := &scriptedEditor{edit: func(ctx context.Context, _ func(workspace.Edited) bool) workspace.Edited {
+	typing := editor.Edited{State: change.Held, Reason: "still typing"}
+	fake := &scriptedEditor{edit: func(ctx context.Context, _ func(editor.Edited) bool) editor.Edited {
 		stall(ctx)
 		return typing
 	}}
-	editor.buffers = []workspace.Buffer{{Path: fileA, Dirty: true}}
+	fake.buffers = []editor.Buffer{{Path: fileA, Dirty: true}}
 	dir := t.TempDir()
-	listen(t, dir, editor)
+	listen(t, dir, fake)
 	linked := Editors(dir).(*editors)
 	linked.editTimeout = 200 * time.Millisecond
 	linked.Buffers(t.Context(), root)
-	if got := linked.Edit(t.Context(), workspace.Edit{Path: fileA}); got != typing {
+	if got := linked.Edit(t.Context(), editor.Edit{Path: fileA}); got != typing {
 		t.Errorf("Edit = %+v", got)
 	}
 }

@@ -14,11 +14,12 @@ import (
 	"sync"
 	"time"
 
+	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/editor"
+
 	"github.com/gofrs/flock"
 	"github.com/sourcegraph/conc"
 	"github.com/sourcegraph/conc/panics"
-
-	"acpbridge/adapter/internal/workspace"
 )
 
 // acceptPause is the wait after a failed accept, as when descriptors run out.
@@ -26,7 +27,7 @@ const acceptPause = 100 * time.Millisecond
 
 // Listen offers editor to the user's other bridge processes, through a socket
 // in dir. Closing the result ends the calls in progress and removes the socket.
-func Listen(dir string, editor workspace.Editor, log *slog.Logger) (io.Closer, error) {
+func Listen(dir string, editor editor.Editor, log *slog.Logger) (io.Closer, error) {
 	at := endpoint(filepath.Join(dir, fmt.Sprintf("%d-%s", os.Getpid(), rand.Text()[:6])))
 	listener, lock, err := bind(at)
 	if err != nil {
@@ -74,7 +75,7 @@ func bind(at endpoint) (*net.UnixListener, *flock.Flock, error) {
 }
 
 type server struct {
-	editor workspace.Editor
+	editor editor.Editor
 	log    *slog.Logger
 	tasks  conc.WaitGroup
 }
@@ -126,7 +127,7 @@ func (s *server) serve(ctx context.Context, conn net.Conn) {
 			}
 		}
 	})
-	announce := func(standing workspace.Edited) bool {
+	announce := func(standing editor.Edited) bool {
 		if out.Encode(reply{Edited: standing, Interim: true}) != nil {
 			return false
 		}
@@ -153,15 +154,15 @@ func (s *server) serve(ctx context.Context, conn net.Conn) {
 type Announcer interface {
 	// EditAnnounced is Edit. It calls announce with the outcome that holds if it should never return: Unconfirmed
 	// before it sends the edit, which it does only if announce agrees, and Held once that edit is known to be dropped.
-	EditAnnounced(ctx context.Context, e workspace.Edit, announce func(workspace.Edited) bool) workspace.Edited
+	EditAnnounced(ctx context.Context, e editor.Edit, announce func(editor.Edited) bool) editor.Edited
 }
 
-func (s *server) edit(ctx context.Context, e workspace.Edit, announce func(workspace.Edited) bool) workspace.Edited {
-	if editor, ok := s.editor.(Announcer); ok {
-		return editor.EditAnnounced(ctx, e, announce)
+func (s *server) edit(ctx context.Context, e editor.Edit, announce func(editor.Edited) bool) editor.Edited {
+	if announcer, ok := s.editor.(Announcer); ok {
+		return announcer.EditAnnounced(ctx, e, announce)
 	}
-	if !announce(workspace.Edited{State: workspace.Unconfirmed, Before: e.Base, After: e.Result}) {
-		return workspace.Edited{State: workspace.Held, Reason: reasonStopped}
+	if !announce(editor.Edited{State: change.Unconfirmed, Before: e.Base, After: e.Result}) {
+		return editor.Edited{State: change.Held, Reason: reasonStopped}
 	}
 	return s.editor.Edit(ctx, e)
 }

@@ -10,8 +10,8 @@ import (
 
 	"go.lsp.dev/uri"
 
+	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/text"
-	"acpbridge/adapter/internal/workspace"
 )
 
 // A spot is a range of a document that moves with its text.
@@ -63,13 +63,13 @@ type buffer struct {
 }
 
 // snapshot returns the buffer as turns see it.
-func (b *buffer) snapshot() workspace.Buffer {
+func (b *buffer) snapshot() editor.Buffer {
 	current := b.doc.Text()
 	doubt := b.doubt
 	if doubt == "" && strings.Count(current, "\r") != strings.Count(current, "\r\n") {
 		doubt = doubtCR // some editors take it for a line break, and some do not
 	}
-	return workspace.Buffer{Path: b.path, Text: current, Dirty: !b.baseline.holds(current), UnsafeReason: doubt}
+	return editor.Buffer{Path: b.path, Text: current, Dirty: !b.baseline.holds(current), UnsafeReason: doubt}
 }
 
 // replace applies one change, and returns how it moved the rest of the text.

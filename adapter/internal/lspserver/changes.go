@@ -10,6 +10,7 @@ import (
 
 	"go.lsp.dev/protocol"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/workspace"
 )
 
@@ -22,7 +23,7 @@ var (
 )
 
 // An outcome runs with s.mu held, records what an operation on changes did, and words it.
-type outcome func(c *conversation, report workspace.Report) (protocol.MessageType, string)
+type outcome func(c *conversation, report change.Report) (protocol.MessageType, string)
 
 func (s *server) apply(ctx context.Context, args arguments) error {
 	var shown string
@@ -33,9 +34,9 @@ func (s *server) apply(ctx context.Context, args arguments) error {
 	if c == nil {
 		return err
 	}
-	s.settle(ctx, c, func(e editor) (workspace.Report, error) {
+	s.settle(ctx, c, func(e view) (change.Report, error) {
 		return s.opts.Pool.Apply(s.ctx, c.id, workspace.ApplyOptions{Editor: e, Markers: args.Markers, ByPerson: true, Shown: shown})
-	}, func(c *conversation, report workspace.Report) (protocol.MessageType, string) {
+	}, func(c *conversation, report change.Report) (protocol.MessageType, string) {
 		c.record(report.Changes)
 		switch {
 		case len(c.held) > 0:
@@ -60,14 +61,14 @@ func (s *server) discard(ctx context.Context, args arguments) error {
 	if c == nil {
 		return err
 	}
-	s.settle(ctx, c, func(editor) (workspace.Report, error) {
+	s.settle(ctx, c, func(view) (change.Report, error) {
 		if shown != "" {
 			if diff, _, err := s.opts.Pool.Diff(c.id); err != nil || diff != shown {
-				return workspace.Report{}, cmp.Or(err, workspace.ErrNotAsShown)
+				return change.Report{}, cmp.Or(err, workspace.ErrNotAsShown)
 			}
 		}
 		return s.opts.Pool.Discard(c.id)
-	}, func(c *conversation, _ workspace.Report) (protocol.MessageType, string) {
+	}, func(c *conversation, _ change.Report) (protocol.MessageType, string) {
 		c.record(nil)
 		return protocol.MessageTypeInfo, "changes discarded"
 	})
@@ -79,15 +80,15 @@ func (s *server) undo(ctx context.Context, args arguments) error {
 	if err != nil {
 		return err
 	}
-	s.settle(ctx, c, func(e editor) (workspace.Report, error) {
+	s.settle(ctx, c, func(e view) (change.Report, error) {
 		return s.opts.Pool.Undo(s.ctx, c.id, e)
-	}, func(c *conversation, report workspace.Report) (protocol.MessageType, string) {
+	}, func(c *conversation, report change.Report) (protocol.MessageType, string) {
 		if report.NotUndone {
-			return protocol.MessageTypeWarning, "not undone: " + heldReason(inState(report.Changes, workspace.Applied, workspace.Conflict))
+			return protocol.MessageTypeWarning, "not undone: " + heldReason(inState(report.Changes, change.Applied, change.Conflict))
 		}
 		title := c.applied.by.title
 		c.applied = nil
-		if report.Has(workspace.Unconfirmed) {
+		if report.Has(change.Unconfirmed) {
 			return describeChanges(report.Changes)
 		}
 		return protocol.MessageTypeInfo, "undone: " + fileNames(report.Changes) + " (" + title + ")"
@@ -146,12 +147,12 @@ func (s *server) claimApplied(args arguments) (*conversation, error) {
 
 // settle runs an operation on a claimed conversation's changes in the background.
 // An editor that takes edits only on demand gets them before its command returns.
-func (s *server) settle(ctx context.Context, c *conversation, operate func(editor) (workspace.Report, error), conclude outcome) {
+func (s *server) settle(ctx context.Context, c *conversation, operate func(view) (change.Report, error), conclude outcome) {
 	sent := make(chan struct{})
 	started := s.workers.start(func() {
 		release := sync.OnceFunc(func() { close(sent) })
 		defer release()
-		report, err := operate(editor{s: s, conversation: c, onDemand: true})
+		report, err := operate(view{s: s, conversation: c, onDemand: true})
 		unseen := s.unseenEdits()
 		release()
 		s.mu.Lock()
@@ -198,13 +199,13 @@ func (s *server) unseenEdits() (unseen []*sentEdit) {
 }
 
 // confirmLate waits for the edits that an editor reports only once its command has returned.
-func (s *server) confirmLate(unseen []*sentEdit, changes []workspace.Change) {
+func (s *server) confirmLate(unseen []*sentEdit, changes change.Set) {
 	allSeen := len(unseen) > 0 && s.awaitFor(s.ctx, s.timing.confirm, func() bool {
 		return !slices.ContainsFunc(unseen, func(e *sentEdit) bool { return !e.seen })
 	})
 	for i := range changes {
-		if allSeen && changes[i].State == workspace.Unconfirmed {
-			changes[i].State = workspace.Applied
+		if allSeen && changes[i].State == change.Unconfirmed {
+			changes[i].State = change.Applied
 		}
 	}
 }

@@ -6,9 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sourcegraph/conc"
+	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/editor"
 
-	"acpbridge/adapter/internal/workspace"
+	"github.com/sourcegraph/conc"
 )
 
 func TestEditWaitsForTheCompletionToClose(t *testing.T) {
@@ -17,7 +18,7 @@ func TestEditWaitsForTheCompletionToClose(t *testing.T) {
 		same(t, "outcome if it never does", e.edit("a.txt", edited), held(reasonCompleting))
 
 		var turn conc.WaitGroup
-		turn.Go(func() { same(t, "state", e.edit("a.txt", edited).State, workspace.Applied) })
+		turn.Go(func() { same(t, "state", e.edit("a.txt", edited).State, change.Applied) })
 		time.Sleep(time.Minute)
 		e.do(func() { e.completing = false })
 		turn.Wait()
@@ -38,11 +39,11 @@ func TestEditWaitsForAGuessedCompletionInNeovimWithoutThePlugin(t *testing.T) {
 				e.insertAfter("three", " F")
 				e.typeOver("a.txt", "F", "")
 				e.insertAfter("three ", "f")
-				same(t, "an edit below", e.edit("a.txt", original+"six\n").State, workspace.Applied)
+				same(t, "an edit below", e.edit("a.txt", original+"six\n").State, change.Applied)
 				e.insertAfter("three f", "o")
 				same(t, "an edit above", e.edit("a.txt", lineAbove), held(reasonCompleting))
 				closeMenu(e)
-				same(t, "state afterwards", e.edit("a.txt", lineAbove).State, workspace.Applied)
+				same(t, "state afterwards", e.edit("a.txt", lineAbove).State, change.Applied)
 			})
 		})
 	}
@@ -72,7 +73,7 @@ func TestEditWaitsForHelixsPreviewToEnd(t *testing.T) {
 	inBubble(t, []string{helix}, func(t *testing.T, e *fake) {
 		e.preview()
 		var turn conc.WaitGroup
-		turn.Go(func() { same(t, "state", e.edit("a.txt", edited).State, workspace.Applied) })
+		turn.Go(func() { same(t, "state", e.edit("a.txt", edited).State, change.Applied) })
 		time.Sleep(time.Minute)
 		e.insertAfter("three", "fold")
 		turn.Wait()
@@ -85,7 +86,7 @@ func TestEditsThatACompletionRemovedAreMadeAgain(t *testing.T) {
 		e.insertAfter("three", "f")
 		e.edit("a.txt", edited)
 		e.insertAfter("threef", "o")
-		e.shared.Edit(t.Context(), workspace.Edit{Path: e.path("a.txt"), Base: edited, Result: strings.Replace(edited, "six", "SIX", 1)})
+		e.shared.Edit(t.Context(), editor.Edit{Path: e.path("a.txt"), Base: edited, Result: strings.Replace(edited, "six", "SIX", 1)})
 		e.preview()
 		e.goBackTo(original)
 		e.insertAfter("three", "fold")

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/config"
-	"acpbridge/adapter/internal/session"
-	"acpbridge/adapter/internal/workspace"
+	"acpbridge/adapter/internal/session/turn"
 )
 
 // maxRemembered bounds the turns and the conversations that are kept once nothing is left to do about them.
@@ -24,7 +24,7 @@ type conversation struct {
 	renames  []rename // since its last turn began
 
 	editor   *run // the last turn that left changes
-	held     []workspace.Change
+	held     change.Set
 	page     *page    // the diff of held changes that was last shown
 	applied  *applied // nil if there is nothing to undo
 	settling bool     // its changes are being applied, discarded or undone
@@ -33,7 +33,7 @@ type conversation struct {
 // applied is what an undo would take back.
 type applied struct {
 	by      *run
-	changes []workspace.Change
+	changes change.Set
 	at      time.Time
 }
 
@@ -49,13 +49,13 @@ func (c *conversation) awaitsDecision() bool { return len(c.held) > 0 && !c.busy
 func (c *conversation) canUndo() bool { return c.applied != nil && !c.busy() }
 
 func (c *conversation) conflicts() bool {
-	return workspace.Report{Changes: c.held}.Has(workspace.Conflict)
+	return change.Report{Changes: c.held}.Has(change.Conflict)
 }
 
 // record notes what has become of the conversation's changes.
-func (c *conversation) record(changes []workspace.Change) {
-	c.held = inState(changes, workspace.Held, workspace.Conflict)
-	if made := inState(changes, workspace.Applied, workspace.Unconfirmed); len(made) > 0 {
+func (c *conversation) record(changes change.Set) {
+	c.held = inState(changes, change.Held, change.Conflict)
+	if made := inState(changes, change.Applied, change.Unconfirmed); len(made) > 0 {
 		c.applied = &applied{c.editor, made, time.Now()}
 	}
 	if len(c.held) == 0 {
@@ -63,8 +63,8 @@ func (c *conversation) record(changes []workspace.Change) {
 	}
 }
 
-func inState(changes []workspace.Change, states ...workspace.State) []workspace.Change {
-	return slices.DeleteFunc(slices.Clone(changes), func(c workspace.Change) bool { return !slices.Contains(states, c.State) })
+func inState(changes change.Set, states ...change.State) change.Set {
+	return slices.DeleteFunc(slices.Clone(changes), func(c change.File) bool { return !slices.Contains(states, c.State) })
 }
 
 // A run is what the server knows of one turn.
@@ -73,7 +73,7 @@ type run struct {
 	agent, title string
 	action       config.Action
 	conversation *conversation // nil if the turn did not start
-	turn         *session.Turn
+	turn         *turn.Turn
 	place        place
 
 	asked    spot // what it was asked on
@@ -81,7 +81,7 @@ type run struct {
 	text     string // of the buffer at that time, until the turn ends
 	problems []problem
 
-	result  session.Result
+	result  turn.Result
 	summary string // of how it ended
 }
 

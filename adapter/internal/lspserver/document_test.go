@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"acpbridge/adapter/internal/workspace"
+	"acpbridge/adapter/internal/change"
 )
 
 // spellings returns other URIs for a.txt.
@@ -28,7 +28,7 @@ func TestEverySpellingOfAURINamesTheFile(t *testing.T) {
 		e.close("a.txt")
 		for _, spelled := range e.spellings() {
 			e.openAs(spelled, original)
-			same(t, "state under "+spelled, e.edit("a.txt", edited).State, workspace.Applied)
+			same(t, "state under "+spelled, e.edit("a.txt", edited).State, change.Applied)
 			same(t, "buffers under "+spelled, e.seen(), "a.txt*")
 			e.close(spelled)
 		}
@@ -41,7 +41,7 @@ func TestOneFileUnderTwoSpellings(t *testing.T) {
 			e.open("a.txt")
 			e.openAs(spelled, original)
 			e.typeOver(spelled, "three", "3")
-			same(t, "state under "+spelled, e.edit("a.txt", edited).State, workspace.Applied)
+			same(t, "state under "+spelled, e.edit("a.txt", edited).State, change.Applied)
 			same(t, "the unsaved buffer", e.text(spelled), strings.Replace(edited, "three", "3", 1))
 			same(t, "the clean buffer", e.text("a.txt"), original)
 
@@ -83,6 +83,6 @@ func TestBufferFollowsALinkThatChanges(t *testing.T) {
 		if len(buffers) != 1 || buffers[0].Path != e.path("a.txt") {
 			t.Fatalf("the buffers are %+v", buffers)
 		}
-		same(t, "state", e.edit("later/a.txt", edited).State, workspace.Applied)
+		same(t, "state", e.edit("later/a.txt", edited).State, change.Applied)
 	})
 }

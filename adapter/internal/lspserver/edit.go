@@ -10,8 +10,9 @@ import (
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
 
+	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/text"
-	"acpbridge/adapter/internal/workspace"
 )
 
 // timing holds how long an edit waits for each thing.
@@ -46,21 +47,21 @@ type sentEdit struct {
 	seen          bool // the buffer has held after, if only for a moment
 }
 
-func held(reason string) workspace.Edited {
-	return workspace.Edited{State: workspace.Held, Reason: reason}
+func held(reason string) editor.Edited {
+	return editor.Edited{State: change.Held, Reason: reason}
 }
 
-// Edit implements [workspace.Editor]. It waits for a pause in typing, merges, sends one versioned edit to one
+// Edit implements [editor.Editor]. It waits for a pause in typing, merges, sends one versioned edit to one
 // buffer, and believes only the change that comes back. It merges and sends again only if the editor
 // is known to have dropped the edit. An edit that it calls held is not in the buffer, and never will be.
-func (e editor) Edit(ctx context.Context, edit workspace.Edit) workspace.Edited {
+func (e view) Edit(ctx context.Context, edit editor.Edit) editor.Edited {
 	return e.EditAnnounced(ctx, edit, unannounced)
 }
 
-func unannounced(workspace.Edited) bool { return true }
+func unannounced(editor.Edited) bool { return true }
 
 // EditAnnounced is Edit for a caller in another process, as the link's Announcer describes it.
-func (e editor) EditAnnounced(ctx context.Context, edit workspace.Edit, announce func(workspace.Edited) bool) workspace.Edited {
+func (e view) EditAnnounced(ctx context.Context, edit editor.Edit, announce func(editor.Edited) bool) editor.Edited {
 	s := e.s
 	b, problem := e.target(realPath(edit.Path))
 	switch {
@@ -83,15 +84,15 @@ func (e editor) EditAnnounced(ctx context.Context, edit workspace.Edit, announce
 
 // A delivery is an edit and the way of it into one buffer, over all attempts.
 type delivery struct {
-	workspace.Edit
+	editor.Edit
 	to       *buffer
-	announce func(workspace.Edited) bool
+	announce func(editor.Edited) bool
 	crossed  int    // how often an attempt met typing
 	obstacle string // why it is held, if time runs out now
 }
 
 // deliver makes attempts until one has an outcome, or its patience ends. It releases s.mu to wait.
-func (s *server) deliver(ctx context.Context, d *delivery) workspace.Edited {
+func (s *server) deliver(ctx context.Context, d *delivery) editor.Edited {
 	ctx, cancel := context.WithTimeout(ctx, s.timing.patience)
 	defer cancel()
 	defer context.AfterFunc(s.ctx, cancel)()
@@ -140,7 +141,7 @@ func (s *server) awaitQuiet(ctx context.Context, b *buffer) bool {
 }
 
 // attempt makes one try at an edit.
-func (s *server) attempt(ctx context.Context, d *delivery) (_ workspace.Edited, again bool) {
+func (s *server) attempt(ctx context.Context, d *delivery) (_ editor.Edited, again bool) {
 	b := d.to
 	now := b.snapshot()
 	switch {
@@ -163,25 +164,25 @@ func (s *server) attempt(ctx context.Context, d *delivery) (_ workspace.Edited, 
 	switch {
 	case b.revision != sent.revision || b.closed:
 		d.metTyping()
-		return workspace.Edited{}, true
+		return editor.Edited{}, true
 	case !merges:
-		return workspace.Edited{State: workspace.Conflict, Reason: reasonConflict}, false
+		return editor.Edited{State: change.Conflict, Reason: reasonConflict}, false
 	case len(edits) == 0:
-		return sent.outcome(workspace.Applied, ""), false
+		return sent.outcome(change.Applied, ""), false
 	case b.menu.endangeredBy(edits):
 		d.obstacle = reasonCompleting
 		s.tell(protocol.MessageTypeInfo, "acp: an edit waits for the completion; type on, or save")
 		s.changed.await(ctx, &s.mu, func() bool { return !b.menu.open || b.closed })
-		return workspace.Edited{}, true
+		return editor.Edited{}, true
 	}
 	return s.send(ctx, d, sent, edits)
 }
 
 // send sends an edit, if the caller still wants it, and finds out what became of it.
-func (s *server) send(ctx context.Context, d *delivery, sent *sentEdit, edits []text.Edit) (_ workspace.Edited, again bool) {
+func (s *server) send(ctx context.Context, d *delivery, sent *sentEdit, edits []text.Edit) (_ editor.Edited, again bool) {
 	b := d.to
 	var wanted bool
-	s.unlocked(func() { wanted = ctx.Err() == nil && d.announce(sent.outcome(workspace.Unconfirmed, reasonUnseen)) })
+	s.unlocked(func() { wanted = ctx.Err() == nil && d.announce(sent.outcome(change.Unconfirmed, reasonUnseen)) })
 	if !wanted || ctx.Err() != nil {
 		return held(d.obstacle), false
 	}
@@ -206,7 +207,7 @@ func (s *server) send(ctx context.Context, d *delivery, sent *sentEdit, edits []
 	default:
 		return held(reasonRefused), false
 	}
-	return workspace.Edited{}, true
+	return editor.Edited{}, true
 }
 
 // outlast returns a context that ends some time after ctx, or with parent.
@@ -280,7 +281,7 @@ func (s *server) wireEdit(document uri.URI, version int32, edits []text.Edit) pr
 }
 
 // confirm finds out from the buffer what became of an edit. It has no outcome if the editor surely dropped it.
-func (s *server) confirm(ctx context.Context, b *buffer, sent *sentEdit, answer verdict) (_ workspace.Edited, dropped bool) {
+func (s *server) confirm(ctx context.Context, b *buffer, sent *sentEdit, answer verdict) (_ editor.Edited, dropped bool) {
 	if !s.profile.blocks && answer != notNow {
 		s.awaitFor(ctx, s.timing.confirm, func() bool { return b.revision != sent.revision || b.closed })
 	}
@@ -290,12 +291,12 @@ func (s *server) confirm(ctx context.Context, b *buffer, sent *sentEdit, answer 
 	}
 	switch {
 	case sent.seen:
-		return sent.outcome(workspace.Applied, ""), false
+		return sent.outcome(change.Applied, ""), false
 	case answer == refused || answer == notNow:
 		b.sent = nil
-		return workspace.Edited{}, true
+		return editor.Edited{}, true
 	case b.revision == sent.revision:
-		return sent.outcome(workspace.Unconfirmed, reasonUnseen), false // b.sent stays: it may yet arrive
+		return sent.outcome(change.Unconfirmed, reasonUnseen), false // b.sent stays: it may yet arrive
 	}
 	b.sent = nil
 	current := b.doc.Text()
@@ -304,13 +305,13 @@ func (s *server) confirm(ctx context.Context, b *buffer, sent *sentEdit, answer 
 	s.unlocked(func() { merged, conflicts = text.Merge(sent.before, current, sent.after) })
 	switch {
 	case conflicts == 0 && text.Same(merged, current):
-		return sent.outcome(workspace.Applied, ""), false // it came back together with some typing
+		return sent.outcome(change.Applied, ""), false // it came back together with some typing
 	case answer == silent || !s.profile.versioned:
-		return sent.outcome(workspace.Unconfirmed, reasonUnseen), false // what came may be its first hunk
+		return sent.outcome(change.Unconfirmed, reasonUnseen), false // what came may be its first hunk
 	}
-	return workspace.Edited{}, true
+	return editor.Edited{}, true
 }
 
-func (e *sentEdit) outcome(state workspace.State, reason string) workspace.Edited {
-	return workspace.Edited{State: state, Reason: reason, Before: e.before, After: e.after}
+func (e *sentEdit) outcome(state change.State, reason string) editor.Edited {
+	return editor.Edited{State: state, Reason: reason, Before: e.before, After: e.after}
 }

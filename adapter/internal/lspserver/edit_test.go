@@ -12,8 +12,9 @@ import (
 
 	"github.com/sourcegraph/conc"
 
+	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/link"
-	"acpbridge/adapter/internal/workspace"
 )
 
 const (
@@ -46,8 +47,8 @@ func emptyPools() {
 func liveEditors() []string { return []string{neovim, helix, vscode} }
 
 // edit has the server change original to result in a buffer, as for a turn of another process.
-func (e *fake) edit(name, result string) workspace.Edited {
-	return e.shared.Edit(e.t.Context(), workspace.Edit{Path: e.path(name), Base: original, Result: result})
+func (e *fake) edit(name, result string) editor.Edited {
+	return e.shared.Edit(e.t.Context(), editor.Edit{Path: e.path(name), Base: original, Result: result})
 }
 
 func (e *fake) editsSent() int { return len(e.received("workspace/applyEdit")) }
@@ -55,7 +56,7 @@ func (e *fake) editsSent() int { return len(e.received("workspace/applyEdit")) }
 // The fake fails any edit whose hunks touch, that has no version, or that is to several files.
 func TestEditIsMinimalAndConfirmed(t *testing.T) {
 	inBubble(t, liveEditors(), func(t *testing.T, e *fake) {
-		same(t, "outcome", e.edit("a.txt", edited), workspace.Edited{State: workspace.Applied, Before: original, After: edited})
+		same(t, "outcome", e.edit("a.txt", edited), editor.Edited{State: change.Applied, Before: original, After: edited})
 		same(t, "buffer", e.text("a.txt"), edited)
 		same(t, "disk", e.onDisk("a.txt"), original)
 		if sent := string(e.received("workspace/applyEdit")[0]); strings.Contains(sent, "one") || strings.Contains(sent, "four") {
@@ -67,7 +68,7 @@ func TestEditIsMinimalAndConfirmed(t *testing.T) {
 func TestHunksNeverTouch(t *testing.T) {
 	inBubble(t, []string{helix}, func(t *testing.T, e *fake) {
 		const replacedThenInserted = "new\nONE\nTWO\nmore\nthree\n"
-		same(t, "state", e.edit("a.txt", replacedThenInserted).State, workspace.Applied)
+		same(t, "state", e.edit("a.txt", replacedThenInserted).State, change.Applied)
 		same(t, "buffer", e.text("a.txt"), replacedThenInserted)
 	})
 }
@@ -75,14 +76,14 @@ func TestHunksNeverTouch(t *testing.T) {
 func TestEditTakesTheBuffersLineEndings(t *testing.T) {
 	inBubble(t, liveEditors(), func(t *testing.T, e *fake) {
 		e.openAs("crlf.txt", strings.ReplaceAll(original, "\n", "\r\n"))
-		same(t, "state", e.edit("crlf.txt", edited).State, workspace.Applied)
+		same(t, "state", e.edit("crlf.txt", edited).State, change.Applied)
 		same(t, "buffer", e.text("crlf.txt"), strings.ReplaceAll(edited, "\n", "\r\n"))
 	})
 }
 
 func TestNeovimOwnsTheFinalNewline(t *testing.T) {
 	inBubble(t, []string{neovim}, func(t *testing.T, e *fake) {
-		same(t, "state", e.edit("a.txt", strings.TrimSuffix(original, "\n")).State, workspace.Applied)
+		same(t, "state", e.edit("a.txt", strings.TrimSuffix(original, "\n")).State, change.Applied)
 		same(t, "edits sent", e.editsSent(), 0)
 	})
 }
@@ -91,7 +92,7 @@ func TestNeovimOwnsTheFinalNewline(t *testing.T) {
 func TestEditThatCrossesTypingIsMergedAgain(t *testing.T) {
 	inBubble(t, liveEditors(), func(t *testing.T, e *fake) {
 		e.do(func() { e.beforeEdit = func() { e.typeLocked("a.txt", "three", "typed\nthree") } })
-		same(t, "state", e.edit("a.txt", edited).State, workspace.Applied)
+		same(t, "state", e.edit("a.txt", edited).State, change.Applied)
 		same(t, "buffer", e.text("a.txt"), strings.Replace(edited, "three", "typed\nthree", 1))
 		same(t, "edits sent", e.editsSent(), 2)
 	})
@@ -106,7 +107,7 @@ func TestEditThatABusyEditorRefusesLateIsMergedAgain(t *testing.T) {
 				e.typeLocked("a.txt", "three", "typed\nthree")
 			}
 		})
-		if state := e.edit("a.txt", edited).State; state != workspace.Applied {
+		if state := e.edit("a.txt", edited).State; state != change.Applied {
 			t.Fatalf("the edit is %s", state)
 		}
 		same(t, "buffer", e.text("a.txt"), strings.Replace(edited, "three", "typed\nthree", 1))
@@ -121,7 +122,7 @@ func TestEditWaitsForAPauseInTyping(t *testing.T) {
 			line := fmt.Sprintf("line %d\n", i)
 			e.typeOver("a.txt", "three", line+"three")
 			if typed.WriteString(line); i == 0 {
-				turn.Go(func() { same(t, "state", e.edit("a.txt", edited).State, workspace.Applied) })
+				turn.Go(func() { same(t, "state", e.edit("a.txt", edited).State, change.Applied) })
 			}
 			time.Sleep(700 * time.Millisecond)
 		}
@@ -144,7 +145,7 @@ func TestTypingAtRandomMoments(t *testing.T) {
 			}
 			e.do(func() { e.beforeEdit, e.afterEdit = nil, nil })
 			var turn conc.WaitGroup
-			var state workspace.State
+			var state change.State
 			turn.Go(func() { state = e.edit("a.txt", edited).State })
 			for range random.IntN(6) {
 				e.do([]func(){press, func() { e.beforeEdit = press }, func() { e.afterEdit = press }}[random.IntN(3)])
@@ -154,7 +155,7 @@ func TestTypingAtRandomMoments(t *testing.T) {
 			got := e.text("a.txt")
 			e.do(func() {
 				rest := strings.NewReplacer("é#", "", "#\n", "").Replace(got)
-				if strings.Count(got, "#") != keys || state != workspace.Applied || rest != edited {
+				if strings.Count(got, "#") != keys || state != change.Applied || rest != edited {
 					t.Fatalf("round %d: %s, after %d keys: %q", round, state, keys, got)
 				}
 			})
@@ -178,7 +179,7 @@ func TestEditIsHeldIfTypingNeverStops(t *testing.T) {
 func TestEditThatTheUserUndidIsNotSentAgain(t *testing.T) {
 	inBubble(t, liveEditors(), func(t *testing.T, e *fake) {
 		e.do(func() { e.afterEdit = func() { e.typeLocked("a.txt", edited, original) } })
-		same(t, "state", e.edit("a.txt", edited).State, workspace.Applied)
+		same(t, "state", e.edit("a.txt", edited).State, change.Applied)
 		same(t, "buffer", e.text("a.txt"), original)
 		same(t, "edits sent", e.editsSent(), 1)
 	})
@@ -188,7 +189,7 @@ func TestEditThatComesBackWithTyping(t *testing.T) {
 	inBubble(t, []string{vscode}, func(t *testing.T, e *fake) {
 		e.do(func() { e.mute = true })
 		var turn conc.WaitGroup
-		turn.Go(func() { same(t, "state", e.edit("a.txt", edited).State, workspace.Applied) })
+		turn.Go(func() { same(t, "state", e.edit("a.txt", edited).State, change.Applied) })
 		e.awaitSent("workspace/applyEdit", "six")
 		e.typeOver("a.txt", original, strings.Replace(edited, "three", "typed\nthree", 1))
 		turn.Wait()
@@ -199,7 +200,7 @@ func TestEditThatComesBackWithTyping(t *testing.T) {
 func TestConflictOverwritesNothing(t *testing.T) {
 	inBubble(t, liveEditors(), func(t *testing.T, e *fake) {
 		e.do(func() { e.beforeEdit = func() { e.typeLocked("a.txt", "é 4", "mine") } })
-		same(t, "state", e.edit("a.txt", edited).State, workspace.Conflict)
+		same(t, "state", e.edit("a.txt", edited).State, change.Conflict)
 		same(t, "buffer", e.text("a.txt"), strings.Replace(original, "é 4", "mine", 1))
 	})
 }
@@ -209,14 +210,14 @@ func TestRefusedEditIsHeld(t *testing.T) {
 		e.do(func() { e.readOnly = true })
 		same(t, "outcome", e.edit("a.txt", edited), held(reasonRefused))
 		e.do(func() { e.readOnly = false })
-		same(t, "state of the next", e.edit("a.txt", edited).State, workspace.Applied)
+		same(t, "state of the next", e.edit("a.txt", edited).State, change.Applied)
 	})
 }
 
 func TestUnansweredEditIsUnconfirmedAndNotPiledOn(t *testing.T) {
 	inBubble(t, liveEditors(), func(t *testing.T, e *fake) {
 		e.do(func() { e.mute = true })
-		same(t, "state", e.edit("a.txt", edited).State, workspace.Unconfirmed)
+		same(t, "state", e.edit("a.txt", edited).State, change.Unconfirmed)
 		same(t, "the next", e.edit("a.txt", edited+"seven\n"), held(reasonEarlier))
 		same(t, "edits sent", e.editsSent(), 1)
 	})
@@ -238,7 +239,7 @@ func TestEditsToOneBufferTakeTurns(t *testing.T) {
 		var turns conc.WaitGroup
 		for _, word := range []string{"two", "three", "five"} {
 			turns.Go(func() {
-				same(t, "state", e.edit("a.txt", strings.Replace(original, word, strings.ToUpper(word), 1)).State, workspace.Applied)
+				same(t, "state", e.edit("a.txt", strings.Replace(original, word, strings.ToUpper(word), 1)).State, change.Applied)
 			})
 		}
 		turns.Wait()
@@ -266,9 +267,9 @@ func TestEditEndsWhenTheEditorQuits(t *testing.T) {
 }
 
 // announced has the server make the edit for a caller that answers each announcement with agree.
-func (e *fake) announced(ctx context.Context, agree bool) (outcome workspace.Edited, announcements string) {
-	edit := workspace.Edit{Path: e.path("a.txt"), Base: original, Result: edited}
-	outcome = e.shared.(link.Announcer).EditAnnounced(ctx, edit, func(standing workspace.Edited) bool {
+func (e *fake) announced(ctx context.Context, agree bool) (outcome editor.Edited, announcements string) {
+	edit := editor.Edit{Path: e.path("a.txt"), Base: original, Result: edited}
+	outcome = e.shared.(link.Announcer).EditAnnounced(ctx, edit, func(standing editor.Edited) bool {
 		announcements += string(standing.State) + " "
 		return agree
 	})
@@ -283,7 +284,7 @@ func TestEachAttemptIsAnnounced(t *testing.T) {
 
 		e.do(func() { e.beforeEdit = func() { e.typeLocked("a.txt", "three", "typed\nthree") } })
 		outcome, announcements := e.announced(t.Context(), true)
-		same(t, "state", outcome.State, workspace.Applied)
+		same(t, "state", outcome.State, change.Applied)
 		same(t, "announcements", announcements, "unconfirmed held unconfirmed ")
 	})
 }
@@ -302,7 +303,7 @@ func TestCallerThatGivesUpLearnsWhatBecameOfTheEdit(t *testing.T) {
 		defer giveUp()
 		e.do(func() { e.beforeEdit = func() { giveUp(); time.Sleep(time.Second) } })
 		outcome, _ = e.announced(ctx, true)
-		same(t, "state once it is sent", outcome.State, workspace.Applied)
+		same(t, "state once it is sent", outcome.State, change.Applied)
 	})
 }
 
@@ -310,7 +311,7 @@ func TestEditorThatStallsAfterOneHunkIsNotSaidToLackTheEdit(t *testing.T) {
 	inBubble(t, []string{neovim}, func(t *testing.T, e *fake) {
 		e.do(func() { e.mute = true })
 		var turn conc.WaitGroup
-		turn.Go(func() { same(t, "state", e.edit("a.txt", edited).State, workspace.Unconfirmed) })
+		turn.Go(func() { same(t, "state", e.edit("a.txt", edited).State, change.Unconfirmed) })
 		e.awaitSent("workspace/applyEdit", "six")
 		e.typeOver("a.txt", "five\n", "five\nsix\n")
 		turn.Wait()

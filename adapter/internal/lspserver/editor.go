@@ -5,12 +5,12 @@ import (
 	"context"
 	"slices"
 
+	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/paths"
-	"acpbridge/adapter/internal/workspace"
 )
 
 // An editor gives a turn, of this process or another, its way to the buffers.
-type editor struct {
+type view struct {
 	s *server
 	// conversation, if set, knows files by the names that they had when its last turn began.
 	conversation *conversation
@@ -18,8 +18,8 @@ type editor struct {
 	onDemand bool
 }
 
-// Buffers implements [workspace.Editor].
-func (e editor) Buffers(_ context.Context, root string) (buffers []workspace.Buffer, notes []string) {
+// Buffers implements [editor.Editor].
+func (e view) Buffers(_ context.Context, root string) (buffers []editor.Buffer, notes []string) {
 	root = realPath(root)
 	e.s.resolvePaths()
 	for _, open := range e.open(root) {
@@ -46,19 +46,19 @@ func (e editor) Buffers(_ context.Context, root string) (buffers []workspace.Buf
 	}
 	if len(buffers) == 0 && paths.Within(e.s.scratch, root) {
 		// The changes to an untitled buffer must not go to its made-up path.
-		return []workspace.Buffer{{Path: root, Dirty: true, UnsafeReason: doubtClosed}}, nil
+		return []editor.Buffer{{Path: root, Dirty: true, UnsafeReason: doubtClosed}}, nil
 	}
 	return buffers, notes
 }
 
 type openBuffer struct {
-	workspace.Buffer
+	editor.Buffer
 	buffer *buffer
 	file   string // its path now, whatever the conversation calls it
 }
 
 // open returns the buffers at or under root as they are now, in order of their paths.
-func (e editor) open(root string) []openBuffer {
+func (e view) open(root string) []openBuffer {
 	e.s.mu.Lock()
 	defer e.s.mu.Unlock()
 	var open []openBuffer
@@ -83,7 +83,7 @@ func (e editor) open(root string) []openBuffer {
 
 // target returns the buffer that takes the edits to a file, or why there is none.
 // If the file is in several, it is the one that Buffers reports.
-func (e editor) target(path string) (_ *buffer, problem string) {
+func (e view) target(path string) (_ *buffer, problem string) {
 	all := slices.DeleteFunc(e.open(path), func(open openBuffer) bool { return open.Path != path })
 	if len(all) == 0 {
 		return nil, doubtClosed

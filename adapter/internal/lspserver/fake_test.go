@@ -18,9 +18,9 @@ import (
 	"go.lsp.dev/uri"
 
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/text"
-	"acpbridge/adapter/internal/workspace"
 )
 
 // The editors that a fake can be. Each but the last sends what the real one sent at initialize.
@@ -43,7 +43,7 @@ type fake struct {
 	dir    string // the workspace
 	server *server
 	pool   *session.Pool
-	shared workspace.Editor // what the server gave to Share
+	shared editor.Editor // what the server gave to Share
 	raw    io.WriteCloser
 	stream jsonrpc2.Stream
 	served chan error
@@ -96,7 +96,7 @@ func newFake(tb testing.TB, with setUp) *fake {
 		opts.Config, opts.Pool = startPool(tb, root, with)
 		e.pool = opts.Pool
 	}
-	opts.Share = func(shared workspace.Editor) (io.Closer, error) {
+	opts.Share = func(shared editor.Editor) (io.Closer, error) {
 		e.shared = shared
 		return io.NopCloser(nil), nil
 	}

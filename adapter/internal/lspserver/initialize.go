@@ -106,7 +106,7 @@ func (s *server) share() {
 	if s.opts.Share == nil {
 		return
 	}
-	link, err := s.opts.Share(editor{s: s})
+	link, err := s.opts.Share(view{s: s})
 	if err != nil {
 		s.log.Warn("other processes will not see this editor's buffers", "error", err)
 		return

@@ -8,7 +8,7 @@ import (
 	"go.lsp.dev/protocol"
 
 	"acpbridge/adapter/internal/phrase"
-	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/adapter/internal/text"
 )
 
@@ -64,7 +64,7 @@ func (r *run) page() string {
 	}
 	if result.Error != "" {
 		parts = append(parts, "## Failed", fenced("", result.Error))
-	} else if result.Status == session.Incomplete || result.Status == session.Cancelled {
+	} else if result.Status == turn.Incomplete || result.Status == turn.Cancelled {
 		parts = append(parts, "(The turn did not finish: "+strings.ReplaceAll(result.StopReason, "_", " ")+".)")
 	}
 	var changes, notes []string
@@ -98,7 +98,7 @@ func questionPage(r *run) string {
 	return paragraphs(parts...)
 }
 
-func planList(plan []session.PlanStep) string {
+func planList(plan []turn.PlanStep) string {
 	var list strings.Builder
 	for _, step := range plan {
 		box := " "

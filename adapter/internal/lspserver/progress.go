@@ -5,9 +5,9 @@ import (
 	"context"
 	"strconv"
 
-	"go.lsp.dev/protocol"
+	"acpbridge/adapter/internal/session/turn"
 
-	"acpbridge/adapter/internal/session"
+	"go.lsp.dev/protocol"
 )
 
 func (r *run) progressToken() string { return "acp-" + strconv.Itoa(r.number) }
@@ -39,7 +39,7 @@ func (s *server) showProgress(r *run) {
 	title := oneLine(label(r.agent)+": "+r.title, s.profile.columns)
 	send(protocol.WorkDoneProgressBegin{Kind: "begin", Title: title, Cancellable: new(true)})
 	var shown string
-	follow(r.turn, func(result session.Result) {
+	follow(r.turn, func(result turn.Result) {
 		// Editors put the title and the message on one line.
 		message := oneLine(activity(result), max(20, s.profile.columns-len(title)))
 		if message != shown && !s.out.behind() {
@@ -50,7 +50,7 @@ func (s *server) showProgress(r *run) {
 	send(protocol.WorkDoneProgressEnd{Kind: "end"})
 }
 
-func activity(result session.Result) string {
+func activity(result turn.Result) string {
 	if result.Question != nil {
 		return "asks: " + result.Question.Title
 	}

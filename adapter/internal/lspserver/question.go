@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"slices"
 
-	"go.lsp.dev/protocol"
+	"acpbridge/adapter/internal/session/turn"
 
-	"acpbridge/adapter/internal/session"
+	"go.lsp.dev/protocol"
 )
 
-func questionID(result session.Result) string {
+func questionID(result turn.Result) string {
 	if result.Question == nil {
 		return ""
 	}
@@ -45,7 +45,7 @@ func (s *server) announceQuestion(r *run) (closePopup func()) {
 
 // popUp asks in a pop-up, one at a time. One that is dismissed leaves the question open.
 // If the question is settled some other way, the request is cancelled.
-func (s *server) popUp(ctx context.Context, turn *session.Turn, id, message string) {
+func (s *server) popUp(ctx context.Context, t *turn.Turn, id, message string) {
 	select {
 	case s.popup <- struct{}{}:
 		defer func() { <-s.popup }()
@@ -60,22 +60,22 @@ func (s *server) popUp(ctx context.Context, turn *session.Turn, id, message stri
 	if err != nil || choice.Title != "Reject" && choice.Title != "Allow" {
 		return
 	}
-	if err := respond(turn, id, session.Answer{Allow: choice.Title == "Allow"}); err != nil {
+	if err := respond(t, id, turn.Answer{Allow: choice.Title == "Allow"}); err != nil {
 		s.tell(protocol.MessageTypeWarning, "acp: "+err.Error())
 	}
 }
 
 func (s *server) allow(_ context.Context, args arguments) error {
-	return s.answer(args, session.Answer{Allow: true, Values: args.Values})
+	return s.answer(args, turn.Answer{Allow: true, Values: args.Values})
 }
 
 func (s *server) reject(_ context.Context, args arguments) error {
-	return s.answer(args, session.Answer{})
+	return s.answer(args, turn.Answer{})
 }
 
 // answer settles the question that args name. Questions are shown wherever the user is, so the only one
 // can be answered from anywhere; of several, it is the only one in the command's scope.
-func (s *server) answer(args arguments, answer session.Answer) error {
+func (s *server) answer(args arguments, answer turn.Answer) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	sc, err := s.scopeOf(args)
@@ -100,10 +100,10 @@ func (s *server) answer(args arguments, answer session.Answer) error {
 
 var errStaleQuestion = errors.New("that question is no longer open")
 
-func respond(turn *session.Turn, id string, answer session.Answer) error {
+func respond(t *turn.Turn, id string, answer turn.Answer) error {
 	answer.By = "the user, in the editor"
-	err := turn.Respond(id, answer)
-	if errors.Is(err, session.ErrStaleQuestion) {
+	err := t.Respond(id, answer)
+	if errors.Is(err, turn.ErrStaleQuestion) {
 		return errStaleQuestion
 	}
 	return err

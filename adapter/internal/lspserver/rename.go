@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/paths"
-	"acpbridge/adapter/internal/workspace"
 )
 
 type renameParams struct {
@@ -48,7 +48,7 @@ func formerPath(path string, renames []rename) string {
 }
 
 // renamed returns changes under the names that their files have now.
-func (c *conversation) renamed(changes []workspace.Change) []workspace.Change {
+func (c *conversation) renamed(changes change.Set) change.Set {
 	changes = slices.Clone(changes)
 	for _, r := range c.renames {
 		for i, change := range changes {

@@ -9,9 +9,10 @@ import (
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/session"
-	"acpbridge/adapter/internal/workspace"
+	"acpbridge/adapter/internal/session/turn"
 )
 
 // The server of a window that was reloaded may still be stopping its turn. It is looked for again, so often and so long.
@@ -77,8 +78,8 @@ func (s *server) restoreSession(at place, stored session.Summary) *run {
 	if isKnown() || at.dir != "" && s.placeOf(&buffer{path: filepath.Join(stored.Dir, "file")}) != at {
 		return nil
 	}
-	var turn *session.Turn
-	var report workspace.Report
+	var turn *turn.Turn
+	var report change.Report
 	var err error
 	s.unlocked(func() {
 		if _, report, err = s.opts.Pool.Diff(stored.ID); err == nil {
@@ -89,7 +90,7 @@ func (s *server) restoreSession(at place, stored session.Summary) *run {
 		s.log.Warn("cannot read a session's held changes", "session", stored.ID, "error", err)
 		return nil
 	}
-	held := inState(report.Changes, workspace.Held, workspace.Conflict)
+	held := inState(report.Changes, change.Held, change.Conflict)
 	if len(held) == 0 || isKnown() || !turn.Result().Status.Ended() {
 		return nil
 	}

@@ -22,9 +22,10 @@ import (
 	"go.lsp.dev/protocol"
 
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/adapter/internal/text"
-	"acpbridge/adapter/internal/workspace"
 )
 
 // Options are what [Serve] needs from the rest of the program.
@@ -35,7 +36,7 @@ type Options struct {
 	Version string
 	// Share, if set, is given the editor's buffers at initialize, for other processes to use.
 	// What it returns is closed when the server ends. If it fails, the server goes on.
-	Share func(workspace.Editor) (io.Closer, error)
+	Share func(editor.Editor) (io.Closer, error)
 }
 
 // Serve speaks LSP until the editor exits or goes away, or ctx ends. Then it stops its turns, whose work
@@ -214,7 +215,7 @@ const shutdownPatience = 1500 * time.Millisecond
 
 // awaitTurns gives the stopped turns time to be stored, since Helix kills a server once it has answered shutdown.
 func (s *server) awaitTurns() {
-	var turns []*session.Turn
+	var turns []*turn.Turn
 	s.locked(func() {
 		for _, r := range s.runs {
 			if r.turn != nil {

@@ -9,6 +9,7 @@ import (
 
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/adapter/internal/text"
 )
 
@@ -167,11 +168,11 @@ func (s *server) start(t *task, agent string, project *project, tidy func(string
 	}
 	s.remember(r)
 	if err != nil {
-		s.finish(r, session.Result{Agent: r.agent, Status: session.Failed, Error: err.Error()})
+		s.finish(r, turn.Result{Agent: r.agent, Status: turn.Failed, Error: err.Error()})
 		return
 	}
 	r.conversation, r.result = c, r.turn.Result()
-	r.result.Status, r.result.Question = session.Running, nil // until watch says otherwise
+	r.result.Status, r.result.Question = turn.Running, nil // until watch says otherwise
 	c.id, c.last, c.restored = r.result.Session, r, false
 	s.touch(c)
 	s.publish()
@@ -180,8 +181,8 @@ func (s *server) start(t *task, agent string, project *project, tidy func(string
 	}
 }
 
-func (s *server) startIn(c *conversation, req session.Request) (turn *session.Turn, err error) {
-	req.Session, req.Editor, c.renames = c.id, editor{s: s, conversation: c}, nil
+func (s *server) startIn(c *conversation, req session.Request) (turn *turn.Turn, err error) {
+	req.Session, req.Editor, c.renames = c.id, view{s: s, conversation: c}, nil
 	s.unlocked(func() { turn, err = s.opts.Pool.Start(req) })
 	return turn, err
 }

@@ -3,7 +3,7 @@ package lspserver
 import (
 	"cmp"
 
-	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
 )
 
 // methodStatus is a notification of our own, for a client with the experimental capability acpStatus.
@@ -14,7 +14,7 @@ type statusParams struct {
 	Turn     int            `json:"turn,omitzero"`
 	Agent    string         `json:"agent"`
 	Title    string         `json:"title,omitempty"`
-	Status   session.Status `json:"status"`
+	Status   turn.Status    `json:"status"`
 	Activity string         `json:"activity,omitempty"`
 	Question statusQuestion `json:"question,omitzero"`
 	Held     int            `json:"held,omitzero"`

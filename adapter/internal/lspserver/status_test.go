@@ -8,7 +8,7 @@ import (
 
 	"go.lsp.dev/jsonrpc2"
 
-	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/adapter/internal/test/testkit"
 )
 
@@ -26,7 +26,7 @@ func (e *fake) streamed(size int) (words string) {
 			e.check(json.Unmarshal(e.got[methodStatus][next], &status))
 			all.WriteString(status.Append)
 		}
-		return status.Status == session.Done && all.Len() >= size
+		return status.Status == turn.Done && all.Len() >= size
 	})
 	return all.String()
 }

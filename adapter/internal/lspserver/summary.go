@@ -12,26 +12,25 @@ import (
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/phrase"
-	"acpbridge/adapter/internal/session"
-	"acpbridge/adapter/internal/workspace"
+	"acpbridge/adapter/internal/session/turn"
 )
 
 // summarize says in one line how a turn ended. findings is negative unless it was a review.
 func (r *run) summarize(findings int) (protocol.MessageType, string) {
 	name, result := label(r.agent), r.result
 	var suffix string
-	if len(inState(result.Changes, workspace.Held, workspace.Conflict)) > 0 {
+	if len(inState(result.Changes, change.Held, change.Conflict)) > 0 {
 		suffix = "; changes held, see code actions"
 	}
 	level, changed := describeChanges(result.Changes)
 	switch {
-	case result.Status == session.Failed:
+	case result.Status == turn.Failed:
 		return protocol.MessageTypeError, name + " failed: " + result.Error
-	case result.Status == session.Cancelled:
+	case result.Status == turn.Cancelled:
 		return protocol.MessageTypeInfo, name + ": stopped" + suffix
-	case result.Status == session.Incomplete && suffix != "":
+	case result.Status == turn.Incomplete && suffix != "":
 		return protocol.MessageTypeWarning, name + ": did not finish" + suffix
-	case result.Status == session.Incomplete:
+	case result.Status == turn.Incomplete:
 		return protocol.MessageTypeWarning, name + ": did not finish; see Show answer"
 	case findings == 0:
 		return protocol.MessageTypeInfo, name + ": no findings in this file; see Show answer"
@@ -46,30 +45,30 @@ func (r *run) summarize(findings int) (protocol.MessageType, string) {
 }
 
 // describeChanges says in a few words what became of changes, or returns "" if nothing did.
-func describeChanges(changes []workspace.Change) (protocol.MessageType, string) {
-	report, made := workspace.Report{Changes: changes}, inState(changes, workspace.Applied, workspace.Unconfirmed)
+func describeChanges(changes change.Set) (protocol.MessageType, string) {
+	report, made := change.Report{Changes: changes}, inState(changes, change.Applied, change.Unconfirmed)
 	switch {
-	case report.Has(workspace.Held, workspace.Conflict) && len(made) > 0:
+	case report.Has(change.Held, change.Conflict) && len(made) > 0:
 		return protocol.MessageTypeWarning, "some changes held; see code actions"
-	case report.Has(workspace.Conflict):
+	case report.Has(change.Conflict):
 		return protocol.MessageTypeWarning, "conflict, changes held; see code actions"
-	case report.Has(workspace.Held):
+	case report.Has(change.Held):
 		return protocol.MessageTypeWarning, "changes held; see code actions"
-	case report.Has(workspace.Unconfirmed):
-		return protocol.MessageTypeWarning, "edit sent, not confirmed; check " + path.Base(inState(changes, workspace.Unconfirmed)[0].Path)
+	case report.Has(change.Unconfirmed):
+		return protocol.MessageTypeWarning, "edit sent, not confirmed; check " + path.Base(inState(changes, change.Unconfirmed)[0].Path)
 	case len(made) == 0:
 		return protocol.MessageTypeInfo, ""
 	}
 	var added, removed, onDisk int
 	for _, c := range made {
 		added, removed = added+c.Added, removed+c.Removed
-		if c.Target == workspace.ToDisk {
+		if c.Target == change.ToDisk {
 			onDisk++
 		}
 	}
 	what := "changed " + phrase.Count(len(made), "file")
 	if len(made) == 1 {
-		verb := map[workspace.Kind]string{workspace.Created: "created", workspace.Deleted: "deleted", workspace.Renamed: "renamed"}[made[0].Kind]
+		verb := map[change.Kind]string{change.Created: "created", change.Deleted: "deleted", change.Renamed: "renamed"}[made[0].Kind]
 		what = cmp.Or(verb, "changed") + " " + oneLine(path.Base(made[0].Path), 24)
 	}
 	what += fmt.Sprintf(" (+%d -%d)", added, removed)
@@ -83,12 +82,12 @@ func describeChanges(changes []workspace.Change) (protocol.MessageType, string) 
 }
 
 // heldReason says why changes are held, naming the file that is the cause if one is.
-func heldReason(held []workspace.Change) string {
-	if conflicts := inState(held, workspace.Conflict); len(conflicts) > 0 {
+func heldReason(held change.Set) string {
+	if conflicts := inState(held, change.Conflict); len(conflicts) > 0 {
 		return cmp.Or(conflicts[0].Reason.Text, reasonConflict) + " in " + conflicts[0].Path
 	}
-	forAnother := func(c workspace.Change) bool { return c.Reason.Code == change.WithAnother }
-	i := slices.IndexFunc(held, func(c workspace.Change) bool { return !c.Reason.IsZero() && !forAnother(c) })
+	forAnother := func(c change.File) bool { return c.Reason.Code == change.WithAnother }
+	i := slices.IndexFunc(held, func(c change.File) bool { return !c.Reason.IsZero() && !forAnother(c) })
 	switch {
 	case i < 0:
 		return cmp.Or(held[0].Reason.Text, "they are a proposal")
@@ -99,7 +98,7 @@ func heldReason(held []workspace.Change) string {
 }
 
 // fileNames names the first few files of some changes.
-func fileNames(changes []workspace.Change) string {
+func fileNames(changes change.Set) string {
 	const named = 3
 	var names []string
 	for _, c := range changes[:min(named, len(changes))] {

@@ -12,8 +12,9 @@ import (
 
 	"go.lsp.dev/jsonrpc2"
 
+	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/text"
-	"acpbridge/adapter/internal/workspace"
 )
 
 // seen returns the buffers as a turn sees them: "name" if clean, "name*" if dirty, and "?" after that if in doubt.
@@ -52,7 +53,7 @@ func TestSyncInEachEncoding(t *testing.T) {
 			e.typeOver("a.txt", " 4", "")
 			e.sync()
 			buffers, _ := e.shared.Buffers(t.Context(), e.dir)
-			same(t, "buffer", buffers[0], workspace.Buffer{Path: e.path("a.txt"), Text: e.text("a.txt"), Dirty: true})
+			same(t, "buffer", buffers[0], editor.Buffer{Path: e.path("a.txt"), Text: e.text("a.txt"), Dirty: true})
 		})
 	}
 }
@@ -100,7 +101,7 @@ func TestOneFileInTwoBuffers(t *testing.T) {
 		e.open("link.txt")
 		e.typeOver("link.txt", "two", "2")
 		same(t, "buffers", e.seen(), "a.txt*")
-		same(t, "state", e.edit("a.txt", edited).State, workspace.Applied)
+		same(t, "state", e.edit("a.txt", edited).State, change.Applied)
 		same(t, "the clean buffer", e.text("a.txt"), original)
 		e.typeOver("a.txt", "two", "II")
 		same(t, "buffers", e.seen(), "a.txt*?")
@@ -111,14 +112,14 @@ func TestURIsAreEchoedAsSpelled(t *testing.T) {
 	inBubble(t, []string{neovim}, func(t *testing.T, e *fake) {
 		spelled := e.uri(".") + "/@scope/c++ é.txt"
 		e.openAs(spelled, original)
-		same(t, "state", e.edit("@scope/c++ é.txt", edited).State, workspace.Applied)
+		same(t, "state", e.edit("@scope/c++ é.txt", edited).State, change.Applied)
 		same(t, "buffer", e.text(spelled), edited)
 	})
 }
 
 func TestTextInDoubtTakesNoEditUntilSaved(t *testing.T) {
 	const at = `"range":{"start":{"line":%s,"character":0},"end":{"line":%[1]s,"character":0}}`
-	for name, change := range map[string]string{
+	for name, bad := range map[string]string{
 		"line out of range": `{` + fmt.Sprintf(at, "99") + `,"text":"x"}`,
 		"negative line":     `{` + fmt.Sprintf(at, "-1") + `,"text":"x"}`,
 		"huge line":         `{` + fmt.Sprintf(at, "1e40") + `,"text":"x"}`,
@@ -130,12 +131,12 @@ func TestTextInDoubtTakesNoEditUntilSaved(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			inBubble(t, []string{neovim}, func(t *testing.T, e *fake) {
-				e.sendChange("a.txt", change)
+				e.sendChange("a.txt", bad)
 				buffers, _ := e.shared.Buffers(t.Context(), e.dir)
 				contains(t, "the buffer", buffers[0].Text, original)
-				same(t, "state", e.edit("a.txt", edited).State, workspace.Held)
+				same(t, "state", e.edit("a.txt", edited).State, change.Held)
 				e.save("a.txt")
-				same(t, "state after a save", e.edit("a.txt", edited).State, workspace.Applied)
+				same(t, "state after a save", e.edit("a.txt", edited).State, change.Applied)
 				same(t, "buffer", e.text("a.txt"), edited)
 			})
 		})
@@ -153,7 +154,7 @@ func TestNullRangeIsTheWholeText(t *testing.T) {
 	inBubble(t, []string{neovim}, func(t *testing.T, e *fake) {
 		e.sendChange("a.txt", `{"range":null,"text":"whole\n"}`)
 		buffers, _ := e.shared.Buffers(t.Context(), e.dir)
-		same(t, "buffer", buffers[0], workspace.Buffer{Path: e.path("a.txt"), Text: "whole\n", Dirty: true})
+		same(t, "buffer", buffers[0], editor.Buffer{Path: e.path("a.txt"), Text: "whole\n", Dirty: true})
 	})
 }
 

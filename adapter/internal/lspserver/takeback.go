@@ -10,8 +10,9 @@ import (
 
 	"go.lsp.dev/protocol"
 
+	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/text"
-	"acpbridge/adapter/internal/workspace"
 )
 
 // When Helix accepts a completion, it first goes back to the text that the buffer had when the menu opened, and so
@@ -100,8 +101,8 @@ func editsSince(history []pastText, sum [sha256.Size]byte) []*sentEdit {
 // putBack makes edits again, and offers those that do not land.
 func (s *server) putBack(b *buffer, edits []*sentEdit) {
 	for i, e := range edits {
-		d := &delivery{Edit: workspace.Edit{Base: e.before, Result: e.after}, to: b, announce: unannounced}
-		if s.deliver(s.ctx, d).State != workspace.Applied {
+		d := &delivery{Edit: editor.Edit{Base: e.before, Result: e.after}, to: b, announce: unannounced}
+		if s.deliver(s.ctx, d).State != change.Applied {
 			s.reportTakenBack(b, edits[i:])
 			return
 		}

@@ -9,7 +9,7 @@ import (
 
 	"go.lsp.dev/uri"
 
-	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/adapter/internal/text"
 	"acpbridge/adapter/internal/workspace"
 )
@@ -257,7 +257,7 @@ func TestWorkOutlivesTheEditor(t *testing.T) {
 			e.check(<-e.served)
 			pool := e.pool
 			sessions, _ := pool.List()
-			same(t, "status", sessions[0].Status, session.Cancelled)
+			same(t, "status", sessions[0].Status, turn.Cancelled)
 			_, err := pool.Apply(t.Context(), sessions[0].ID, workspace.ApplyOptions{})
 			e.check(err)
 			contains(t, "the file", e.onDisk("a.go"), "x = 2")

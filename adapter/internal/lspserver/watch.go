@@ -7,16 +7,16 @@ import (
 
 	"go.lsp.dev/protocol"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/config"
-	"acpbridge/adapter/internal/session"
-	"acpbridge/adapter/internal/workspace"
+	"acpbridge/adapter/internal/session/turn"
 )
 
 // pace is the least time between two reports on one turn.
 const pace = 100 * time.Millisecond
 
 // follow calls report with the turn's state now and after its changes, coalesced, until it ends.
-func follow(turn *session.Turn, report func(session.Result)) {
+func follow(turn *turn.Turn, report func(turn.Result)) {
 	for {
 		changed := turn.Changed()
 		result := turn.Result()
@@ -39,7 +39,7 @@ func (s *server) watch(r *run) {
 	progressEnded := s.startProgress(r)
 	live := liveView{s: s, run: r}
 	closePopup := func() {}
-	follow(r.turn, func(result session.Result) {
+	follow(r.turn, func(result turn.Result) {
 		s.locked(func() {
 			asks := questionID(result) != questionID(r.result)
 			if r.result = result; asks {
@@ -65,13 +65,13 @@ func (s *server) watch(r *run) {
 }
 
 // finish records how a turn ended, and tells the user.
-func (s *server) finish(r *run, result session.Result) {
+func (s *server) finish(r *run, result turn.Result) {
 	r.result = result
 	findings := -1
 	if c := r.conversation; c != nil {
 		r.result.Changes = c.renamed(result.Changes)
 		// A turn that only reads, or that fails before its changes are known, leaves what was held as it was.
-		if r.action.Result == config.ResultEdit && (result.Status != session.Failed || len(result.Changes) > 0) {
+		if r.action.Result == config.ResultEdit && (result.Status != turn.Failed || len(result.Changes) > 0) {
 			c.editor = r
 			c.record(r.result.Changes)
 		}
@@ -97,7 +97,7 @@ func (s *server) finish(r *run, result session.Result) {
 func (s *server) updateFindings(r *run) int {
 	b := s.buffers[r.asked.document]
 	switch {
-	case b == nil || r.result.Status != session.Done:
+	case b == nil || r.result.Status != turn.Done:
 	case r.action.Result == config.ResultDiagnostics:
 		found := parseFindings(r.result.Answer, r.file, r.text, s.encoding)
 		for _, shift := range shifts(r.text, b.doc.Text(), s.encoding) {
@@ -110,7 +110,7 @@ func (s *server) updateFindings(r *run) int {
 			b.findings = found
 		}
 		return len(found)
-	case r.action.Name == actionFix && len(inState(r.result.Changes, workspace.Applied)) > 0:
+	case r.action.Name == actionFix && len(inState(r.result.Changes, change.Applied)) > 0:
 		b.findings = slices.DeleteFunc(b.findings, func(f finding) bool {
 			return slices.ContainsFunc(r.problems, func(p problem) bool { return p.Message == f.message })
 		})
