@@ -48,7 +48,9 @@ type File struct {
 	Added   int    `json:"added"`
 	Removed int    `json:"removed"`
 	Binary  bool   `json:"binary,omitempty"`
-	Host    bool   `json:"host,omitempty"` // to text that the host holds, and that only it can change
+	Host    bool   `json:"host,omitempty"`    // to text that the host holds, and that only it can change
+	Ignored bool   `json:"ignored,omitempty"` // it stands for a file or a whole directory that git does not track, and has no diff
+	Files   int    `json:"files,omitempty"`   // how many changed in an ignored directory
 	State   State  `json:"state"`
 	Target  Target `json:"target,omitempty"`
 	Reason  Reason `json:"reason,omitzero"` // why it is not applied

@@ -157,6 +157,7 @@ func TestChangesFollowAProjectThatHasMoved(t *testing.T) {
 	f.dir += "-moved"
 	f.opts.Dir = filepath.Join(f.dir, "sub")
 	check(f.restart().Relocate(oldDir))
+	must(f.ws.Recover(t.Context()))
 	f.wantChanges(f.undo(), "a modified +1 -1 undone disk")
 	f.apply()
 	f.wantDisk(tree{"top": "2\n", "sub/a": "1\n", "sub/b": "2\n"})
