@@ -20,18 +20,18 @@ cmd/acp-mcp: adapter
 adapter: cli sandbox
 
 # The command line
-cli: cli/console cli/doctor cli/runner cli/setup config demo link lspserver mcpserver public sandbox session trace workspace
+cli: cli/console cli/doctor cli/runner cli/setup config demo link lspserver mcpserver public sandbox session session/agent session/turn trace workspace
 cli/console:
-cli/doctor: cli/console config link session
-cli/runner: cli/console session workspace
+cli/doctor: cli/console config link session session/agent
+cli/runner: cli/console session/turn
 cli/setup: editors
 trace:
 
 # The MCP face
-mcpserver: config mcpserver/render mcpserver/stdio session workspace mcp-go
-mcpserver/render: public session workspace
+mcpserver: config mcpserver/render mcpserver/stdio session session/turn workspace mcp-go
+mcpserver/render: public session session/agent session/turn
 mcpserver/stdio: mcp-go
-public: session workspace
+public: session/turn
 
 # The LSP face
 lspserver: session/turn config lspserver/instruction sandbox session text workspace jsonrpc2 protocol

@@ -12,6 +12,7 @@ import (
 	"acpbridge/adapter/internal/cli/console"
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/agent"
 )
 
 func (a *app) agentsCommand() *cobra.Command {
@@ -108,7 +109,7 @@ func (l *listedAgent) probe(ctx context.Context, pool *session.Pool) {
 	switch l.Version = info.Version; {
 	case err != nil:
 		l.State, l.Problem = "does not start", err.Error()
-	case info.Login == session.LoginNeeded:
+	case info.Login == agent.LoginNeeded:
 		l.State = "needs a login"
 	default:
 		l.State = "starts"
@@ -152,7 +153,7 @@ func (a *app) listAgents(ctx context.Context, b *bridge, asJSON bool) error {
 	return nil
 }
 
-func (a *app) showAgent(info session.AgentInfo) {
+func (a *app) showAgent(info agent.Info) {
 	line := func(label, value string) {
 		if value != "" {
 			a.stdout.Line(console.Plain, "%-14s %s", label+":", console.OneLine(console.Strip(value)))
@@ -177,7 +178,7 @@ func (a *app) showAgent(info session.AgentInfo) {
 	line("login methods", strings.Join(methods, ", "))
 }
 
-func describeChoice(c session.Choice) string {
+func describeChoice(c agent.Choice) string {
 	values := slices.Clone(c.Values)
 	if i := slices.Index(values, c.Current); i >= 0 {
 		values[i] += " (current)"

@@ -14,6 +14,7 @@ import (
 	"acpbridge/adapter/internal/cli/console"
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
 )
 
 const (
@@ -69,7 +70,7 @@ func Run(program Program, in Surroundings) int {
 		return int(status)
 	}
 	if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
-		_ = a.stdout.JSON(map[string]any{"status": session.Failed, "error": err.Error()})
+		_ = a.stdout.JSON(map[string]any{"status": turn.Failed, "error": err.Error()})
 	}
 	a.stderr.Line(console.Red, "%s: %s", a.name, strings.TrimSpace(console.Strip(err.Error())))
 	if _, ok := errors.AsType[usageError](err); ok {

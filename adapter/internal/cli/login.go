@@ -9,11 +9,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"acpbridge/adapter/internal/cli/console"
-	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/agent"
 )
 
 func (a *app) loginCommand() *cobra.Command {
-	options := session.LoginOptions{Stdin: a.process.Stdin, Stdout: a.process.Stdout, Stderr: a.process.Stderr}
+	options := agent.LoginOptions{Stdin: a.process.Stdin, Stdout: a.process.Stdout, Stderr: a.process.Stderr}
 	cmd := &cobra.Command{
 		Use:               "login NAME",
 		Short:             "Log an agent in, through its own flow",
@@ -23,7 +23,7 @@ func (a *app) loginCommand() *cobra.Command {
 		RunE: func(_ *cobra.Command, args []string) error {
 			return a.withBridge(func(ctx context.Context, b *bridge) error {
 				if console.IsTerminal(a.process.Stdin) {
-					options.Choose = func(methods []session.LoginMethod) (string, error) { return a.chooseMethod(ctx, methods) }
+					options.Choose = func(methods []agent.LoginMethod) (string, error) { return a.chooseMethod(ctx, methods) }
 				}
 				if err := b.pool.Login(ctx, args[0], options); err != nil {
 					return err
@@ -37,7 +37,7 @@ func (a *app) loginCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) chooseMethod(ctx context.Context, methods []session.LoginMethod) (string, error) {
+func (a *app) chooseMethod(ctx context.Context, methods []agent.LoginMethod) (string, error) {
 	for i, m := range methods {
 		a.stderr.Print(console.Plain, fmt.Sprintf("%d. %s  ", i+1, console.OneLine(cmp.Or(m.Name, m.ID))))
 		a.stderr.Line(console.Dim, "%s", console.OneLine(m.Description))

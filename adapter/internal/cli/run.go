@@ -25,6 +25,7 @@ import (
 	"acpbridge/adapter/internal/link"
 	"acpbridge/adapter/internal/public"
 	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -128,11 +129,11 @@ func (a *app) run(ctx context.Context, b *bridge, request session.Request, asJSO
 		face.Input = console.NewInput(a.process.Stdin)
 	}
 	request.Agent, request.Attended, request.Editor = a.agent, face.Input != nil, link.Editors(b.config.Dirs.Link)
-	turn, err := b.pool.Start(request)
+	t, err := b.pool.Start(request)
 	if err != nil {
 		return err
 	}
-	result, err := face.Follow(ctx, turn)
+	result, err := face.Follow(ctx, t)
 	if err != nil {
 		return err
 	}
@@ -165,8 +166,8 @@ func (a *app) resolvePaths(request *session.Request, dirs config.Dirs) error {
 }
 
 // turnDiff is empty for a turn that kept no changes: the session's diff would be an earlier turn's.
-func turnDiff(b *bridge, result session.Result) string {
-	kept := change.Report{Changes: result.Changes}.Has(change.Applied, change.Unconfirmed, change.Held, change.Conflict)
+func turnDiff(b *bridge, result turn.Result) string {
+	kept := result.Changes.Has(change.Applied, change.Unconfirmed, change.Held, change.Conflict)
 	if !kept {
 		return ""
 	}
@@ -177,13 +178,13 @@ func turnDiff(b *bridge, result session.Result) string {
 	return diff
 }
 
-func turnStatus(result session.Result) error {
+func turnStatus(result turn.Result) error {
 	switch {
-	case result.Status == session.Failed:
+	case result.Status == turn.Failed:
 		return exitStatus(exitFailed)
-	case result.Status == session.Cancelled:
+	case result.Status == turn.Cancelled:
 		return exitStatus(exitCancelled)
-	case result.Status != session.Done, change.Report{Changes: result.Changes}.Has(change.Conflict):
+	case result.Status != turn.Done, result.Changes.Has(change.Conflict):
 		return exitStatus(exitIncomplete)
 	}
 	return nil

@@ -12,7 +12,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
 )
 
 // A continuation is the rest of a call that has asked the host something. It
@@ -79,7 +79,7 @@ type suspension struct {
 }
 
 // suspensionLife outlasts a question, so that a late reply still learns how the turn went.
-const suspensionLife = 6 * session.QuestionTimeout
+const suspensionLife = 6 * turn.QuestionTimeout
 
 func (s suspension) expired() bool { return time.Since(s.since) > suspensionLife }
 

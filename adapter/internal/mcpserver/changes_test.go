@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"acpbridge/adapter/internal/change"
-	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
 )
 
 func TestAProposalFromShowToUndo(t *testing.T) {
@@ -13,7 +13,7 @@ func TestAProposalFromShowToUndo(t *testing.T) {
 	c := w.connect(legacy)
 	args := w.task(`put a.txt "two\n"`)
 	args["edits"] = "propose"
-	id := c.call("agent_prompt", args).is(session.Done, `"apply" or "discard"`).changed("a.txt", change.Held).Session
+	id := c.call("agent_prompt", args).is(turn.Done, `"apply" or "discard"`).changed("a.txt", change.Held).Session
 	args["session"] = id
 	act := func(action string, state change.State, text string) outcome {
 		t.Helper()
@@ -29,10 +29,10 @@ func TestAProposalFromShowToUndo(t *testing.T) {
 	c.call("agent_changes", object{"session": id, "action": "apply"}).refused("held")
 	act("undo", change.Undone, "one\n")
 
-	c.call("agent_prompt", args).is(session.Done)
+	c.call("agent_prompt", args).is(turn.Done)
 	act("discard", change.Discarded, "one\n")
 
-	c.call("agent_prompt", args).is(session.Done)
+	c.call("agent_prompt", args).is(turn.Done)
 	w.write("a.txt", "mine\n")
 	act("apply", change.Conflict, "mine\n").says("apply_with_markers")
 	c.call("agent_changes", object{"session": id, "action": "apply_with_markers"})
@@ -45,7 +45,7 @@ func TestTheHostsBuffersAreReadAndLeftToIt(t *testing.T) {
 	c := w.connect(legacy)
 	args := w.task("cat a.txt", "say It says $result", `put a.txt "edited\n"`, `put b.txt "new\n"`)
 	args["buffers"] = []object{{"path": "a.txt", "text": "unsaved\n"}}
-	id := c.call("agent_prompt", args).is(session.Done, "It says unsaved", "2 held").Session
+	id := c.call("agent_prompt", args).is(turn.Done, "It says unsaved", "2 held").Session
 	c.call("agent_changes", object{"session": id}).says("-unsaved\n+edited\n")
 	c.call("agent_changes", object{"session": id, "action": "apply"})
 	if a, b := w.read("a.txt"), w.read("b.txt"); a != "one\n" || b != "new\n" {

@@ -13,7 +13,7 @@ import (
 
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/public"
-	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
 )
 
 // patience bounds each wait of a test, on a busy machine.
@@ -233,9 +233,9 @@ func (c *client) outcome(m incoming) outcome {
 }
 
 // is checks the status, and that the text has each of the phrases.
-func (o outcome) is(status session.Status, phrases ...string) outcome {
+func (o outcome) is(status turn.Status, phrases ...string) outcome {
 	o.t.Helper()
-	if o.Status != status || o.isError != (status == session.Failed) {
+	if o.Status != status || o.isError != (status == turn.Failed) {
 		o.t.Fatalf("status %q, isError %t; want %q:\n%s", o.Status, o.isError, status, o.text)
 	}
 	return o.says(phrases...)

@@ -10,7 +10,7 @@ import (
 
 	"acpbridge/adapter/internal/mcpserver/render"
 	"acpbridge/adapter/internal/phrase"
-	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 	maxDialog = 16 << 10
 )
 
-func (h host) canAsk(q *session.Question) bool {
+func (h host) canAsk(q *turn.Question) bool {
 	if q.URL != "" {
 		return h.urls
 	}
@@ -30,7 +30,7 @@ func (h host) canAsk(q *session.Question) bool {
 
 // questionDialog puts an agent's question to the user. It names the session,
 // since a modern host that drops the dialog has no other word of it.
-func questionDialog(r session.Result) mcp.InputRequest {
+func questionDialog(r turn.Result) mcp.InputRequest {
 	q := r.Question
 	message := fmt.Sprintf("%s (session %s) asks: %s", r.Agent, r.Session, phrase.Clip(q.Title, render.MaxLine))
 	if q.Detail != "" && !strings.HasSuffix(message, ": "+q.Detail) {
@@ -87,7 +87,7 @@ func readConsent(reply json.RawMessage) (allowed, ok bool) {
 }
 
 // readAnswer reads the reply to a questionDialog.
-func readAnswer(q *session.Question, reply json.RawMessage) (answer session.Answer, ok bool) {
+func readAnswer(q *turn.Question, reply json.RawMessage) (answer turn.Answer, ok bool) {
 	answer.By = "the user, in the host's dialog"
 	if q.URL == "" && q.Schema == nil {
 		answer.Allow, ok = readConsent(reply)

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"acpbridge/adapter/internal/change"
-	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
 )
 
 const (
@@ -30,10 +30,10 @@ func TestWithoutDialogsAQuestionIsAResult(t *testing.T) {
 		w := newWorld(t)
 		c := w.connect(e)
 		first := c.call("agent_prompt", w.task(askToTest, sayResult, askToTest, sayResult))
-		first.is(session.NeedsInput, "go test ./...", "agent_respond", "10 minutes")
-		second := c.respond(first, reject).is(session.NeedsInput)
+		first.is(turn.NeedsInput, "go test ./...", "agent_respond", "10 minutes")
+		second := c.respond(first, reject).is(turn.NeedsInput)
 		c.respond(first, allow).refused(second.Question.ID)
-		c.respond(second, allow).is(session.Done, "Got allow.")
+		c.respond(second, allow).is(turn.Done, "Got allow.")
 		c.respond(second, allow).refused("answered or withdrawn")
 		c.call("agent_transcript", object{"session": first.Session}).says("Got reject.", "Allowed by the host, through agent_respond")
 	})
@@ -50,14 +50,14 @@ func TestOnlyAnExplicitPickAnswersADialog(t *testing.T) {
 					t.Errorf("the dialog says %q", r.Params.Message)
 				}
 				return picks(answer)
-			}).is(session.Done, "Got "+answer).Session
+			}).is(turn.Done, "Got "+answer).Session
 		}
 		for _, reply := range []object{
 			{"action": "decline"}, {"action": "cancel", "content": object{"answer": allow}},
 			{"action": "accept"}, {"action": "accept", "content": object{"answer": true}}, picks("yes"), {}, nil,
 		} {
-			o := c.converse("agent_prompt", args, always(reply)).is(session.NeedsInput, "Ask the user")
-			c.respond(o, reject).is(session.Done, "Got reject.")
+			o := c.converse("agent_prompt", args, always(reply)).is(turn.NeedsInput, "Ask the user")
+			c.respond(o, reject).is(turn.Done, "Got reject.")
 		}
 		c.call("agent_transcript", object{"session": args["session"]}).says("Allowed by the user, in the host's dialog")
 	})
@@ -71,9 +71,9 @@ func TestManyQuestionsInOneTurn(t *testing.T) {
 		user := func(request) object { dialogs++; return picks(allow) }
 		o := c.converse("agent_prompt", w.task(strings.Repeat(askToTest+"\n", 12), sayResult), user)
 		if e == modern { // its client would give up at the tenth
-			o = c.converse("agent_wait", object{"session": o.is(session.NeedsInput).Session}, user)
+			o = c.converse("agent_wait", object{"session": o.is(turn.NeedsInput).Session}, user)
 		}
-		if o.is(session.Done); dialogs != 12 {
+		if o.is(turn.Done); dialogs != 12 {
 			t.Errorf("%d dialogs", dialogs)
 		}
 	})
@@ -85,7 +85,7 @@ func TestAnUnansweredDialogIsWithdrawn(t *testing.T) {
 	c := w.connect(legacy, "elicitation")
 	id := w.busy(c, askToTest, sayResult)
 	w.open()
-	turn := w.await(id, func(r session.Result) bool { return r.Question != nil })
+	live := w.await(id, func(r turn.Result) bool { return r.Question != nil })
 	withdrawn := func(dialog incoming) {
 		t.Helper()
 		if m := c.receive(); m.Method != "notifications/cancelled" || string(m.Params) != string(mustJSON(object{"requestId": dialog.ID})) {
@@ -96,20 +96,20 @@ func TestAnUnansweredDialogIsWithdrawn(t *testing.T) {
 	c.begin("agent_wait", object{"session": id, "wait_seconds": 1})
 	dialog := c.receive()
 	withdrawn(dialog)
-	o := c.outcome(c.receive()).is(session.NeedsInput, "not answered")
+	o := c.outcome(c.receive()).is(turn.NeedsInput, "not answered")
 	c.send(object{"id": dialog.ID, "result": picks(allow)}) // too late
 
 	c.begin("agent_wait", object{"session": id})
 	c.send(object{"id": c.receive().ID, "error": object{"code": -32603, "message": "no window"}})
-	c.outcome(c.receive()).is(session.NeedsInput)
+	c.outcome(c.receive()).is(turn.NeedsInput)
 
 	c.begin("agent_wait", object{"session": id})
 	dialog = c.receive()
-	if err := turn.Respond(o.Question.ID, session.Answer{}); err != nil {
+	if err := live.Respond(o.Question.ID, turn.Answer{}); err != nil {
 		t.Fatal(err)
 	}
 	withdrawn(dialog)
-	c.outcome(c.receive()).is(session.Done, "Got reject.")
+	c.outcome(c.receive()).is(turn.Done, "Got reject.")
 }
 
 func TestARequestStateCannotBeForgedOrReplayed(t *testing.T) {
@@ -127,7 +127,7 @@ func TestARequestStateCannotBeForgedOrReplayed(t *testing.T) {
 		return c.outcome(c.receive())
 	}
 	retry("forged").refused("requestState")
-	retry(suspended.RequestState).is(session.Done, "Got allow.")
+	retry(suspended.RequestState).is(turn.Done, "Got allow.")
 	retry(suspended.RequestState).refused("requestState")
 	if sessions, _ := w.pool.List(); len(sessions) != 1 {
 		t.Errorf("the retries made %d sessions", len(sessions))
@@ -145,8 +145,8 @@ func TestAnAgentsOwnFormAndPage(t *testing.T) {
 				t.Errorf("the schema is %s", r.Params.RequestedSchema)
 			}
 			return object{"action": "accept", "content": object{"branch": "main"}}
-		}).is(session.Done, `"branch":"main"`)
-		forms.call("agent_prompt", visit).is(session.NeedsInput, "https://example.com/login")
+		}).is(turn.Done, `"branch":"main"`)
+		forms.call("agent_prompt", visit).is(turn.NeedsInput, "https://example.com/login")
 
 		pages := w.connect(e, "url")
 		pages.converse("agent_prompt", visit, func(r request) object {
@@ -154,10 +154,10 @@ func TestAnAgentsOwnFormAndPage(t *testing.T) {
 				t.Errorf("the dialog is %+v", r.Params)
 			}
 			return object{"action": "accept"}
-		}).is(session.Done, "accept")
-		o := pages.call("agent_prompt", form).is(session.NeedsInput, "values that match", "branch")
+		}).is(turn.Done, "accept")
+		o := pages.call("agent_prompt", form).is(turn.NeedsInput, "values that match", "branch")
 		pages.call("agent_respond", object{"session": o.Session, "request": o.Question.ID, "answer": allow, "values": object{"branch": "next"}}).
-			is(session.Done, `"branch":"next"`)
+			is(turn.Done, `"branch":"next"`)
 	})
 }
 
@@ -171,7 +171,7 @@ func TestEachAgentOfAComparisonCanAsk(t *testing.T) {
 				return picks(allow)
 			}
 			return picks(reject)
-		}).is(session.Done)
+		}).is(turn.Done)
 		if o.Results[0].Answer != "Got allow." || o.Results[1].Answer != "Got reject." {
 			t.Error(o.text)
 		}
@@ -185,7 +185,7 @@ func TestOnlyAPersonAppliesAFileThatToolsExecute(t *testing.T) {
 		id := alone.call("agent_prompt", w.task(`put .envrc "export A=1\n"`)).changed(".envrc", change.Held).Session
 		apply := object{"session": id, "action": "apply"}
 		followUp := func(prompt string) {
-			alone.call("agent_prompt", object{"session": id, "prompt": prompt}).is(session.Done)
+			alone.call("agent_prompt", object{"session": id, "prompt": prompt}).is(turn.Done)
 		}
 
 		alone.call("agent_changes", apply).refused("sessions apply " + id)

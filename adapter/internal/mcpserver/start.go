@@ -12,6 +12,7 @@ import (
 	"acpbridge/adapter/internal/mcpserver/stdio"
 	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
 )
 
 type promptArgs struct {
@@ -43,14 +44,14 @@ func (c *call) prompt(ctx context.Context, args promptArgs) (*mcp.CallToolResult
 			return nil, errCallEnded
 		}
 		req.Dir = dir
-		turn, err := c.Pool.Start(req)
+		t, err := c.Pool.Start(req)
 		if errors.Is(err, session.ErrBusy) && c.awaitAbandoned(ctx, req.Session) {
-			turn, err = c.Pool.Start(req)
+			t, err = c.Pool.Start(req)
 		}
 		if err != nil {
 			return nil, explain(err, req.Session)
 		}
-		return c.follow(ctx, &watch{turns: []*session.Turn{turn}, started: true})
+		return c.follow(ctx, &watch{turns: []*turn.Turn{t}, started: true})
 	}
 	if args.Session != "" && args.Cwd == "" {
 		return start(c, ctx, "") // The session has its workspace.
@@ -62,15 +63,15 @@ func (c *call) prompt(ctx context.Context, args promptArgs) (*mcp.CallToolResult
 // that started it. The host was not told when that turn would end, and rightly
 // takes the session to be free.
 func (c *call) awaitAbandoned(ctx context.Context, id string) bool {
-	turn, err := c.Pool.Turn(id)
+	t, err := c.Pool.Turn(id)
 	if err != nil {
 		return false
 	}
-	if !c.starters.cancelled(turn) {
-		return turn.Result().Status.Ended()
+	if !c.starters.cancelled(t) {
+		return t.Result().Status.Ended()
 	}
 	select {
-	case <-turn.Done():
+	case <-t.Done():
 		return true
 	case <-ctx.Done():
 		return false
@@ -79,14 +80,14 @@ func (c *call) awaitAbandoned(ctx context.Context, id string) bool {
 
 // starters knows which call started a turn, while that call lasts.
 type starters struct {
-	calls sync.Map // *session.Turn to the call's context
+	calls sync.Map // *turn.Turn to the call's context
 }
 
-func (s *starters) add(ctx context.Context, turn *session.Turn) { s.calls.Store(turn, ctx) }
-func (s *starters) remove(turn *session.Turn)                   { s.calls.Delete(turn) }
+func (s *starters) add(ctx context.Context, t *turn.Turn) { s.calls.Store(t, ctx) }
+func (s *starters) remove(t *turn.Turn)                   { s.calls.Delete(t) }
 
-func (s *starters) cancelled(turn *session.Turn) bool {
-	ctx, ok := s.calls.Load(turn)
+func (s *starters) cancelled(t *turn.Turn) bool {
+	ctx, ok := s.calls.Load(t)
 	return ok && stdio.Cancelled(ctx.(context.Context))
 }
 
@@ -108,19 +109,19 @@ func (c *call) compare(ctx context.Context, args compareArgs) (*mcp.CallToolResu
 		if ctx.Err() != nil {
 			return nil, errCallEnded
 		}
-		w := &watch{started: true, refused: map[int]session.Result{}}
+		w := &watch{started: true, refused: map[int]turn.Result{}}
 		for i, agent := range args.Agents {
-			turn, err := c.Pool.Start(session.Request{
+			t, err := c.Pool.Start(session.Request{
 				Agent: agent, Dir: dir, Prompt: args.Prompt, Files: args.Files, Editor: c.Editor,
 				Edits: session.EditsPropose, Isolated: true, Attended: true,
 			})
 			switch {
 			case err == nil:
-				w.turns = append(w.turns, turn)
+				w.turns = append(w.turns, t)
 			case errors.Is(err, session.ErrWorkspace) && len(w.turns) == 0: // the same for every agent
 				return nil, err
 			default:
-				w.refused[i] = session.Result{Agent: phrase.Clip(agent, 80), Status: session.Failed, Error: err.Error()}
+				w.refused[i] = turn.Result{Agent: phrase.Clip(agent, 80), Status: turn.Failed, Error: err.Error()}
 			}
 		}
 		return c.follow(ctx, w)

@@ -12,7 +12,7 @@ import (
 
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/mcpserver/stdio"
-	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
 )
 
 func TestTheListOfToolsIsSmallAndNamesTheInstalledAgents(t *testing.T) {
@@ -97,7 +97,7 @@ func TestTheManualIsInStep(t *testing.T) {
 		usual, longest := host{name: name}.waits(false)
 		has("%s | %d s | %d s |", title, usual/time.Second, longest/time.Second)
 	}
-	has("in %.0f minutes is rejected", session.QuestionTimeout.Minutes())
+	has("in %.0f minutes is rejected", turn.QuestionTimeout.Minutes())
 	has("| %d MiB,", stdio.MaxMessage>>20)
 	has("| %d KiB |", maxDialog>>10)
 	has("| 2 to %d |", maxCompared)

@@ -7,7 +7,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"acpbridge/adapter/internal/mcpserver/render"
-	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
 )
 
 type waitArgs struct {
@@ -16,11 +16,11 @@ type waitArgs struct {
 }
 
 func (c *call) wait(ctx context.Context, args waitArgs) (*mcp.CallToolResult, error) {
-	turn, err := c.Pool.Turn(args.Session)
+	t, err := c.Pool.Turn(args.Session)
 	if err != nil {
 		return nil, explain(err, args.Session)
 	}
-	return c.follow(ctx, &watch{turns: []*session.Turn{turn}})
+	return c.follow(ctx, &watch{turns: []*turn.Turn{t}})
 }
 
 type respondArgs struct {
@@ -32,15 +32,15 @@ type respondArgs struct {
 }
 
 func (c *call) respond(ctx context.Context, args respondArgs) (*mcp.CallToolResult, error) {
-	turn, err := c.Pool.Turn(args.Session)
+	t, err := c.Pool.Turn(args.Session)
 	if err != nil {
 		return nil, explain(err, args.Session)
 	}
-	answer := session.Answer{Allow: args.Answer == allow, Values: args.Values, By: "the host, through agent_respond"}
-	if err := turn.Respond(args.Request, answer); err != nil {
+	answer := turn.Answer{Allow: args.Answer == allow, Values: args.Values, By: "the host, through agent_respond"}
+	if err := t.Respond(args.Request, answer); err != nil {
 		return nil, err
 	}
-	return c.follow(ctx, &watch{turns: []*session.Turn{turn}})
+	return c.follow(ctx, &watch{turns: []*turn.Turn{t}})
 }
 
 // cancelWait is how long agent_cancel waits for the agent to stop.
@@ -52,15 +52,15 @@ type cancelArgs struct {
 }
 
 func (c *call) cancel(ctx context.Context, args cancelArgs) (*mcp.CallToolResult, error) {
-	turn, err := c.Pool.Turn(args.Session)
+	t, err := c.Pool.Turn(args.Session)
 	if err != nil {
 		return nil, explain(err, args.Session)
 	}
 	var notes []string
-	if turn.Result().Status.Ended() {
+	if t.Result().Status.Ended() {
 		notes = append(notes, "No turn was running; this is the last one's result.")
 	}
-	turn.Cancel()
+	t.Cancel()
 	if args.Close {
 		ctx, cancel := context.WithDeadline(ctx, c.deadline)
 		defer cancel()
@@ -70,10 +70,10 @@ func (c *call) cancel(ctx context.Context, args cancelArgs) (*mcp.CallToolResult
 		notes = append(notes, "The agent's process has ended. A follow-up starts it again.")
 	}
 	select {
-	case <-turn.Done():
+	case <-t.Done():
 	case <-ctx.Done():
 	case <-time.After(cancelWait):
 		notes = append(notes, "The agent has been told to stop, and is ended in a few seconds if it does not.")
 	}
-	return toolResult(render.Turn(withNotes(turn.Result(), notes...))), nil
+	return toolResult(render.Turn(withNotes(t.Result(), notes...))), nil
 }

@@ -10,7 +10,7 @@ import (
 
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/mcpserver/stdio"
-	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
 )
 
 func TestATurnAndItsFollowUp(t *testing.T) {
@@ -19,7 +19,7 @@ func TestATurnAndItsFollowUp(t *testing.T) {
 		c := w.connect(e)
 		args := w.task(`say Looking.`, `tool edit "Edit a.txt"`, `put a.txt "two\n"`, `usage 100 10`, `say Turn $turn.`)
 		args["session"], args["files"], args["edits"] = nil, nil, "" // as from a model that must fill in every field
-		first := c.call("agent_prompt", args).is(session.Done, "Turn 1.", "100 tokens in", "1 file, +1 -1").changed("a.txt", change.Applied)
+		first := c.call("agent_prompt", args).is(turn.Done, "Turn 1.", "100 tokens in", "1 file, +1 -1").changed("a.txt", change.Applied)
 		first.says("session " + first.Session)
 		if first.Answer != "Turn 1." || w.read("a.txt") != "two\n" {
 			t.Errorf("the answer is %q and the file %q", first.Answer, w.read("a.txt"))
@@ -27,7 +27,7 @@ func TestATurnAndItsFollowUp(t *testing.T) {
 		if again := c.call("agent_wait", object{"session": first.Session}); again.text != first.text {
 			t.Errorf("agent_wait gives another result:\n%s", again.text)
 		}
-		c.call("agent_prompt", object{"session": first.Session, "prompt": "say Turn $turn."}).is(session.Done, "Turn 2.", "Changes: none")
+		c.call("agent_prompt", object{"session": first.Session, "prompt": "say Turn $turn."}).is(turn.Done, "Turn 2.", "Changes: none")
 		c.call("agent_transcript", object{"session": first.Session}).says("Looking.", "Turn 1.", "Turn 2.", "End of the transcript")
 		c.call("agent_list", nil).says("one: installed, the default", first.Session+": one, done")
 	})
@@ -36,7 +36,7 @@ func TestATurnAndItsFollowUp(t *testing.T) {
 func TestAFailedTurnKeepsWhatWasSaid(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	w.connect(legacy).call("agent_prompt", w.task("say So far", "stderr out of memory", "exit 3")).is(session.Failed, "So far", "out of memory")
+	w.connect(legacy).call("agent_prompt", w.task("say So far", "stderr out of memory", "exit 3")).is(turn.Failed, "So far", "out of memory")
 }
 
 func TestRefusalsSayWhatToSend(t *testing.T) {
@@ -69,8 +69,8 @@ func TestTheWorkspaceDefaultsToTheFirstRoot(t *testing.T) {
 		}
 		c := w.connect(e, "roots")
 		const prompt = "cat a.txt\nsay It says $result"
-		c.converse("agent_prompt", object{"prompt": prompt}, roots).is(session.Done, "It says one")
-		c.converse("agent_prompt", object{"prompt": prompt, "cwd": "sub"}, roots).is(session.Done, "It says below")
+		c.converse("agent_prompt", object{"prompt": prompt}, roots).is(turn.Done, "It says one")
+		c.converse("agent_prompt", object{"prompt": prompt, "cwd": "sub"}, roots).is(turn.Done, "It says below")
 	})
 }
 
@@ -78,8 +78,8 @@ func TestTheWorkspaceDefaultsToTheFirstRoot(t *testing.T) {
 func (w *world) busy(c *client, then ...string) (id string) {
 	args := w.task(append([]string{`plan completed:Look in_progress:Test`, `tool execute "Run the tests"`, w.gate()}, then...)...)
 	args["wait_seconds"] = 0
-	id = c.call("agent_prompt", args).is(session.Running).Session
-	w.await(id, func(r session.Result) bool { return r.Activity == "Run the tests" })
+	id = c.call("agent_prompt", args).is(turn.Running).Session
+	w.await(id, func(r turn.Result) bool { return r.Activity == "Run the tests" })
 	return id
 }
 
@@ -89,13 +89,13 @@ func TestALongTurnReturnsAHandle(t *testing.T) {
 	c := w.connect(legacy)
 	id := w.busy(c, "say Finished.")
 	next := fmt.Sprintf(`agent_wait {"session": %q}`, id)
-	c.call("agent_wait", object{"session": id, "wait_seconds": 0.01}).is(session.Running, "Now: Run the tests", "[in_progress] Test", next)
+	c.call("agent_wait", object{"session": id, "wait_seconds": 0.01}).is(turn.Running, "Now: Run the tests", "[in_progress] Test", next)
 	c.call("agent_prompt", object{"session": id, "prompt": "say no"}).refused("busy", next)
 
 	c.abandon(c.begin("agent_wait", object{"session": id}))
 	c.stillServes()
 	w.open()
-	c.call("agent_wait", object{"session": id, "wait_seconds": 1e300}).is(session.Done, "Finished.")
+	c.call("agent_wait", object{"session": id, "wait_seconds": 1e300}).is(turn.Done, "Finished.")
 }
 
 func TestCancellingThePromptCancelsItsTurn(t *testing.T) {
@@ -104,11 +104,11 @@ func TestCancellingThePromptCancelsItsTurn(t *testing.T) {
 		c := w.connect(e)
 		id := c.call("agent_prompt", w.task("say ready")).Session
 		call := c.begin("agent_prompt", object{"session": id, "prompt": "say begun\nwait cancel\nsh sleep 0.1"})
-		turn := w.await(id, func(r session.Result) bool { return r.Answer == "begun" })
+		live := w.await(id, func(r turn.Result) bool { return r.Answer == "begun" })
 		c.abandon(call)
 		// The next message is this call's response: the cancelled one gets none.
-		c.call("agent_prompt", object{"session": id, "prompt": "say usable"}).is(session.Done, "usable")
-		if status := turn.Result().Status; status != session.Cancelled {
+		c.call("agent_prompt", object{"session": id, "prompt": "say usable"}).is(turn.Done, "usable")
+		if status := live.Result().Status; status != turn.Cancelled {
 			t.Errorf("the abandoned turn is %s", status)
 		}
 	})
@@ -125,13 +125,13 @@ func TestCancelAnswersWhileManyCallsWait(t *testing.T) {
 	}
 	c.begin("agent_cancel", object{"session": id})
 	for range waiting + 1 {
-		if o := c.outcome(c.receive()); o.Status != session.Cancelled {
-			o.is(session.Running, "told to stop")
+		if o := c.outcome(c.receive()); o.Status != turn.Cancelled {
+			o.is(turn.Running, "told to stop")
 		}
 	}
 	before := c.call("agent_prompt", object{"session": id, "prompt": "say $pid"}).Answer
-	c.call("agent_cancel", object{"session": id, "close": true}).is(session.Done, "No turn was running", "process has ended")
-	if after := c.call("agent_prompt", object{"session": id, "prompt": "say $pid"}).is(session.Done).Answer; after == before {
+	c.call("agent_cancel", object{"session": id, "close": true}).is(turn.Done, "No turn was running", "process has ended")
+	if after := c.call("agent_prompt", object{"session": id, "prompt": "say $pid"}).is(turn.Done).Answer; after == before {
 		t.Error("close left the process running")
 	}
 }
@@ -175,7 +175,7 @@ func TestProgressIsCoalescedAndNeverFollowsTheResult(t *testing.T) {
 				w.open()
 			}
 		}
-		c.outcome(m).is(session.Done)
+		c.outcome(m).is(turn.Done)
 		if sent > steps/3 {
 			t.Errorf("%d notifications", sent)
 		}
@@ -193,7 +193,7 @@ func TestAHostThatStopsReadingBlocksNoTurn(t *testing.T) {
 		c.request("ping", object{})
 	}
 	w.open()
-	w.await(id, func(r session.Result) bool { return r.Status == session.Done })
+	w.await(id, func(r turn.Result) bool { return r.Status == turn.Done })
 	if got := w.read("a.txt"); got != "two\n" {
 		t.Errorf("a.txt = %q", got)
 	}
@@ -204,7 +204,7 @@ func TestALongAnswerGoesOnInTheTranscript(t *testing.T) {
 	w := newWorld(t)
 	c := w.connect(legacy)
 	const words = `"語"<😀>.`
-	o := c.call("agent_prompt", w.task("chunks 3000 `"+words+"`")).is(session.Done, "agent_transcript")
+	o := c.call("agent_prompt", w.task("chunks 3000 `"+words+"`")).is(turn.Done, "agent_transcript")
 	pages := []string{o.Answer}
 	for o.NextOffset > 0 {
 		o = c.call("agent_transcript", object{"session": o.Session, "offset": o.NextOffset})
@@ -221,7 +221,7 @@ func TestAComparison(t *testing.T) {
 	c := w.connect(legacy)
 	args := w.task(`put a.txt "by ${env.NAME}\n"`, "usage 7 3", `chunks 2000 ${env.NAME}`)
 	args["agents"] = []string{"one", "nobody", "broken", "two"}
-	o := c.call("agent_compare", args).is(session.Done, "one: done", "nobody: failed", "broken: failed", "two: done")
+	o := c.call("agent_compare", args).is(turn.Done, "one: done", "nobody: failed", "broken: failed", "two: done")
 	for _, i := range []int{0, 3} {
 		if r := o.Results[i]; !strings.HasPrefix(r.Answer, r.Agent) || len(r.Answer) < 2000 || r.Totals.States[change.Held] != 1 || r.Usage.InputTokens != 7 {
 			t.Errorf("result %d: %+v", i, r)
@@ -236,7 +236,7 @@ func TestAComparison(t *testing.T) {
 	}
 
 	args["agents"] = []string{"nobody", "broken"}
-	c.call("agent_compare", args).is(session.Failed)
+	c.call("agent_compare", args).is(turn.Failed)
 	args["cwd"] = "~"
 	c.call("agent_compare", args).refused("as cwd")
 }

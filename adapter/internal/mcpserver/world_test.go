@@ -14,6 +14,7 @@ import (
 	"acpbridge/acp/acptest"
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/sandbox"
 )
 
@@ -86,11 +87,11 @@ func (w *world) gate() string { return fmt.Sprintf("wait file %q", filepath.Join
 func (w *world) open()        { w.write("../gate", "") }
 
 // await returns the session's turn once its result is ready.
-func (w *world) await(id string, ready func(session.Result) bool) *session.Turn {
+func (w *world) await(id string, ready func(turn.Result) bool) *turn.Turn {
 	w.t.Helper()
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
-		if turn, err := w.pool.Turn(id); err == nil && ready(turn.Result()) {
-			return turn
+		if live, err := w.pool.Turn(id); err == nil && ready(live.Result()) {
+			return live
 		}
 	}
 	w.t.Fatal("the turn did not get there")

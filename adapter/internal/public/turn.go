@@ -4,31 +4,31 @@ package public
 
 import (
 	"acpbridge/adapter/internal/change"
-	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
 )
 
 // A Turn has the fields that docs/mcp.md describes.
 type Turn struct {
-	Session       string             `json:"session"`
-	Agent         string             `json:"agent"`
-	Status        session.Status     `json:"status"`
-	StopReason    string             `json:"stop_reason,omitempty"`
-	View          string             `json:"view"`
-	Answer        string             `json:"answer,omitempty"`
-	NextOffset    int64              `json:"next_offset,omitempty"`
-	EarlierOffset int64              `json:"earlier_offset,omitempty"`
-	Error         string             `json:"error,omitempty"`
-	Notes         []string           `json:"notes,omitempty"`
-	Usage         *session.Usage     `json:"usage,omitempty"`
-	Changes       change.Set         `json:"changes,omitempty"`
-	Question      *session.Question  `json:"request,omitempty"`
-	Activity      string             `json:"activity,omitempty"`
-	Plan          []session.PlanStep `json:"plan,omitempty"`
-	Seconds       float64            `json:"seconds"`
+	Session       string          `json:"session"`
+	Agent         string          `json:"agent"`
+	Status        turn.Status     `json:"status"`
+	StopReason    string          `json:"stop_reason,omitempty"`
+	View          string          `json:"view"`
+	Answer        string          `json:"answer,omitempty"`
+	NextOffset    int64           `json:"next_offset,omitempty"`
+	EarlierOffset int64           `json:"earlier_offset,omitempty"`
+	Error         string          `json:"error,omitempty"`
+	Notes         []string        `json:"notes,omitempty"`
+	Usage         *turn.Usage     `json:"usage,omitempty"`
+	Changes       change.Set      `json:"changes,omitempty"`
+	Question      *turn.Question  `json:"request,omitempty"`
+	Activity      string          `json:"activity,omitempty"`
+	Plan          []turn.PlanStep `json:"plan,omitempty"`
+	Seconds       float64         `json:"seconds"`
 }
 
 // TurnOf shares r's lists.
-func TurnOf(r session.Result) Turn {
+func TurnOf(r turn.Result) Turn {
 	return Turn{
 		Session: r.Session, Agent: r.Agent, Status: r.Status, StopReason: r.StopReason, View: r.View,
 		Answer: r.Answer, NextOffset: r.NextOffset, EarlierOffset: r.EarlierOffset,

@@ -9,6 +9,7 @@ import (
 
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/agent"
 )
 
 // agentCheckers covers the agents that are installed or that the user asked for,
@@ -74,7 +75,7 @@ func (d *Doctor) checkAgent(ctx context.Context, a config.Agent, isDefault bool)
 	if a.Preset && !a.Tested && a.Name != config.Demo {
 		facts = append(facts, "an untested preset")
 	}
-	if info.Login == session.LoginNeeded {
+	if info.Login == agent.LoginNeeded {
 		return Check{Status: trouble, Detail: strings.Join(append(facts, "needs a login"), ", "), Fix: info.LoginHint}
 	}
 	if fault, fix := wrongSetting(a, info); fault != "" {

@@ -13,7 +13,7 @@ import (
 	"acpbridge/adapter/internal/cli/console"
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/phrase"
-	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/agent"
 )
 
 // Status is the verdict of a check.
@@ -37,7 +37,7 @@ type Check struct {
 
 // Prober is what the doctor needs of a [session.Pool].
 type Prober interface {
-	Probe(ctx context.Context, agent string) (session.AgentInfo, error)
+	Probe(ctx context.Context, agent string) (agent.Info, error)
 	Containment() error
 }
 

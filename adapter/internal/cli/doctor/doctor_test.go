@@ -14,21 +14,21 @@ import (
 
 	"acpbridge/adapter/internal/cli/console"
 	"acpbridge/adapter/internal/config"
-	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/agent"
 )
 
 type fakePool struct {
-	probe       func(agent string) (session.AgentInfo, error)
+	probe       func(name string) (agent.Info, error)
 	containment error
 }
 
 func (p fakePool) Containment() error { return p.containment }
 
-func (p fakePool) Probe(_ context.Context, agent string) (session.AgentInfo, error) {
+func (p fakePool) Probe(_ context.Context, name string) (agent.Info, error) {
 	if p.probe == nil {
-		return session.AgentInfo{Version: "1.2"}, nil
+		return agent.Info{Version: "1.2"}, nil
 	}
-	return p.probe(agent)
+	return p.probe(name)
 }
 
 // newDoctor returns a doctor on a machine that has only the given programs.
@@ -59,14 +59,14 @@ func expect(t *testing.T, checks []Check, name string, status Status, words stri
 }
 
 func TestOnlyTheDefaultAgentsTroubleIsAFault(t *testing.T) {
-	pool := fakePool{probe: func(agent string) (session.AgentInfo, error) {
-		switch agent {
+	pool := fakePool{probe: func(name string) (agent.Info, error) {
+		switch name {
 		case "gemini":
-			return session.AgentInfo{Login: session.LoginNeeded, LoginHint: "acp-mcp login gemini"}, nil
+			return agent.Info{Login: agent.LoginNeeded, LoginHint: "acp-mcp login gemini"}, nil
 		case "qwen":
-			return session.AgentInfo{}, errors.New("exit status 9")
+			return agent.Info{}, errors.New("exit status 9")
 		}
-		return session.AgentInfo{Version: "1.2"}, nil
+		return agent.Info{Version: "1.2"}, nil
 	}}
 	d := newDoctor(t, "agents.mine.command = 'gone'", pool, "codex-acp", "gemini", "qwen")
 	checks := d.Run(t.Context())
@@ -92,10 +92,10 @@ func TestOnlyTheDefaultAgentsTroubleIsAFault(t *testing.T) {
 func TestAgentsAreProbedAtOnce(t *testing.T) {
 	var together sync.WaitGroup
 	together.Add(3)
-	d := newDoctor(t, "", fakePool{probe: func(string) (session.AgentInfo, error) {
+	d := newDoctor(t, "", fakePool{probe: func(string) (agent.Info, error) {
 		together.Done()
 		together.Wait()
-		return session.AgentInfo{}, nil
+		return agent.Info{}, nil
 	}}, "gemini", "qwen")
 	var screen strings.Builder
 	d.Status = console.NewTerminal(&screen, true)

@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"acpbridge/adapter/internal/config"
-	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/agent"
 )
 
 // wrongSetting says which of the agent's configured settings it does not offer, if any.
-func wrongSetting(a config.Agent, info session.AgentInfo) (fault, fix string) {
+func wrongSetting(a config.Agent, info agent.Info) (fault, fix string) {
 	if a.Model != "" && a.Model != info.Models.Current {
 		a.Effort = "" // The probe saw the efforts of another model.
 	}

@@ -4,22 +4,14 @@ import (
 	"context"
 	"strings"
 
-	"github.com/sourcegraph/conc"
-
 	"acpbridge/adapter/internal/cli/console"
-	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
 )
 
 // ask puts a question to the user, until it is answered or withdrawn.
-func (r *Runner) ask(ctx context.Context, turn Turn, agent string, q *session.Question) {
-	open, cancel := context.WithCancel(ctx)
-	var watcher conc.WaitGroup
-	defer watcher.Wait()
-	defer cancel()
-	watcher.Go(func() {
-		defer cancel()
-		awaitWithdrawal(open, turn, q.ID)
-	})
+func (r *Runner) ask(ctx context.Context, t Turn, agent string, q *turn.Question) {
+	open, stop := q.While(ctx)
+	defer stop()
 
 	r.Status.Line(console.Yellow, "\n%s asks: %s", agent, console.OneLine(q.Title))
 	switch {
@@ -32,34 +24,18 @@ func (r *Runner) ask(ctx context.Context, turn Turn, agent string, q *session.Qu
 		r.Status.Line(console.Plain, "  Open %s", console.OneLine(q.URL))
 	}
 
-	answer := session.Answer{By: "the user, in the terminal"}
+	answer := turn.Answer{By: "the user, in the terminal"}
 	answer.Allow, answer.Values = r.decide(open, q)
 	if ctx.Err() != nil {
 		return // Cancelling the turn answers it.
 	}
-	if open.Err() != nil || turn.Respond(q.ID, answer) != nil {
+	if open.Err() != nil || t.Respond(q.ID, answer) != nil {
 		r.Status.Line(console.Dim, "The question is no longer open.")
 	}
 }
 
-func awaitWithdrawal(ctx context.Context, turn Turn, id string) {
-	for {
-		asked := turn.Asked()
-		if q := turn.Result().Question; q == nil || q.ID != id {
-			return
-		}
-		select {
-		case <-asked:
-		case <-turn.Done():
-			return
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
 // decide takes only a typed yes for yes: not an empty line, and not the end of input.
-func (r *Runner) decide(ctx context.Context, q *session.Question) (allow bool, values map[string]any) {
+func (r *Runner) decide(ctx context.Context, q *turn.Question) (allow bool, values map[string]any) {
 	fields := parseForm(q.Schema)
 	prompt := "Allow? [y/N] "
 	if len(fields) > 0 {

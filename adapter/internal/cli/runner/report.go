@@ -9,14 +9,14 @@ import (
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/cli/console"
 	"acpbridge/adapter/internal/phrase"
-	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
 )
 
 const maxDiffLines = 200
 
 // Summary prints what follows a turn's answer: the diff, the changes, the
 // notes, the outcome, and the commands of program that go on from here.
-func Summary(out *console.Output, program string, result session.Result, diff string) {
+func Summary(out *console.Output, program string, result turn.Result, diff string) {
 	if diff != "" {
 		lines := strings.SplitAfterN(diff, "\n", maxDiffLines+1)
 		out.Print(console.Plain, "\n")
@@ -31,7 +31,7 @@ func Summary(out *console.Output, program string, result session.Result, diff st
 	Report(out, report)
 	Outcome(out, result)
 	NextSteps(out, program, result.Session, report, false)
-	if result.Status != session.Failed {
+	if result.Status != turn.Failed {
 		out.Line(console.Dim, "Follow up:  %s run --session %s PROMPT", program, result.Session)
 	}
 }
@@ -82,14 +82,14 @@ func describe(c change.File) string {
 }
 
 // Outcome prints how a turn ended, in one line, and its error.
-func Outcome(out *console.Output, result session.Result) {
+func Outcome(out *console.Output, result turn.Result) {
 	style, status := console.Yellow, string(result.Status)
 	switch result.Status {
-	case session.Done:
+	case turn.Done:
 		style = console.Dim
-	case session.Failed:
+	case turn.Failed:
 		style = console.Red
-	case session.Incomplete:
+	case turn.Incomplete:
 		if result.StopReason != "" {
 			status += " (" + result.StopReason + ")"
 		}

@@ -3,25 +3,24 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"iter"
 	"strings"
 	"time"
 
 	"acpbridge/adapter/internal/cli/console"
-	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
 )
 
-// Turn is what a Runner needs of a [session.Turn].
+// Turn is what a Runner needs of a [turn.Turn].
 type Turn interface {
-	Result() session.Result
+	Follow(pause, heartbeat time.Duration) iter.Seq[turn.Result]
 	Said(offset int64) (string, error)
-	Changed() <-chan struct{}
-	Asked() <-chan struct{}
-	Done() <-chan struct{}
 	Cancel()
-	Respond(id string, a session.Answer) error
+	Respond(id string, a turn.Answer) error
 }
 
 // A Runner shows one turn.
@@ -36,7 +35,6 @@ type Runner struct {
 	endedEarly bool      // that line was ended to make room, so its own newline is not due
 	lastText   time.Time // when the answer last grew
 	asked      string    // the last question that was put
-	stopping   bool
 }
 
 const (
@@ -45,44 +43,32 @@ const (
 	spinner = `|/-\`
 )
 
-// Follow streams the turn until it ends. The end of ctx cancels it.
-func (r *Runner) Follow(ctx context.Context, turn Turn) (session.Result, error) {
-	ticker := time.NewTicker(frame)
-	defer ticker.Stop()
+// Follow streams the turn until it ends. The end of ctx cancels it, as does a failure to read its answer.
+func (r *Runner) Follow(ctx context.Context, t Turn) (result turn.Result, err error) {
+	defer context.AfterFunc(ctx, t.Cancel)()
 	defer r.clear()
-	start, interrupted := time.Now(), ctx.Done()
-	for {
-		changed := turn.Changed()
-		result := turn.Result()
-		if err := r.stream(turn); err != nil {
-			turn.Cancel()
-			<-turn.Done()
-			return turn.Result(), err
+	start := time.Now()
+	for result = range t.Follow(frame/10, frame) {
+		if err = cmp.Or(err, r.stream(t)); err != nil {
+			t.Cancel()
 		}
-		if q := result.Question; q != nil && q.ID != r.asked && r.Input != nil && !r.stopping {
+		stopping := ctx.Err() != nil || err != nil
+		switch q := result.Question; {
+		case q != nil && q.ID != r.asked && r.Input != nil && !stopping:
 			r.clear()
 			r.asked = q.ID
-			r.ask(ctx, turn, result.Agent, q)
-			continue
-		}
-		r.showActivity(result, time.Since(start))
-		select {
-		case <-turn.Done():
-			return turn.Result(), r.stream(turn)
-		case <-interrupted:
-			interrupted, r.stopping = nil, true
-			turn.Cancel()
-		case <-changed:
-			time.Sleep(frame / 10) // Gathers a burst of chunks into one write.
-		case <-ticker.C:
+			r.ask(ctx, t, result.Agent, q)
+		case !result.Status.Ended():
+			r.showActivity(result, time.Since(start), stopping)
 		}
 	}
+	return result, err
 }
 
 // stream prints what the agent has said since the last call.
-func (r *Runner) stream(turn Turn) error {
+func (r *Runner) stream(t Turn) error {
 	for r.Answer != nil {
-		said, err := turn.Said(r.offset)
+		said, err := t.Said(r.offset)
 		if err != nil || said == "" {
 			return err
 		}
@@ -102,16 +88,16 @@ func (r *Runner) stream(turn Turn) error {
 }
 
 // showActivity keeps out of the way of a sentence that is being written.
-func (r *Runner) showActivity(result session.Result, elapsed time.Duration) {
+func (r *Runner) showActivity(result turn.Result, elapsed time.Duration, stopping bool) {
 	// Behind a pipe, the answer may reach the same terminal at any moment.
 	if !r.Status.Terminal() || r.Answer != nil && !r.Answer.Terminal() {
 		return
 	}
 	activity := console.Strip(result.Activity)
 	switch {
-	case r.stopping:
+	case stopping:
 		activity = "Stopping session " + result.Session + " (Ctrl-C again to quit at once)"
-	case r.midLine && (activity == session.Answering || time.Since(r.lastText) < pause):
+	case r.midLine && (result.Answering || time.Since(r.lastText) < pause):
 		return
 	case activity == "":
 		activity = result.Agent + " is working"

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"io"
+	"iter"
 	"regexp"
 	"strings"
 	"sync"
@@ -14,20 +15,20 @@ import (
 
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/cli/console"
-	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
 )
 
 // A scriptedTurn is a turn that a test moves along by hand.
 type scriptedTurn struct {
-	mu      sync.Mutex
-	result  session.Result
-	said    string
-	answers []session.Answer
-	changed chan struct{}
-	done    chan struct{}
+	mu        sync.Mutex
+	result    turn.Result
+	said      string
+	answers   []turn.Answer
+	cancelled bool
+	withdraw  context.CancelFunc // the question
 }
 
-func (t *scriptedTurn) Result() session.Result {
+func (t *scriptedTurn) Result() turn.Result {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.result
@@ -39,30 +40,27 @@ func (t *scriptedTurn) Said(offset int64) (string, error) {
 	return t.said[offset:], nil
 }
 
-func (t *scriptedTurn) Changed() <-chan struct{} {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.changed
+func (t *scriptedTurn) Follow(pause, _ time.Duration) iter.Seq[turn.Result] {
+	return func(yield func(turn.Result) bool) {
+		for r := t.Result(); yield(r) && !r.Status.Ended(); r = t.Result() {
+			time.Sleep(pause)
+		}
+	}
 }
-
-func (t *scriptedTurn) Asked() <-chan struct{} { return t.Changed() }
-func (t *scriptedTurn) Done() <-chan struct{}  { return t.done }
 
 func (t *scriptedTurn) Cancel() {
-	t.change(func() { t.result.Status, t.result.Question = session.Cancelled, nil })
-}
-
-func (t *scriptedTurn) Respond(_ string, a session.Answer) error {
-	t.change(func() { t.answers, t.result.Question = append(t.answers, a), nil })
-	return nil
+	t.change(func() { t.cancelled, t.result.Question = true, nil })
 }
 
 func (t *scriptedTurn) change(f func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	f()
-	close(t.changed)
-	t.changed = make(chan struct{})
+}
+
+func (t *scriptedTurn) Respond(_ string, a turn.Answer) error {
+	t.change(func() { t.answers, t.result.Question = append(t.answers, a), nil })
+	return nil
 }
 
 // A terminal runs a Runner on a scriptedTurn, inside a synctest bubble.
@@ -70,7 +68,7 @@ type terminal struct {
 	turn      *scriptedTurn
 	keyboard  *io.PipeWriter
 	interrupt context.CancelFunc
-	ended     chan session.Result
+	ended     chan struct{}
 
 	mu      sync.Mutex
 	written strings.Builder
@@ -80,17 +78,16 @@ func follow(t *testing.T) *terminal {
 	typed, keyboard := io.Pipe()
 	ctx, interrupt := context.WithCancel(t.Context())
 	term := &terminal{
-		turn:     &scriptedTurn{result: session.Result{Agent: "codex"}, changed: make(chan struct{}), done: make(chan struct{})},
-		keyboard: keyboard, interrupt: interrupt, ended: make(chan session.Result),
+		turn:     &scriptedTurn{result: turn.Result{Agent: "codex", Status: turn.Running}, withdraw: func() {}},
+		keyboard: keyboard, interrupt: interrupt, ended: make(chan struct{}),
 	}
 	t.Cleanup(func() { keyboard.Close() })
 	r := &Runner{Answer: console.NewTerminal(term, true), Status: console.NewTerminal(term, true), Input: console.NewInput(typed)}
 	go func() {
-		result, err := r.Follow(ctx, term.turn)
-		if err != nil {
+		if _, err := r.Follow(ctx, term.turn); err != nil {
 			t.Error(err)
 		}
-		term.ended <- result
+		close(term.ended)
 	}()
 	return term
 }
@@ -111,11 +108,16 @@ func (term *terminal) screen() string {
 }
 
 func (term *terminal) say(text string) {
-	term.turn.change(func() { term.turn.said, term.turn.result.Activity = term.turn.said+text, session.Answering })
+	term.turn.change(func() { term.turn.said, term.turn.result.Answering = term.turn.said+text, true })
 }
 
-func (term *terminal) ask(q *session.Question) {
-	term.turn.change(func() { term.turn.result.Question = q })
+func (term *terminal) ask(q *turn.Question) {
+	term.turn.change(func() {
+		term.turn.withdraw()
+		if term.turn.result.Question = q; q != nil {
+			q.Open, term.turn.withdraw = context.WithCancel(context.Background())
+		}
+	})
 	term.screen()
 }
 
@@ -127,9 +129,9 @@ func (term *terminal) enter(lines ...string) {
 	}
 }
 
-func (term *terminal) end() session.Result {
-	close(term.turn.done)
-	return <-term.ended
+func (term *terminal) end() {
+	term.turn.change(func() { term.turn.result.Status = turn.Done })
+	<-term.ended
 }
 
 func TestLiveLineKeepsOutOfTheAnswer(t *testing.T) {
@@ -144,7 +146,10 @@ func TestLiveLineKeepsOutOfTheAnswer(t *testing.T) {
 		expect(". 0s codex is working")
 		term.say("Let me\x1b[")
 		expect("Let me")
-		term.turn.change(func() { term.turn.said, term.turn.result.Activity = term.turn.said+"2J look.", "Read a.go" })
+		term.turn.change(func() {
+			term.turn.said += "2J look."
+			term.turn.result.Activity, term.turn.result.Answering = "Read a.go", false
+		})
 		expect("Let me look.\n. 1s Read a.go")
 		term.say("\n\nFound")
 		expect("Let me look.\n\nFound")
@@ -158,7 +163,7 @@ func TestOnlyATypedYesAllows(t *testing.T) {
 	for typed, want := range map[string]bool{"y": true, "YES": true, "what\ny": true, "": false, "n": false, "yep\nno": false, "EOF": false} {
 		synctest.Test(t, func(t *testing.T) {
 			term := follow(t)
-			term.ask(&session.Question{ID: "r1", Title: "Run: ls", Detail: "ls\x1b[8m; rm x"})
+			term.ask(&turn.Question{ID: "r1", Title: "Run: ls", Detail: "ls\x1b[8m; rm x"})
 			if got, want := term.screen(), "\ncodex asks: Run: ls\n  ls\\x1b[8m; rm x\nAllow? [y/N] "; got != want {
 				t.Errorf("the screen is %q, want %q", got, want)
 			}
@@ -179,14 +184,14 @@ func TestOnlyATypedYesAllows(t *testing.T) {
 func TestWithdrawnQuestionTakesNoAnswer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		term := follow(t)
-		term.ask(&session.Question{ID: "r1", Title: "Run: ls"})
+		term.ask(&turn.Question{ID: "r1", Title: "Run: ls"})
 		term.ask(nil)
 		term.enter("y")
-		term.ask(&session.Question{ID: "r2", Title: "Run: rm x"})
+		term.ask(&turn.Question{ID: "r2", Title: "Run: rm x"})
 		term.interrupt()
 		screen := term.screen()
-		if result := term.end(); result.Status != session.Cancelled || len(term.turn.answers) > 0 {
-			t.Errorf("the turn is %s, with the answers %+v", result.Status, term.turn.answers)
+		if term.end(); !term.turn.cancelled || len(term.turn.answers) > 0 {
+			t.Errorf("cancelled is %t, with the answers %+v", term.turn.cancelled, term.turn.answers)
 		}
 		if !strings.Contains(screen, "no longer open") || !strings.Contains(screen, "Stopping") {
 			t.Errorf("the screen is %q", screen)
@@ -197,7 +202,7 @@ func TestWithdrawnQuestionTakesNoAnswer(t *testing.T) {
 func TestForm(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		term := follow(t)
-		term.ask(&session.Question{ID: "r1", Title: "Set it up", Schema: []byte(`{"type": "object", "required": ["name"], "properties": {
+		term.ask(&turn.Question{ID: "r1", Title: "Set it up", Schema: []byte(`{"type": "object", "required": ["name"], "properties": {
 			"name":  {"type": "string"},
 			"count": {"type": "integer"},
 			"fast":  {"type": "boolean", "default": true},
@@ -213,11 +218,11 @@ func TestForm(t *testing.T) {
 	})
 }
 
-func TestConclude(t *testing.T) {
+func TestSummary(t *testing.T) {
 	var out strings.Builder
-	Summary(console.NewPlain(&out), "acp-mcp", session.Result{
-		Session: "k3", Agent: "codex", Status: session.Incomplete, StopReason: "max_tokens", View: "mirror", Seconds: 61.26,
-		Usage: &session.Usage{InputTokens: 100, OutputTokens: 10},
+	Summary(console.NewPlain(&out), "acp-mcp", turn.Result{
+		Session: "k3", Agent: "codex", Status: turn.Incomplete, StopReason: "max_tokens", View: "mirror", Seconds: 61.26,
+		Usage: &turn.Usage{InputTokens: 100, OutputTokens: 10},
 		Notes: []string{"a \x1b[31mnote"},
 		Changes: change.Set{
 			{Path: "a\n.go", Kind: change.Modified, Added: 3, Removed: 1, State: change.Held, Reason: change.Because("the turn is incomplete")},

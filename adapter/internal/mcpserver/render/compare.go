@@ -5,17 +5,17 @@ import (
 	"slices"
 	"strings"
 
-	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
 )
 
 // A compareForm has one result for each agent, in the order in which they were named.
 type compareForm struct {
-	Status  session.Status `json:"status"`
-	Results []*turnForm    `json:"results"`
+	Status  turn.Status `json:"status"`
+	Results []*turnForm `json:"results"`
 }
 
 // Comparison shares the room equally, and gives what a short answer leaves to the longer ones.
-func Comparison(results []session.Result) Result {
+func Comparison(results []turn.Result) Result {
 	f := &compareForm{Status: overall(results), Results: make([]*turnForm, len(results))}
 	order := make([]int, len(results))
 	for i := range order {
@@ -27,17 +27,17 @@ func Comparison(results []session.Result) Result {
 		f.Results[i] = fitTurn(results[i], room/(len(order)-served))
 		room -= size(f.Results[i])
 	}
-	return resultOf(f, f.Status == session.Failed)
+	return resultOf(f, f.Status == turn.Failed)
 }
 
 // overall is failed only if every agent failed.
-func overall(results []session.Result) session.Status {
-	for _, status := range []session.Status{session.NeedsInput, session.Running, session.Done, session.Incomplete, session.Cancelled} {
-		if slices.ContainsFunc(results, func(r session.Result) bool { return r.Status == status }) {
+func overall(results []turn.Result) turn.Status {
+	for _, status := range []turn.Status{turn.NeedsInput, turn.Running, turn.Done, turn.Incomplete, turn.Cancelled} {
+		if slices.ContainsFunc(results, func(r turn.Result) bool { return r.Status == status }) {
 			return status
 		}
 	}
-	return session.Failed
+	return turn.Failed
 }
 
 const (
@@ -48,7 +48,7 @@ const (
 func (f *compareForm) text() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "Comparison: %s.", f.Status)
-	if f.Status != session.Failed {
+	if f.Status != turn.Failed {
 		b.WriteString(" " + compareAdvice)
 	}
 	for _, r := range f.Results {

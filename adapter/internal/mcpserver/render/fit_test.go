@@ -14,7 +14,8 @@ import (
 	"pgregory.net/rapid"
 
 	"acpbridge/adapter/internal/change"
-	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/agent"
+	"acpbridge/adapter/internal/session/turn"
 )
 
 // awkward draws text of any length, whose bytes may grow sixfold in JSON.
@@ -27,17 +28,17 @@ func many[T any](t *rapid.T, label string, item T) []T {
 	return slices.Repeat([]T{item}, rapid.SampledFrom([]int{0, 1, 12, 500}).Draw(t, label))
 }
 
-func anyResult(t *rapid.T) session.Result {
-	r := session.Result{
+func anyResult(t *rapid.T) turn.Result {
+	r := turn.Result{
 		Session: "k3f9a2", Agent: "codex", View: "contained", AnswerOffset: 123456, Seconds: 1234.567,
-		Status:     rapid.SampledFrom([]session.Status{session.Running, session.NeedsInput, session.Done, session.Failed}).Draw(t, "status"),
+		Status:     rapid.SampledFrom([]turn.Status{turn.Running, turn.NeedsInput, turn.Done, turn.Failed}).Draw(t, "status"),
 		StopReason: awkward(t, "stop"), Answer: awkward(t, "answer"), Error: awkward(t, "error"), Activity: awkward(t, "activity"),
 		Notes: many(t, "notes", awkward(t, "note")),
-		Plan:  many(t, "steps", session.PlanStep{Text: awkward(t, "step"), Status: "pending"}),
-		Usage: &session.Usage{InputTokens: 1e9, OutputTokens: 1e9, CachedReadTokens: 1e9, CachedWriteTokens: 1e9, ThoughtTokens: 1e9, Cost: 1.25, Currency: "USD"},
+		Plan:  many(t, "steps", turn.PlanStep{Text: awkward(t, "step"), Status: "pending"}),
+		Usage: &turn.Usage{InputTokens: 1e9, OutputTokens: 1e9, CachedReadTokens: 1e9, CachedWriteTokens: 1e9, ThoughtTokens: 1e9, Cost: 1.25, Currency: "USD"},
 	}
-	if r.Status == session.NeedsInput {
-		r.Question = &session.Question{ID: "r1", Title: awkward(t, "title"), Detail: awkward(t, "detail"), URL: awkward(t, "url")}
+	if r.Status == turn.NeedsInput {
+		r.Question = &turn.Question{ID: "r1", Title: awkward(t, "title"), Detail: awkward(t, "detail"), URL: awkward(t, "url")}
 	}
 	if r.Status.Ended() {
 		r.Changes = many(t, "changes", change.File{Path: awkward(t, "path"), Kind: change.Modified, State: change.Conflict, Added: 1e6})
@@ -69,7 +70,7 @@ func received(t *testing.T, result Result) (o outcome) {
 }
 
 // accountsFor checks that whatever a result leaves out of r, it says so.
-func accountsFor(t *testing.T, o outcome, r session.Result, text string) {
+func accountsFor(t *testing.T, o outcome, r turn.Result, text string) {
 	if len(o.Changes)+o.Omitted.Changes != len(r.Changes) || o.Totals.Files != len(r.Changes) ||
 		len(o.Notes)+o.Omitted.Notes != len(r.Notes) || len(o.Plan)+o.Omitted.Steps != len(r.Plan) {
 		t.Fatalf("the lists do not add up: %+v", o.Omitted)
@@ -101,7 +102,7 @@ func TestAnyResultFits(t *testing.T) {
 func TestAnyComparisonFits(t *testing.T) {
 	t.Parallel()
 	for seed := range 30 {
-		results := make([]session.Result, []int{2, 8}[seed%2])
+		results := make([]turn.Result, []int{2, 8}[seed%2])
 		for i := range results {
 			results[i] = rapid.Custom(anyResult).Example(seed + i/5)
 		}
@@ -116,16 +117,16 @@ func TestAnyErrorOrProbeFits(t *testing.T) {
 	t.Parallel()
 	for _, s := range []string{"plain", strings.Repeat("<\xff", 30), strings.Repeat("<", 9000)} {
 		received(t, Error(errors.New("cause "+s+" cure")))
-		choice := session.Choice{Current: s, Values: slices.Repeat([]string{s}, 500)}
-		received(t, Probe(session.AgentInfo{
+		choice := agent.Choice{Current: s, Values: slices.Repeat([]string{s}, 500)}
+		received(t, Probe(agent.Info{
 			Name: "codex", Program: s, Version: s, Models: choice, Modes: choice, Efforts: choice, LoginHint: s,
-			Commands: slices.Repeat([]session.Command{{Name: s, Description: s}}, 500),
+			Commands: slices.Repeat([]agent.Command{{Name: s, Description: s}}, 500),
 		}))
 	}
 }
 
 func TestTheAnswerComesFirstAndConflictsAreKept(t *testing.T) {
-	r := session.Result{Session: "k3f9a2", Agent: "codex", Status: session.Done, Answer: strings.Repeat("word ", 9000)}
+	r := turn.Result{Session: "k3f9a2", Agent: "codex", Status: turn.Done, Answer: strings.Repeat("word ", 9000)}
 	for i := range 5000 {
 		r.Changes = append(r.Changes, change.File{Path: fmt.Sprint("file", i), State: change.Held})
 	}
@@ -147,7 +148,7 @@ func TestALongErrorKeepsItsCauseAndItsCure(t *testing.T) {
 }
 
 func TestAFileNameCannotPassForALineOfTheReport(t *testing.T) {
-	o := received(t, Turn(session.Result{Session: "k3f9a2", Status: session.Done, Changes: change.Set{{Path: "a\n- deleted b"}}}))
+	o := received(t, Turn(turn.Result{Session: "k3f9a2", Status: turn.Done, Changes: change.Set{{Path: "a\n- deleted b"}}}))
 	if strings.Contains(o.text, "\n- deleted b") {
 		t.Error(o.text)
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"acpbridge/adapter/internal/change"
-	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
 )
 
 // A page is the text form of a result, as it is written.
@@ -49,7 +49,7 @@ func (p *page) notes(notes []string, omitted int) {
 	p.more(omitted, "")
 }
 
-func (p *page) question(q *session.Question, omitted int) {
+func (p *page) question(q *turn.Question, omitted int) {
 	p.paragraph("Request %s: %s", q.ID, escaped(q.Title))
 	if q.Detail != "" {
 		p.line("%s", q.Detail)

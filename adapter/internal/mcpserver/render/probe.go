@@ -5,11 +5,11 @@ import (
 	"strings"
 
 	"acpbridge/adapter/internal/phrase"
-	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/agent"
 )
 
 type probeForm struct {
-	session.AgentInfo
+	agent.Info
 	Omitted struct {
 		Models       int `json:"models,omitempty"`
 		Modes        int `json:"modes,omitempty"`
@@ -20,8 +20,8 @@ type probeForm struct {
 }
 
 // Probe gives what an agent says about itself.
-func Probe(info session.AgentInfo) Result {
-	f := &probeForm{AgentInfo: info}
+func Probe(info agent.Info) Result {
+	f := &probeForm{Info: info}
 	for _, s := range []*string{&f.Name, &f.Program, &f.Version, &f.Models.Current, &f.Modes.Current, &f.Efforts.Current} {
 		*s = phrase.Clip(*s, 120)
 	}
@@ -48,7 +48,7 @@ func (f *probeForm) text() string {
 		p.line("- %s: %s", escaped(m.ID), escaped(strings.TrimSpace(m.Name+". "+m.Description)))
 	}
 	p.more(f.Omitted.LoginMethods, "")
-	choice := func(title string, c session.Choice, omitted int) {
+	choice := func(title string, c agent.Choice, omitted int) {
 		if c.Current != "" || len(c.Values)+omitted > 0 {
 			p.paragraph("%s (now %s): %s", title, escaped(c.Current), escaped(strings.Join(c.Values, ", ")))
 			p.more(omitted, "")

@@ -8,7 +8,7 @@ import (
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/public"
-	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
 )
 
 // A turnForm is a turn's result, shortened to fit.
@@ -28,20 +28,20 @@ type omitted struct {
 }
 
 // Turn gives a turn as it stands, and the call to make next.
-func Turn(r session.Result) Result {
-	return resultOf(fitTurn(r, MaxResult), r.Status == session.Failed)
+func Turn(r turn.Result) Result {
+	return resultOf(fitTurn(r, MaxResult), r.Status == turn.Failed)
 }
 
-func fitTurn(r session.Result, limit int) *turnForm {
+func fitTurn(r turn.Result, limit int) *turnForm {
 	f := &turnForm{Turn: public.TurnOf(r), Totals: total(r.Changes), Next: nextCall(r)}
 	f.Agent, f.StopReason = phrase.Clip(r.Agent, 40), phrase.Clip(r.StopReason, 20)
 	if r.Usage != nil {
 		f.Usage = new(*r.Usage)
 		f.Usage.Currency = phrase.Prefix(r.Usage.Currency, 3)
 	}
-	plan := make([]session.PlanStep, len(r.Plan))
+	plan := make([]turn.PlanStep, len(r.Plan))
 	for i, step := range r.Plan {
-		plan[i] = session.PlanStep{Text: phrase.Clip(step.Text, MaxLine), Status: step.Status}
+		plan[i] = turn.PlanStep{Text: phrase.Clip(step.Text, MaxLine), Status: step.Status}
 	}
 	activity := phrase.Clip(r.Activity, MaxLine)
 
@@ -64,9 +64,9 @@ func fitTurn(r session.Result, limit int) *turnForm {
 }
 
 // questionParts shortens a question. Its address and schema are of use only whole.
-func (f *turnForm) questionParts(q session.Question) []part {
+func (f *turnForm) questionParts(q turn.Question) []part {
 	title := phrase.Clip(q.Title, MaxLine)
-	shown := &session.Question{ID: q.ID}
+	shown := &turn.Question{ID: q.ID}
 	f.Question = shown
 	count := func() {
 		f.Omitted.RequestBytes = len(q.Detail) + len(q.URL) + len(q.Schema) - len(shown.Detail) - len(shown.URL) - len(shown.Schema)
@@ -99,11 +99,11 @@ func Call(tool, id, more string) string {
 	return fmt.Sprintf(`%s {"session": %q%s}`, tool, id, more)
 }
 
-func nextCall(r session.Result) string {
+func nextCall(r turn.Result) string {
 	switch {
 	case r.Question != nil:
 		return Call("agent_respond", r.Session, fmt.Sprintf(`"request": %q, "answer": "allow" or "reject"`, r.Question.ID)) +
-			fmt.Sprintf(". Unanswered, it is rejected %.0f minutes after it was asked.", session.QuestionTimeout.Minutes())
+			fmt.Sprintf(". Unanswered, it is rejected %.0f minutes after it was asked.", turn.QuestionTimeout.Minutes())
 	case !r.Status.Ended():
 		return Call("agent_wait", r.Session, "") + ". The turn goes on; do not send the prompt again."
 	}

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/adapter/internal/test/testkit"
 )
 
@@ -57,7 +57,7 @@ func TestStuckAgent(t *testing.T) {
 		other := b.expectTurn("")
 
 		res := b.finish(b.call("agent_cancel", object{"session": stuck.Session, "close": true}))
-		if res.Status != session.Cancelled || strings.Contains(script, "partial") && res.Answer != "partial" {
+		if res.Status != turn.Cancelled || strings.Contains(script, "partial") && res.Answer != "partial" {
 			t.Errorf("after a cancel: %+v", res)
 		}
 		b.call("agent_cancel", object{"session": other.Session, "close": true})
@@ -80,7 +80,7 @@ func TestAgentStuckBetweenTurns(t *testing.T) {
 
 	b.call("agent_prompt", object{"session": first.Session, "prompt": "say again", "wait_seconds": 0})
 	await()
-	if res := b.finish(b.call("agent_cancel", object{"session": first.Session})); res.Status != session.Cancelled {
+	if res := b.finish(b.call("agent_cancel", object{"session": first.Session})); res.Status != turn.Cancelled {
 		t.Errorf("after a cancel: %+v", res)
 	}
 	w.awaitNoProcess(t)
@@ -106,22 +106,22 @@ func TestFlood(t *testing.T) {
 		w := newWorld(t, uncontained, nil)
 		b := w.serveMCP(t)
 		res := b.call("agent_prompt", object{"prompt": "say flooding\nflood " + f.what, "wait_seconds": 0})
-		for written, goal := 0, f.writtenMiB<<20; written < goal && res.Status == session.Running; {
+		for written, goal := 0, f.writtenMiB<<20; written < goal && res.Status == turn.Running; {
 			testkit.Eventually(t, "the agent has written more, or been stopped", func() bool {
 				before := written
 				for _, pid := range w.processes() {
 					written = max(written, procNumber(pid, "io", "wchar:"))
 				}
 				res = b.call("agent_wait", object{"session": res.Session, "wait_seconds": 0})
-				return written > before || res.Status != session.Running
+				return written > before || res.Status != turn.Running
 			})
 		}
 		b.expectTurn("")
-		if res.Status == session.Running {
+		if res.Status == turn.Running {
 			res = b.finish(b.call("agent_cancel", object{"session": res.Session}))
 		}
 		t.Logf("%s: %.200s", res.Status, res.Error)
-		if res.Status != session.Cancelled && res.Status != session.Failed || !strings.HasPrefix(res.Answer, "flooding") {
+		if res.Status != turn.Cancelled && res.Status != turn.Failed || !strings.HasPrefix(res.Answer, "flooding") {
 			t.Errorf("the turn is %s, with the answer %.100q", res.Status, res.Answer)
 		}
 		b.expectMemory(f.memoryMiB)

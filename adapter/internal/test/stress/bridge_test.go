@@ -17,7 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"acpbridge/adapter/internal/public"
-	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/adapter/internal/test/testkit"
 )
 
@@ -143,10 +143,10 @@ func (b *bridge) call(tool string, args object) public.Turn {
 func (b *bridge) finish(res public.Turn) public.Turn {
 	b.t.Helper()
 	testkit.Eventually(b.t, "the turn has ended", func() bool {
-		if res.Status == session.Running {
+		if res.Status == turn.Running {
 			res = b.call("agent_wait", object{"session": res.Session, "wait_seconds": 5})
 		}
-		return res.Status != session.Running
+		return res.Status != turn.Running
 	})
 	return res
 }
@@ -159,7 +159,7 @@ func (b *bridge) expectTurn(id string) public.Turn {
 		args["session"] = id
 	}
 	res := b.finish(b.call("agent_prompt", args))
-	if res.Status != session.Done || res.Answer != "still here" {
+	if res.Status != turn.Done || res.Answer != "still here" {
 		b.t.Fatalf("a plain turn gave %+v", res)
 	}
 	return res

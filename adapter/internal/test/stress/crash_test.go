@@ -14,7 +14,7 @@ import (
 
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/config"
-	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/adapter/internal/test/testkit"
 	"acpbridge/sandbox"
 )
@@ -185,7 +185,7 @@ func TestFullDisk(t *testing.T) {
 			}
 			n := countNew(t, root+w.dir)
 			t.Logf("with %d bytes free: %s, %d files new. %s", rest, res.Status, n, res.Error)
-			if n != applied || n == 0 && res.Status == session.Done && len(res.Changes) != editedFiles {
+			if n != applied || n == 0 && res.Status == turn.Done && len(res.Changes) != editedFiles {
 				t.Errorf("%d files are new, but the result is %+v", n, res)
 			}
 			check(t, os.Remove(filler))

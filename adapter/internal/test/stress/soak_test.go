@@ -18,6 +18,7 @@ import (
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/adapter/internal/test/testkit"
 	"acpbridge/adapter/internal/workspace"
 )
@@ -107,25 +108,25 @@ type play struct {
 	weight int
 	script string // WORD and FILE are replaced
 	cancel bool   // at a random moment
-	ends   []session.Status
+	ends   []turn.Status
 }
 
 func plays() []play {
-	done, cancelled, failed := session.Done, session.Cancelled, session.Failed
+	done, cancelled, failed := turn.Done, turn.Cancelled, turn.Failed
 	return []play{
-		{40, "say WORD", false, []session.Status{done}},
-		{10, "chunks 200 WORD", false, []session.Status{done}},
-		{10, "put FILE WORD\nsay WORD", false, []session.Status{done}},
-		{4, "write FILE WORD\nread FILE\nsay $result", false, []session.Status{done}},
-		{4, "ask execute Run\nif allow say WORD", false, []session.Status{done}},
-		{2, "terminal printf WORD\nsay $result", false, []session.Status{done}},
-		{2, "spawn sleep 600\nsay WORD", false, []session.Status{done}},
-		{3, "say WORD\nstop end_turn\nagain", false, []session.Status{done}},
-		{3, "say WORD\nstop end_turn\nexit 0", false, []session.Status{done}},
-		{3, "say WORD\nput FILE WORD\nexit 3", false, []session.Status{failed}},
-		{8, "say WORD\nput FILE WORD\nwait cancel\nchunks 50 WORD", true, []session.Status{cancelled}},
-		{8, "chunks 50 WORD\nput FILE WORD", true, []session.Status{done, cancelled}},
-		{3, "say WORD\nask execute Run\nterminal sleep 600", true, []session.Status{cancelled}},
+		{40, "say WORD", false, []turn.Status{done}},
+		{10, "chunks 200 WORD", false, []turn.Status{done}},
+		{10, "put FILE WORD\nsay WORD", false, []turn.Status{done}},
+		{4, "write FILE WORD\nread FILE\nsay $result", false, []turn.Status{done}},
+		{4, "ask execute Run\nif allow say WORD", false, []turn.Status{done}},
+		{2, "terminal printf WORD\nsay $result", false, []turn.Status{done}},
+		{2, "spawn sleep 600\nsay WORD", false, []turn.Status{done}},
+		{3, "say WORD\nstop end_turn\nagain", false, []turn.Status{done}},
+		{3, "say WORD\nstop end_turn\nexit 0", false, []turn.Status{done}},
+		{3, "say WORD\nput FILE WORD\nexit 3", false, []turn.Status{failed}},
+		{8, "say WORD\nput FILE WORD\nwait cancel\nchunks 50 WORD", true, []turn.Status{cancelled}},
+		{8, "chunks 50 WORD\nput FILE WORD", true, []turn.Status{done, cancelled}},
+		{3, "say WORD\nask execute Run\nterminal sleep 600", true, []turn.Status{cancelled}},
 	}
 }
 
@@ -154,29 +155,29 @@ func (u *user) work(turns int) {
 
 func (u *user) take(p play, word string) error {
 	prompt := strings.NewReplacer("WORD", word, "FILE", u.name).Replace(p.script)
-	turn, err := u.pool.Start(session.Request{Session: u.session, Dir: u.w.dir, Prompt: prompt, Attended: true})
+	live, err := u.pool.Start(session.Request{Session: u.session, Dir: u.w.dir, Prompt: prompt, Attended: true})
 	if err != nil {
 		return err
 	}
-	u.session = turn.Session()
+	u.session = live.Session()
 	if p.cancel {
-		defer time.AfterFunc(time.Duration(u.rand.ExpFloat64()*float64(10*time.Millisecond)), turn.Cancel).Stop()
+		defer time.AfterFunc(time.Duration(u.rand.ExpFloat64()*float64(10*time.Millisecond)), live.Cancel).Stop()
 	}
-	res, err := attend(turn)
+	res, err := attend(live)
 	if err != nil {
 		return err
 	}
 
-	said, err := turn.Said(0)
+	said, err := live.Said(0)
 	switch {
 	case err != nil:
 		return err
 	case strings.TrimSpace(strings.ReplaceAll(said, word, "")) != "":
 		return fmt.Errorf("another turn's text is in %q", said)
-	case u.doomed && res.Status == session.Failed:
-	case !slices.Contains(p.ends, res.Status), res.Status != session.Cancelled && !strings.HasPrefix(res.Answer, word):
+	case u.doomed && res.Status == turn.Failed:
+	case !slices.Contains(p.ends, res.Status), res.Status != turn.Cancelled && !strings.HasPrefix(res.Answer, word):
 		return fmt.Errorf("the result is %+v", res)
-	case res.Status == session.Done && strings.Contains(p.script, "FILE") && len(res.Changes) != 1:
+	case res.Status == turn.Done && strings.Contains(p.script, "FILE") && len(res.Changes) != 1:
 		return fmt.Errorf("the change is not in %+v", res)
 	}
 	return u.settle(res.Changes, word)
@@ -216,18 +217,14 @@ func (u *user) settle(changes change.Set, word string) error {
 }
 
 // attend allows all that a turn asks, until it ends.
-func attend(turn *session.Turn) (session.Result, error) {
-	for timeout := time.After(testkit.Patience); ; {
-		asked := turn.Asked()
-		if q := turn.Result().Question; q != nil {
-			_ = turn.Respond(q.ID, session.Answer{Allow: true}) // a cancel may have withdrawn it
+func attend(live *turn.Turn) (res turn.Result, err error) {
+	for res = range live.Follow(0, time.Second) {
+		if res.Question != nil {
+			_ = live.Respond(res.Question.ID, turn.Answer{Allow: true}) // a cancel may have withdrawn it
 		}
-		select {
-		case <-asked:
-		case <-turn.Done():
-			return turn.Result(), nil
-		case <-timeout:
-			return turn.Result(), fmt.Errorf("it does not end: %+v", turn.Result())
+		if res.Seconds > testkit.Patience.Seconds() {
+			return res, fmt.Errorf("it does not end: %+v", res)
 		}
 	}
+	return res, nil
 }
