@@ -3,6 +3,7 @@ package editor
 
 import (
 	"context"
+	"time"
 
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/text"
@@ -14,6 +15,7 @@ type Buffer struct {
 	Text         string
 	Dirty        bool   // it differs from its file, or has no file yet
 	UnsafeReason string `json:"Doubt"` // why changes to it must be held; usually empty
+	InStep       bool   // its file is known to be as the editor last loaded or saved it
 }
 
 // An Editor gives access to the user's open buffers.
@@ -23,6 +25,20 @@ type Editor interface {
 	Buffers(ctx context.Context, root string) (buffers []Buffer, notes []string)
 	// Edit merges e into the buffer as it is by then, and confirms the outcome.
 	Edit(ctx context.Context, e Edit) Edited
+}
+
+// A SaveLog is an Editor that remembers the user's saves, so that they can be told from an agent's writes.
+type SaveLog interface {
+	// Saves returns the saves at or under root since a time, the oldest first. Their buffers may have been closed.
+	Saves(ctx context.Context, root string, since time.Time) []Save
+}
+
+// A Save is one write of a buffer to its file.
+type Save struct {
+	Path   string // absolute, with links resolved
+	Before string // the file as the editor had last loaded or saved it
+	After  string // the file as it was saved
+	At     time.Time
 }
 
 // An Edit asks for the change from Base to Result to be made in a buffer.
