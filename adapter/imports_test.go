@@ -35,6 +35,9 @@ public: session/turn
 
 # The LSP face
 lspserver: session/turn config lspserver/instruction sandbox session text workspace jsonrpc2 protocol
+lspserver/async:
+lspserver/markup: text
+lspserver/client: lspserver/async lspserver/markup text jsonrpc2 protocol
 lspserver/instruction:
 
 # The link to an editor
