@@ -38,6 +38,8 @@ lspserver: session/turn config lspserver/instruction sandbox session text worksp
 lspserver/async:
 lspserver/markup: text
 lspserver/client: lspserver/async lspserver/markup text jsonrpc2 protocol
+lspserver/buffers: lspserver/async lspserver/client sandbox text protocol
+lspserver/project: config
 lspserver/instruction:
 
 # The link to an editor
