@@ -40,6 +40,7 @@ lspserver/markup: text
 lspserver/client: lspserver/async lspserver/markup text jsonrpc2 protocol
 lspserver/buffers: lspserver/async lspserver/client sandbox text protocol
 lspserver/project: config
+lspserver/conversation: config lspserver/async lspserver/buffers lspserver/client lspserver/markup lspserver/project session session/turn text workspace protocol
 lspserver/instruction:
 
 # The link to an editor

@@ -1,0 +1,149 @@
+// Package conversation runs an editor's turns, watches them, and tells the user of them and of their changes.
+package conversation
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"go.lsp.dev/protocol"
+
+	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/editor"
+	"acpbridge/adapter/internal/lspserver/async"
+	"acpbridge/adapter/internal/lspserver/buffers"
+	"acpbridge/adapter/internal/lspserver/client"
+	"acpbridge/adapter/internal/lspserver/markup"
+	"acpbridge/adapter/internal/lspserver/project"
+	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/turn"
+	"acpbridge/adapter/internal/workspace"
+)
+
+// A Pool is what is needed of a [session.Pool]. Any of its methods may wait.
+type Pool interface {
+	Start(session.Request) (*turn.Turn, error)
+	Turn(id string) (*turn.Turn, error)
+	List() ([]session.Summary, []string)
+	Diff(id string) (string, change.Report, error)
+	Apply(ctx context.Context, id string, o workspace.ApplyOptions) (change.Report, error)
+	Discard(id string) (change.Report, error)
+	Undo(ctx context.Context, id string, e editor.Editor) (change.Report, error)
+}
+
+// MaxRemembered bounds the turns and the conversations that are kept once nothing is left to do about them.
+const MaxRemembered = 32
+
+// A List holds an editor's conversations. It is safe for concurrent use, but commands must come one at a time:
+// only they make a conversation busy, so one that is idle in a snapshot stays so.
+// With its lock held it may call the buffers and the client, and never the pool.
+type List struct {
+	pool     Pool
+	client   *client.Client
+	buffers  *buffers.Store
+	projects *project.Finder
+
+	mu        sync.Mutex
+	state     State
+	count     int // numbers the turns
+	visited   map[project.Place]bool
+	searching int // visits that have yet to find what is held
+	searched  async.Signal
+}
+
+// NewList returns an empty list.
+func NewList(pool Pool, c *client.Client, store *buffers.Store, projects *project.Finder) *List {
+	return &List{pool: pool, client: c, buffers: store, projects: projects, visited: map[project.Place]bool{}}
+}
+
+// Snapshot returns a copy of the state.
+func (l *List) Snapshot() (s State) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	copyOf := func(t *Turn) *Turn {
+		copied := *t
+		copied.Asked = l.buffers.Locate(t.mark)
+		return &copied
+	}
+	for _, t := range l.state.Turns {
+		s.Turns = append(s.Turns, copyOf(t))
+	}
+	for _, c := range l.state.Conversations {
+		copied := *c
+		copied.Last, copied.Editor = copyOf(c.Last), copyOf(c.Editor)
+		s.Conversations = append(s.Conversations, &copied)
+	}
+	return s
+}
+
+// Locate returns where the text that a turn was asked on is now.
+func (l *List) Locate(t *Turn) buffers.Location { return l.buffers.Locate(t.mark) }
+
+// update changes the state, and brings the notices of questions and held changes up to date.
+// They are diagnostics, because a modal prompt takes the user's next keystrokes for the answer.
+func (l *List) update(change func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	change()
+	var notices []buffers.Notice
+	for _, t := range l.state.Asking() {
+		q := t.Result.Question
+		notices = append(notices, buffers.Notice{
+			Severity: protocol.DiagnosticSeverityWarning, Code: "question",
+			Message: markup.Label(t.Agent) + " asks: " + markup.OneLine(q.Title+" "+q.URL, markup.MaxLine) + " (allow or reject with a code action)",
+		})
+	}
+	for _, c := range filter(l.state.Conversations, (*Conversation).AwaitsDecision) {
+		notices = append(notices, buffers.Notice{
+			At: c.Last.mark, Severity: protocol.DiagnosticSeverityInformation, Code: "held",
+			Message: markup.Label(c.Agent) + ": changes are held: " + markup.OneLine(heldReason(c.Held), markup.MaxLine) + " (apply or discard with a code action)",
+		})
+	}
+	l.buffers.SetNotices(notices)
+}
+
+// remember makes a turn the latest, and its conversation too if it has one. The caller holds the lock.
+func (l *List) remember(t *Turn, c *Conversation) {
+	if t.Number == 0 {
+		l.count++
+		t.Number = l.count
+	}
+	s := &l.state
+	if c != nil {
+		s.Conversations = append(filter(s.Conversations, func(other *Conversation) bool { return other != c }), c)
+		i := slices.IndexFunc(s.Conversations, func(c *Conversation) bool { return c.Phase == Idle && len(c.Held) == 0 })
+		if len(s.Conversations) > MaxRemembered && i >= 0 {
+			s.Conversations = slices.Delete(s.Conversations, i, i+1)
+		}
+	}
+	s.Turns = append(filter(s.Turns, func(other *Turn) bool { return other != t }), t)
+	l.forget(func(*Turn) bool { return true }, len(s.Turns)-MaxRemembered)
+}
+
+// forget drops at most so many turns that fit, oldest first, if nothing is left to do about them. The caller holds the lock.
+func (l *List) forget(fits func(*Turn) bool, most int) {
+	l.state.Turns = slices.DeleteFunc(l.state.Turns, func(t *Turn) bool {
+		if most <= 0 || !t.Ended() || l.state.HolderOf(t) != nil || !fits(t) {
+			return false
+		}
+		most--
+		l.buffers.Drop(t.mark)
+		return true
+	})
+}
+
+// Retire makes the next turn in a scope's project start afresh, and returns that project. Held changes stay.
+func (l *List) Retire(sc Scope) (project.Place, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	sc.Session = ""
+	current, err := l.state.Select(sc, func(c *Conversation) bool { return c.Standing == Current })
+	if err != nil {
+		return project.Place{}, err
+	}
+	for _, c := range current {
+		c.Standing, sc.Place = Retired, c.Place
+	}
+	l.forget(sc.Has, len(l.state.Turns))
+	return sc.Place, nil
+}

@@ -1,0 +1,155 @@
+package conversation
+
+import (
+	"path"
+	"slices"
+	"time"
+
+	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/lspserver/buffers"
+	"acpbridge/adapter/internal/lspserver/markup"
+	"acpbridge/adapter/internal/lspserver/project"
+	"acpbridge/adapter/internal/session/turn"
+)
+
+// A State is the conversations and the recent turns. Its methods only read.
+type State struct {
+	Conversations []*Conversation // the latest to start or end a turn is last
+	Turns         []*Turn         // oldest first
+}
+
+// A Phase says what a conversation is doing.
+type Phase int
+
+// The phases.
+const (
+	Idle     Phase = iota
+	Running        // a turn
+	Settling       // its changes are being applied, discarded or undone
+)
+
+// A Standing says whether the next action may continue a conversation.
+type Standing int
+
+// The standings. Any conversation can be continued from one of its pages.
+const (
+	Current  Standing = iota
+	Retired           // the user has started a new one
+	Restored          // it is from before this server, and the next action would build on changes that nobody asked for again
+)
+
+// A Conversation is what the server knows of one of its sessions.
+// Held and Applied are the pool's last report, for menus, which cannot wait for the pool.
+type Conversation struct {
+	ID, Agent string
+	Place     project.Place
+	Phase     Phase
+	Standing  Standing
+	Last      *Turn
+	Editor    *Turn // the last turn that could leave changes
+
+	Held      change.Set
+	HeldSince int      // the turn since which changes have been held without a break
+	Applied   *Applied // nil if there is nothing to undo
+
+	view buffers.View // made when its last turn began
+}
+
+// AwaitsDecision reports whether it holds changes that can be applied or discarded now.
+func (c *Conversation) AwaitsDecision() bool { return len(c.Held) > 0 && c.Phase == Idle }
+
+// record notes what has become of the conversation's changes.
+func (c *Conversation) record(changes change.Set) {
+	if len(c.Held) == 0 {
+		c.HeldSince = c.Editor.Number
+	}
+	c.Held = changes.In(change.Held, change.Conflict)
+	if made := changes.In(change.Applied, change.Unconfirmed); len(made) > 0 {
+		c.Applied = &Applied{c.Editor.Number, c.Editor.Title, made, time.Now()}
+	}
+}
+
+// Applied is what an undo would take back. It does not change.
+type Applied struct {
+	Turn    int
+	title   string
+	changes change.Set
+	at      time.Time
+}
+
+// String names the turn and its files.
+func (a *Applied) String() string { return a.title + ": " + fileNames(a.changes) }
+
+// A Turn is what the server knows of one turn.
+type Turn struct {
+	Number       int
+	Session      string // "" if it did not start
+	Agent, Title string
+	Action       config.Action
+	Place        project.Place
+	FileName     string
+	Asked        buffers.Location // what it was asked on; set only in a snapshot
+	Result       turn.Result
+
+	summary string // of how it ended
+	mark    *buffers.Mark
+	live    *turn.Turn
+}
+
+// Ended reports whether the server has seen the turn end.
+func (t *Turn) Ended() bool { return t.Result.Status.Ended() }
+
+// String tells the turn from the others in a menu.
+func (t *Turn) String() string {
+	if t.FileName == "" {
+		return t.Title
+	}
+	return t.Title + ", " + path.Base(t.FileName) + " " + markup.Lines(t.Asked.Range)
+}
+
+// Conversation returns the conversation of a session, or nil.
+func (s State) Conversation(id string) *Conversation {
+	return s.LastConversation(func(c *Conversation) bool { return c.ID == id })
+}
+
+// LastConversation returns the latest conversation that fits, or nil.
+func (s State) LastConversation(fits func(*Conversation) bool) *Conversation {
+	return last(s.Conversations, fits)
+}
+
+// LastTurn returns the latest turn that fits, or nil.
+func (s State) LastTurn(fits func(*Turn) bool) *Turn { return last(s.Turns, fits) }
+
+// Asking returns the turns that wait for an answer, oldest first.
+func (s State) Asking() []*Turn {
+	return filter(s.Turns, func(t *Turn) bool { return t.Result.Question != nil })
+}
+
+// AnsweredAt returns the latest turn that has ended and was asked on a location's lines, or nil.
+func (s State) AnsweredAt(at buffers.Location) *Turn {
+	return s.LastTurn(func(t *Turn) bool { return t.Ended() && t.Asked.SharesLine(at) })
+}
+
+// IsRunning reports whether a turn is running an action on a location's lines.
+func (s State) IsRunning(action string, at buffers.Location) bool {
+	return s.LastTurn(func(t *Turn) bool { return !t.Ended() && t.Action.Name == action && t.Asked.SharesLine(at) }) != nil
+}
+
+// HolderOf returns the conversation of a turn, if that is its last and changes are held. Else it returns nil.
+func (s State) HolderOf(t *Turn) *Conversation {
+	return s.LastConversation(func(c *Conversation) bool { return c.Last.Number == t.Number && len(c.Held) > 0 })
+}
+
+func last[E any](list []*E, fits func(*E) bool) *E {
+	for _, e := range slices.Backward(list) {
+		if fits(e) {
+			return e
+		}
+	}
+	return nil
+}
+
+func filter[E any](list []E, fits func(E) bool) []E {
+	return slices.DeleteFunc(slices.Clone(list), func(e E) bool { return !fits(e) })
+}

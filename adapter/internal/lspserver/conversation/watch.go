@@ -1,0 +1,95 @@
+package conversation
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"time"
+
+	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/lspserver/client"
+	"acpbridge/adapter/internal/lspserver/markup"
+	"acpbridge/adapter/internal/session/turn"
+)
+
+// pace is the least time between two reports on one turn.
+const pace = 100 * time.Millisecond
+
+// watch keeps the editor up with a turn, and reports its end.
+func (l *List) watch(t *Turn, req *Request) {
+	defer context.AfterFunc(l.client.Context(), t.Cancel)()
+	progressEnded := make(chan struct{})
+	l.client.Go(func() {
+		defer close(progressEnded)
+		l.client.ShowProgress(t.ProgressToken(), markup.Label(t.Agent)+": "+t.Title, t.activities)
+	})
+	stream := statusStream{list: l, turn: t}
+	var asked string
+	for result := range t.live.Follow(pace, 0) {
+		if result.Status.Ended() {
+			break
+		}
+		l.update(func() { t.Result = result })
+		if q := result.Question; q != nil && q.ID != asked {
+			asked = q.ID
+			l.announce(t, q)
+		}
+		if !l.client.Behind() {
+			stream.update()
+		}
+	}
+	<-t.live.Done()
+
+	// Helix clears its status line when a progress ends, and the summary would go with it.
+	select {
+	case <-progressEnded:
+	case <-l.client.Context().Done():
+	case <-time.After(time.Second):
+	}
+	l.finish(t, req, t.live.Result())
+	for more := true; more; {
+		more = l.client.AwaitReader() && stream.update()
+	}
+}
+
+// ProgressToken names the turn in the editor's progress display.
+func (t *Turn) ProgressToken() string { return "acp-" + strconv.Itoa(t.Number) }
+
+// activities yields what the turn is doing, until it ends.
+func (t *Turn) activities(yield func(string) bool) {
+	for result := range t.live.Follow(pace, 0) {
+		activity := cmp.Or(result.Activity, "Working")
+		if result.Question != nil {
+			activity = "asks: " + result.Question.Title
+		}
+		if result.Status.Ended() || !yield(activity) {
+			return
+		}
+	}
+}
+
+// finish records how a turn ended, and tells the user.
+func (l *List) finish(t *Turn, req *Request, result turn.Result) {
+	findings := l.updateFindings(req, l.Locate(t), result)
+	var level client.Level
+	var summary string
+	l.update(func() {
+		t.Result = result
+		c := l.state.Conversation(t.Session)
+		if c != nil {
+			c.Phase, t.Result.Changes = Idle, c.view.Renamed(result.Changes)
+			// A turn that only reads, or that fails before its changes are known, leaves what was held as it was.
+			if t.Action.Result == config.ResultEdit && (result.Status != turn.Failed || len(result.Changes) > 0) {
+				c.Editor = t
+				c.record(t.Result.Changes)
+			}
+		}
+		l.remember(t, c)
+		level, summary = t.summarize(findings)
+		t.summary = summary
+	})
+	for _, note := range result.Notes {
+		l.client.Record(client.Info, markup.Label(t.Agent)+": "+note)
+	}
+	l.client.Tell(level, summary)
+}
