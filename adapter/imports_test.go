@@ -41,6 +41,7 @@ lspserver/client: lspserver/async lspserver/markup text jsonrpc2 protocol
 lspserver/buffers: lspserver/async lspserver/client sandbox text protocol
 lspserver/project: config
 lspserver/conversation: config lspserver/async lspserver/buffers lspserver/client lspserver/markup lspserver/project session session/turn text workspace protocol
+lspserver/action: config lspserver/buffers lspserver/client lspserver/conversation lspserver/instruction lspserver/markup lspserver/project session text protocol
 lspserver/instruction:
 
 # The link to an editor
