@@ -34,14 +34,14 @@ mcpserver/stdio: mcp-go
 public: session/turn
 
 # The LSP face
-lspserver: session/turn config lspserver/instruction sandbox session text workspace jsonrpc2 protocol
-lspserver/async:
-lspserver/markup: text
-lspserver/client: lspserver/async lspserver/markup text jsonrpc2 protocol
-lspserver/buffers: lspserver/async lspserver/client sandbox text protocol
-lspserver/project: config
-lspserver/conversation: config lspserver/async lspserver/buffers lspserver/client lspserver/markup lspserver/project session session/turn text workspace protocol
+lspserver: config lspserver/action lspserver/buffers lspserver/client lspserver/conversation lspserver/markup lspserver/project session/turn text jsonrpc2 protocol
 lspserver/action: config lspserver/buffers lspserver/client lspserver/conversation lspserver/instruction lspserver/markup lspserver/project session text protocol
+lspserver/conversation: config lspserver/async lspserver/buffers lspserver/client lspserver/markup lspserver/project session session/turn text workspace protocol
+lspserver/buffers: lspserver/async lspserver/client sandbox text protocol
+lspserver/client: lspserver/async lspserver/markup text jsonrpc2 protocol
+lspserver/project: config
+lspserver/markup: text
+lspserver/async:
 lspserver/instruction:
 
 # The link to an editor

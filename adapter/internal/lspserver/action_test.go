@@ -1,8 +1,6 @@
 package lspserver
 
 import (
-	"fmt"
-	"strings"
 	"testing"
 
 	"acpbridge/adapter/internal/text"
@@ -63,15 +61,6 @@ func TestPrompts(t *testing.T) {
 	contains(t, "a slash command", prompt("bot: answer ready"), "\n/compact now\n\n*Session")
 }
 
-func TestQuotesAreBoundedAndStayText(t *testing.T) {
-	content := "````\n" + strings.Repeat(strings.Repeat("é", 1000)+"\n", 1000)
-	doc := text.NewDocument(content, text.UTF16)
-	quote := (&task{buffer: &buffer{doc: doc, language: "a`\nb"}, at: doc.Span(0, 1000)}).quote()
-	if len(quote) > 2*maxQuote || !strings.HasPrefix(quote, "`````ab\n1\t````\n") || !strings.HasSuffix(quote, "to 1001 are in the file)\n`````") {
-		t.Errorf("a quote of %d bytes: %.30q ... %q", len(quote), quote, quote[len(quote)-50:])
-	}
-}
-
 func TestQuestionsAndReviewsChangeNothing(t *testing.T) {
 	e := withProgram(t, setUp{kind: neovim, script: doubleIt + "put b.go new\nsay Because."})
 	e.typeOver("a.go", "AI: double it", "AI? why one")
@@ -121,26 +110,6 @@ on prompt "line 5 (acp): x is odd"
 	same(t, "findings after a fix", e.marks("a.go"), "8 review/3 z is big")
 	e.command("acp.new")
 	same(t, "findings in a new conversation", e.marks("a.go"), "")
-}
-
-func TestFindingsAsModelsWriteThem(t *testing.T) {
-	for line, want := range map[string]string{
-		"pkg/a.go:2: error: bad":             "1:1-1:2 1 bad",
-		"- **a.go:2**: **Warning**: bad":     "1:1-1:2 2 bad",
-		"1. `/src/pkg/a.go:1-2` - bad: very": "0:0-1:2 2 bad: very",
-		"./pkg/a.go:2:7: hint: bad\r":        "1:1-1:2 4 bad",
-		"Line 1: [info]: bad":                "0:0-0:1 3 bad",
-		"a.go:1-99: bad":                     "0:0-2:0 2 bad",
-		"other/a.go:1: error: bad":           "",
-		"a.go:99: error: bad":                "",
-		"It ran at 10:30: too late":          "",
-	} {
-		var got strings.Builder
-		for _, f := range parseFindings(line, "pkg/a.go", "a\n\tb\n", text.UTF16) {
-			fmt.Fprintf(&got, "%d:%d-%d:%d %d %s", f.at.Start.Line, f.at.Start.Character, f.at.End.Line, f.at.End.Character, f.severity, f.message)
-		}
-		same(t, line, got.String(), want)
-	}
 }
 
 func TestOwnActions(t *testing.T) {

@@ -1,180 +1,155 @@
 package lspserver
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"slices"
 	"strings"
 
 	"go.lsp.dev/jsonrpc2"
-	"go.lsp.dev/protocol"
 
-	"acpbridge/adapter/internal/text"
+	"acpbridge/adapter/internal/lspserver/action"
+	"acpbridge/adapter/internal/lspserver/client"
+	"acpbridge/adapter/internal/lspserver/conversation"
+	"acpbridge/adapter/internal/lspserver/project"
+	"acpbridge/adapter/internal/session/turn"
 )
+
+// commands is the table of commands. A handler's error declines the command, which is no error of the protocol.
+func commands() map[string]command {
+	return map[string]command{
+		action.CommandAsk:     define((*server).ask),
+		action.CommandAction:  define((*server).runAction),
+		action.CommandStop:    define((*server).stop),
+		action.CommandAllow:   define((*server).allow),
+		action.CommandReject:  define((*server).reject),
+		action.CommandShow:    define((*server).show),
+		action.CommandApply:   define((*server).apply),
+		action.CommandDiscard: define((*server).discard),
+		action.CommandUndo:    define((*server).undo),
+		action.CommandNew:     define((*server).newConversation),
+		action.CommandUse:     define((*server).use),
+	}
+}
+
+// A command returns empty arguments, and the call of its handler with them.
+type command func() (action.Args, func(*server, *origin) error)
+
+func define[A any, P interface {
+	*A
+	action.Args
+}](handler func(*server, *origin, P) error) command {
+	return func() (action.Args, func(*server, *origin) error) {
+		args := P(new(A))
+		return args, func(s *server, o *origin) error { return handler(s, o, args) }
+	}
+}
 
 type commandParams struct {
 	Command   string
 	Arguments []json.RawMessage
 }
 
-// arguments are those of all the commands. Every one may be left out.
-type arguments struct {
-	Prompt      string      `json:"prompt,omitempty"`
-	Action      string      `json:"action,omitempty"`
-	URI         string      `json:"uri,omitempty"`
-	File        string      `json:"file,omitempty"` // instead of URI, for an editor that has only a path
-	Cwd         string      `json:"cwd,omitempty"`
-	Line        int         `json:"line,omitempty"` // instead of Range, from 1
-	LastLine    int         `json:"lastLine,omitempty"`
-	Range       *text.Range `json:"range,omitempty"`
-	Diagnostics problems    `json:"diagnostics,omitempty"`
-	Agent       string      `json:"agent,omitempty"`
-
-	Session string         `json:"session,omitempty"`
-	Turn    int            `json:"turn,omitempty"`
-	Request string         `json:"request,omitempty"`
-	Values  map[string]any `json:"values,omitempty"` // for a question that is a form
-	Markers bool           `json:"markers,omitempty"`
-	What    string         `json:"what,omitempty"`
-
-	words string // the arguments that are no object, as typed on a command line
-}
-
-// problems decodes what it can of an editor's diagnostics.
-type problems []problem
-
-func (p *problems) UnmarshalJSON(data []byte) error {
-	return notification(data, func(decoded *[]problem) { *p = *decoded })
-}
-
-// A command returns an error when it declines. That is shown to the user, and is no error of the protocol.
-type command func(*server, context.Context, arguments) error
-
-func commands() map[string]command {
-	return map[string]command{
-		"acp.ask": (*server).ask, "acp.action": (*server).act, "acp.stop": (*server).stop,
-		"acp.allow": (*server).allow, "acp.reject": (*server).reject,
-		"acp.apply": (*server).apply, "acp.discard": (*server).discard, "acp.undo": (*server).undo,
-		"acp.show": (*server).show, "acp.new": (*server).newConversation, "acp.use": (*server).use,
+// executeCommand fixes a command's origin, and runs it aside from the reader, after the commands before it.
+func (s *server) executeCommand(ctx context.Context, p *commandParams) (any, error) {
+	prepare := commands()[p.Command]
+	if prepare == nil {
+		return nil, jsonrpc2.Errorf(jsonrpc2.InvalidParams, "unknown command %q; the commands start with acp., as acp.ask does", p.Command)
 	}
-}
-
-func (s *server) executeCommand(ctx context.Context, p *commandParams) error {
-	execute := commands()[p.Command]
-	if execute == nil {
-		return jsonrpc2.Errorf(jsonrpc2.InvalidParams, "unknown command %q; the commands start with acp., as acp.ask does", p.Command)
+	args, run := prepare()
+	if err := action.Parse(p.Arguments, args); err != nil {
+		return nil, jsonrpc2.Errorf(jsonrpc2.InvalidParams, "%s: %v", p.Command, err)
 	}
-	args, err := parseArguments(p.Arguments)
-	if err != nil {
-		return jsonrpc2.Errorf(jsonrpc2.InvalidParams, "%s: %v", p.Command, err)
-	}
-	if err := execute(s, ctx, args); err != nil {
-		s.tell(protocol.MessageTypeWarning, "acp: "+err.Error())
-	}
-	return nil
-}
-
-func parseArguments(raw []json.RawMessage) (arguments, error) {
-	var args arguments
-	var words []string
-	for _, arg := range raw {
-		var word string
-		switch {
-		case arg[0] == '{':
-			decoder := json.NewDecoder(bytes.NewReader(arg))
-			decoder.DisallowUnknownFields() // a mistyped name must not leave the command to choose its own target
-			err := decoder.Decode(&args)
-			if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-				return args, fmt.Errorf("%q cannot be a JSON %s", mistyped.Field, mistyped.Value)
-			} else if err != nil {
-				return args, errors.New(strings.TrimPrefix(err.Error(), "json: "))
-			}
-		case string(arg) == "null" || string(arg) == "[]":
-		case json.Unmarshal(arg, &word) == nil:
-			words = append(words, word)
-		case arg[0] == '[':
-			return args, errors.New("an argument must be a string or an object, not an array")
-		default: // Helix reads each word as JSON if it can
-			words = append(words, string(arg))
+	o := s.originOf(args.Where())
+	previous, done := s.lastCommand, make(chan struct{})
+	s.lastCommand = done
+	defer close(done)
+	s.client.Aside(ctx, func() {
+		if previous != nil {
+			<-previous
 		}
-	}
-	args.words = strings.TrimSpace(strings.Join(words, " "))
-	return args, nil
+		err := o.narrow(s.conversations.Snapshot(), args.Where().Session)
+		if err == nil {
+			err = run(s, &o)
+		}
+		if err != nil {
+			s.client.Tell(client.Warning, "acp: "+err.Error())
+		}
+	})
+	return nil, nil
 }
 
 // stop cancels the turns in the command's scope.
-func (s *server) stop(_ context.Context, args arguments) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	sc, err := s.scopeOf(args)
-	if err != nil {
-		return err
-	}
-	running, err := s.narrow(sc, (*conversation).running)
+func (s *server) stop(o *origin, _ *action.Target) error {
+	isRunning := func(c *conversation.Conversation) bool { return c.Phase == conversation.Running }
+	state := s.conversations.Snapshot()
+	running, err := state.Select(o.Scope, isRunning)
 	for _, c := range running {
-		c.last.turn.Cancel()
+		c.Last.Cancel()
 	}
 	switch {
 	case err != nil || len(running) > 0:
 		return err
-	case slices.ContainsFunc(s.conversations, (*conversation).running):
+	case state.LastConversation(isRunning) != nil:
 		return errors.New("no turn is running here; see code actions")
 	}
 	return errors.New("no turn is running")
 }
 
-// newConversation makes the next turn in a project start afresh, and clears its findings. Held changes stay.
-func (s *server) newConversation(_ context.Context, args arguments) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	sc, err := s.scopeOf(args)
+func (s *server) allow(o *origin, args *action.AnswerArgs) error {
+	return s.answer(o, args, turn.Answer{Allow: true, Values: args.Values})
+}
+
+func (s *server) reject(o *origin, args *action.AnswerArgs) error {
+	return s.answer(o, args, turn.Answer{})
+}
+
+func (s *server) answer(o *origin, args *action.AnswerArgs, answer turn.Answer) error {
+	t, err := s.conversations.Snapshot().Asker(o.Scope, args.Session, args.Request)
 	if err != nil {
 		return err
 	}
-	sc = scope{place: sc.place}
-	current, err := s.narrow(sc, func(c *conversation) bool { return !c.retired })
+	return t.Respond(t.Result.Question.ID, answer)
+}
+
+// newConversation makes the next turn in a project start afresh, and clears its findings.
+func (s *server) newConversation(o *origin, _ *action.Target) error {
+	at, err := s.conversations.Retire(o.Scope)
 	if err != nil {
 		return err
 	}
-	for _, c := range current {
-		c.retired, sc.place = true, c.place
-	}
-	for _, b := range s.buffers {
-		if len(b.findings) > 0 && s.placeOf(b) == sc.place {
-			b.findings = nil
+	for _, b := range s.openFiles() {
+		if s.placeOf(b) == at {
+			s.buffers.DropFindings(b.ID, func(client.Diagnostic) bool { return true })
 		}
 	}
-	s.runs = slices.DeleteFunc(s.runs, func(r *run) bool { return sc.hasRun(r) && r.settled() })
-	s.publish()
-	s.sendIdle()
-	s.tell(protocol.MessageTypeInfo, "acp: the next action starts a new conversation")
+	s.sendIdle(at)
+	s.client.Tell(client.Info, "acp: the next action starts a new conversation")
 	return nil
 }
 
 // use chooses the agent for the turns to come, or says which it is.
-func (s *server) use(_ context.Context, args arguments) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	project := s.projectAt(cmp.Or(s.scopeAt(s.documentOf(args)).place, s.placeOf(s.buffers[s.cursor.document])), 0)
-	name := strings.TrimPrefix(args.Agent+args.words, "@")
-	if name == "" {
-		name = s.agentFor(project)
-	}
-	agent, err := project.config.Agent(name)
+func (s *server) use(o *origin, args *action.UseArgs) error {
+	p := s.projectNear(o.Place, 0)
+	name := cmp.Or(strings.TrimPrefix(args.Agent, "@"), p.Agent)
+	agent, err := p.Config.Agent(name)
 	if err == nil {
 		_, _, err = agent.Locate()
 	}
 	if err != nil {
 		return err
 	}
-	if args.Agent+args.words != "" {
-		s.agent = name
+	if args.Agent != "" {
+		s.projects.Use(name)
 	}
-	s.sendIdle()
-	s.tell(protocol.MessageTypeInfo, "acp: using "+name)
+	s.sendIdle(o.Place)
+	s.client.Tell(client.Info, "acp: using "+name)
 	return nil
+}
+
+func (s *server) sendIdle(at project.Place) {
+	if s.client.WantsStatus {
+		s.conversations.SendIdle(s.projectNear(at, project.Recent).Agent)
+	}
 }

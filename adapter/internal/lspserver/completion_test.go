@@ -6,16 +6,17 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sourcegraph/conc"
+
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/editor"
-
-	"github.com/sourcegraph/conc"
+	"acpbridge/adapter/internal/lspserver/client"
 )
 
 func TestEditWaitsForTheCompletionToClose(t *testing.T) {
 	inBubble(t, []string{neovim}, func(t *testing.T, e *fake) {
 		e.do(func() { e.completing = true })
-		same(t, "outcome if it never does", e.edit("a.txt", edited), held(reasonCompleting))
+		same(t, "outcome if it never does", e.edit("a.txt", edited), held("a completion was open in the file"))
 
 		var turn conc.WaitGroup
 		turn.Go(func() { same(t, "state", e.edit("a.txt", edited).State, change.Applied) })
@@ -41,7 +42,7 @@ func TestEditWaitsForAGuessedCompletionInNeovimWithoutThePlugin(t *testing.T) {
 				e.insertAfter("three ", "f")
 				same(t, "an edit below", e.edit("a.txt", original+"six\n").State, change.Applied)
 				e.insertAfter("three f", "o")
-				same(t, "an edit above", e.edit("a.txt", lineAbove), held(reasonCompleting))
+				same(t, "an edit above", e.edit("a.txt", lineAbove), held("a completion was open in the file"))
 				closeMenu(e)
 				same(t, "state afterwards", e.edit("a.txt", lineAbove).State, change.Applied)
 			})
@@ -144,10 +145,10 @@ func TestRemovedEditIsOfferedIfItCannotJustBeMadeAgain(t *testing.T) {
 				e.await("the warning", func() bool { return len(e.diagnostics[e.uri("a.txt")]) == 1 })
 				var actions []object
 				e.check(e.call("textDocument/codeAction", object{"textDocument": object{"uri": e.uri("a.txt")}}, &actions))
-				contains(t, "the first action", string(wireValue(actions[0])), c.title, "six")
+				contains(t, "the first action", string(client.Encode(actions[0])), c.title, "six")
 
 				e.do(func() {
-					d, _, edits := e.readEdit(wireValue(object{"edit": actions[0]["edit"]}))
+					d, _, edits := e.readEdit(client.Encode(object{"edit": actions[0]["edit"]}))
 					for _, edit := range slices.Backward(edits) {
 						e.splice(d, e.offset(d.text, edit.Range.Start), e.offset(d.text, edit.Range.End), edit.NewText)
 					}

@@ -3,7 +3,6 @@ package lspserver
 import (
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -46,30 +45,11 @@ func TestOneFileUnderTwoSpellings(t *testing.T) {
 			same(t, "the clean buffer", e.text("a.txt"), original)
 
 			e.typeOver("a.txt", "two", "2")
-			same(t, "outcome with both unsaved", e.edit("a.txt", "zero\n"+original), held(doubtTwice))
+			same(t, "outcome with both unsaved", e.edit("a.txt", "zero\n"+original), held("the file is unsaved in two buffers; close one"))
 			e.close(spelled)
 			same(t, "buffers once one is closed", e.seen(), "a.txt*")
 		}
 	})
-}
-
-func TestFilePath(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("these are paths of Unix")
-	}
-	for raw, want := range map[string]string{
-		"file:///absent/caf%e9":     "/absent/caf\xe9",
-		"file:///absent/caf%C3%A9":  "/absent/café",
-		"file:///absent/100%25%23":  "/absent/100%#",
-		"file:///absent/100%":       "/absent/100%",
-		"file:///C:/absent":         "/C:/absent",
-		"file://elsewhere/absent/a": "",
-		"file://localhost/":         "",
-		"file://":                   "",
-		"untitled:Untitled-1":       "",
-	} {
-		same(t, raw, filePath(raw), want)
-	}
 }
 
 func TestBufferFollowsALinkThatChanges(t *testing.T) {

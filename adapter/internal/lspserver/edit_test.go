@@ -51,6 +51,8 @@ func (e *fake) edit(name, result string) editor.Edited {
 	return e.shared.Edit(e.t.Context(), editor.Edit{Path: e.path(name), Base: original, Result: result})
 }
 
+func held(reason string) editor.Edited { return editor.Edited{State: change.Held, Reason: reason} }
+
 func (e *fake) editsSent() int { return len(e.received("workspace/applyEdit")) }
 
 // The fake fails any edit whose hunks touch, that has no version, or that is to several files.
@@ -167,7 +169,7 @@ func TestEditIsHeldIfTypingNeverStops(t *testing.T) {
 	inBubble(t, []string{neovim}, func(t *testing.T, e *fake) {
 		var turn conc.WaitGroup
 		e.typeOver("a.txt", "three", "three.")
-		turn.Go(func() { same(t, "outcome", e.edit("a.txt", edited), held(reasonTyping)) })
+		turn.Go(func() { same(t, "outcome", e.edit("a.txt", edited), held("you were still typing in the file")) })
 		for range 300 {
 			time.Sleep(500 * time.Millisecond)
 			e.typeOver("a.txt", "three", "three.")
@@ -208,7 +210,7 @@ func TestConflictOverwritesNothing(t *testing.T) {
 func TestRefusedEditIsHeld(t *testing.T) {
 	inBubble(t, liveEditors(), func(t *testing.T, e *fake) {
 		e.do(func() { e.readOnly = true })
-		same(t, "outcome", e.edit("a.txt", edited), held(reasonRefused))
+		same(t, "outcome", e.edit("a.txt", edited), held("the editor refused the edit"))
 		e.do(func() { e.readOnly = false })
 		same(t, "state of the next", e.edit("a.txt", edited).State, change.Applied)
 	})
@@ -218,7 +220,7 @@ func TestUnansweredEditIsUnconfirmedAndNotPiledOn(t *testing.T) {
 	inBubble(t, liveEditors(), func(t *testing.T, e *fake) {
 		e.do(func() { e.mute = true })
 		same(t, "state", e.edit("a.txt", edited).State, change.Unconfirmed)
-		same(t, "the next", e.edit("a.txt", edited+"seven\n"), held(reasonEarlier))
+		same(t, "the next", e.edit("a.txt", edited+"seven\n"), held("the editor has not confirmed an earlier edit"))
 		same(t, "edits sent", e.editsSent(), 1)
 	})
 }
@@ -227,7 +229,7 @@ func TestBufferClosedUnderAnEdit(t *testing.T) {
 	inBubble(t, liveEditors(), func(t *testing.T, e *fake) {
 		e.typeOver("a.txt", "two", "2")
 		var turn conc.WaitGroup
-		turn.Go(func() { same(t, "outcome", e.edit("a.txt", edited), held(doubtClosed)) })
+		turn.Go(func() { same(t, "outcome", e.edit("a.txt", edited), held("the buffer was closed")) })
 		synctest.Wait()
 		e.close("a.txt")
 		turn.Wait()
@@ -250,7 +252,7 @@ func TestEditsToOneBufferTakeTurns(t *testing.T) {
 
 func TestNoBackgroundEditWhereTypingMayBeUnreported(t *testing.T) {
 	inBubble(t, []string{eglot, unknown}, func(t *testing.T, e *fake) {
-		same(t, "outcome", e.edit("a.txt", edited), held(reasonOnDemand))
+		same(t, "outcome", e.edit("a.txt", edited), held("this editor takes edits only when you apply them"))
 		same(t, "edits sent", e.editsSent(), 0)
 	})
 }
@@ -259,7 +261,7 @@ func TestEditEndsWhenTheEditorQuits(t *testing.T) {
 	inBubble(t, []string{neovim}, func(t *testing.T, e *fake) {
 		e.typeOver("a.txt", "two", "2")
 		var turn conc.WaitGroup
-		turn.Go(func() { same(t, "outcome", e.edit("a.txt", edited), held(reasonQuit)) })
+		turn.Go(func() { same(t, "outcome", e.edit("a.txt", edited), held("the editor has quit")) })
 		synctest.Wait()
 		e.check(e.call("shutdown", nil, nil))
 		turn.Wait()
@@ -279,7 +281,7 @@ func (e *fake) announced(ctx context.Context, agree bool) (outcome editor.Edited
 func TestEachAttemptIsAnnounced(t *testing.T) {
 	inBubble(t, liveEditors(), func(t *testing.T, e *fake) {
 		outcome, _ := e.announced(t.Context(), false)
-		same(t, "outcome without consent", outcome, held(reasonStopped))
+		same(t, "outcome without consent", outcome, held("the edit was stopped before it was sent"))
 		same(t, "edits sent", e.editsSent(), 0)
 
 		e.do(func() { e.beforeEdit = func() { e.typeLocked("a.txt", "three", "typed\nthree") } })
@@ -292,10 +294,10 @@ func TestEachAttemptIsAnnounced(t *testing.T) {
 func TestCallerThatGivesUpLearnsWhatBecameOfTheEdit(t *testing.T) {
 	inBubble(t, liveEditors(), func(t *testing.T, e *fake) {
 		e.typeOver("a.txt", "three", "three")
-		ctx, giveUp := context.WithTimeout(t.Context(), e.server.timing.quiet/2)
+		ctx, giveUp := context.WithTimeout(t.Context(), e.server.timing.Quiet/2)
 		defer giveUp()
 		outcome, _ := e.announced(ctx, true)
-		same(t, "outcome during typing", outcome, held(reasonTyping))
+		same(t, "outcome during typing", outcome, held("you were still typing in the file"))
 		time.Sleep(time.Hour)
 		same(t, "edits sent", e.editsSent(), 0)
 

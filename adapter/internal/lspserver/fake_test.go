@@ -19,6 +19,9 @@ import (
 
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/editor"
+	"acpbridge/adapter/internal/lspserver/async"
+	"acpbridge/adapter/internal/lspserver/buffers"
+	"acpbridge/adapter/internal/lspserver/client"
 	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/text"
 )
@@ -49,7 +52,7 @@ type fake struct {
 	served chan error
 
 	mu          sync.Mutex
-	changed     signal
+	changed     async.Signal
 	encoding    text.Encoding
 	lastID      int64
 	responses   map[jsonrpc2.ID]*jsonrpc2.Response
@@ -60,6 +63,8 @@ type fake struct {
 	popups      []jsonrpc2.ID
 	shows       int  // documents that the user has asked for
 	deaf        bool // it does not read
+	stall       bool // the pool does not return
+	stalled     int  // calls that have met that
 	// beforeEdit and afterEdit run with mu held, around the next edit. mute makes it ignore edits.
 	beforeEdit, afterEdit func()
 	mute, readOnly        bool
@@ -78,7 +83,7 @@ type setUp struct {
 
 func newFake(tb testing.TB, with setUp) *fake {
 	tb.Helper()
-	root := realPath(tb.TempDir())
+	root := buffers.RealPath(tb.TempDir())
 	if with.after != nil {
 		root = filepath.Dir(with.after.dir)
 	}
@@ -93,8 +98,8 @@ func newFake(tb testing.TB, with setUp) *fake {
 	}
 	opts := Options{Config: config.Default(config.DirsIn(filepath.Join(root, "home"))), Version: "test"}
 	if with.script != "" {
-		opts.Config, opts.Pool = startPool(tb, root, with)
-		e.pool = opts.Pool
+		opts.Config, e.pool = startPool(tb, root, with)
+		opts.Pool = stallingPool{e.pool, e}
 	}
 	opts.Share = func(shared editor.Editor) (io.Closer, error) {
 		e.shared = shared
@@ -102,7 +107,7 @@ func newFake(tb testing.TB, with setUp) *fake {
 	}
 	e.server = newServer(opts)
 	if with.script != "" { // these run on the real clock
-		e.server.timing.quiet, e.server.timing.confirm = 20*time.Millisecond, time.Minute
+		e.server.timing.Quiet, e.server.timing.Confirm = 20*time.Millisecond, time.Minute
 	}
 
 	serverIn, clientOut := io.Pipe()
@@ -155,7 +160,7 @@ func (e *fake) do(f func()) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	f()
-	e.changed.raise()
+	e.changed.Raise()
 }
 
 // await waits until cond holds of the editor's state.
@@ -163,9 +168,9 @@ func (e *fake) await(what string, cond func() bool) {
 	e.t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), testDeadline)
 	defer cancel()
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if !e.changed.await(ctx, &e.mu, cond) {
+	if !e.changed.Await(ctx, &e.mu, cond) {
+		e.mu.Lock()
+		defer e.mu.Unlock()
 		e.t.Fatalf("waited in vain for %s\nmessages: %q\ndiagnostics: %v\nlog: %s", what, e.messages, e.diagnostics, e.got["window/logMessage"])
 	}
 }
@@ -174,11 +179,11 @@ func (e *fake) await(what string, cond func() bool) {
 func (e *fake) send(msg jsonrpc2.Message) { _, _ = e.stream.Write(context.Background(), msg) }
 
 func (e *fake) notify(method string, params any) {
-	e.send(jsonrpc2.NewNotification(method, jsonrpc2.RawMessage(wireValue(params))))
+	e.send(jsonrpc2.NewNotification(method, jsonrpc2.RawMessage(client.Encode(params))))
 }
 
 func (e *fake) reply(id jsonrpc2.ID, result any) {
-	e.send(jsonrpc2.NewResponse(id, jsonrpc2.RawMessage(wireValue(result)), nil))
+	e.send(jsonrpc2.NewResponse(id, jsonrpc2.RawMessage(client.Encode(result)), nil))
 }
 
 func (e *fake) call(method string, params, result any) error {
@@ -189,7 +194,7 @@ func (e *fake) call(method string, params, result any) error {
 		e.lastID++
 		id = jsonrpc2.NewNumberID(e.lastID)
 	})
-	e.send(jsonrpc2.NewCall(id, method, jsonrpc2.RawMessage(wireValue(params))))
+	e.send(jsonrpc2.NewCall(id, method, jsonrpc2.RawMessage(client.Encode(params))))
 	var response *jsonrpc2.Response
 	e.await("the response to "+method, func() bool {
 		response = e.responses[id]
@@ -214,8 +219,8 @@ func (e *fake) listen() {
 		if err != nil {
 			return
 		}
+		e.changed.Await(context.Background(), &e.mu, func() bool { return !e.deaf })
 		e.do(func() {
-			e.changed.await(context.Background(), &e.mu, func() bool { return !e.deaf })
 			switch msg := msg.(type) {
 			case *jsonrpc2.Response:
 				e.responses[msg.ID()] = msg

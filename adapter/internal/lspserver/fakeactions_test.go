@@ -13,6 +13,7 @@ import (
 	"go.uber.org/goleak"
 
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/lspserver/client"
 	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/test/testkit"
 	"acpbridge/adapter/internal/text"
@@ -33,7 +34,7 @@ func TestMain(m *testing.M) {
 // In the script, $gate is a file that exists once the test has called openGate.
 func startPool(tb testing.TB, root string, with setUp) (*config.Config, *session.Pool) {
 	tb.Helper()
-	command := wireValue(programs.Agent(tb, strings.ReplaceAll(with.script, "$gate", filepath.Join(root, "gate"))))
+	command := client.Encode(programs.Agent(tb, strings.ReplaceAll(with.script, "$gate", filepath.Join(root, "gate"))))
 	file := fmt.Sprintf("default_agent = 'bot'\ncontain = 'off'\n%s\n[agents.bot]\ncommand = %s\n[agents.other]\ncommand = %[2]s\n", with.config, []byte(command))
 	cfg, err := config.Parse("config.toml", []byte(file), config.DirsIn(filepath.Join(root, "home")))
 	if err != nil {

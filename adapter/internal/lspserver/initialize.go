@@ -1,82 +1,65 @@
 package lspserver
 
 import (
+	"context"
 	"maps"
-	"path/filepath"
 	"slices"
 
 	"go.lsp.dev/jsonrpc2"
 	"go.lsp.dev/protocol"
 
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/lspserver/action"
+	"acpbridge/adapter/internal/lspserver/buffers"
+	"acpbridge/adapter/internal/lspserver/client"
+	"acpbridge/adapter/internal/lspserver/conversation"
+	"acpbridge/adapter/internal/lspserver/project"
 	"acpbridge/adapter/internal/text"
 )
 
 type initializeParams struct {
-	ClientInfo            struct{ Name string }
+	client.Description
 	RootURI               string
-	WorkspaceFolders      []documentRef
+	WorkspaceFolders      []buffers.Ref
 	InitializationOptions map[string]any
-	Capabilities          struct {
-		General   struct{ PositionEncodings []text.Encoding }
-		Workspace struct {
-			WorkspaceEdit struct{ DocumentChanges bool }
-		}
-		Window struct {
-			WorkDoneProgress bool
-			ShowDocument     struct{ Support bool }
-		}
-		Experimental struct{ ACPStatus, ACPGuardsCompletion bool }
-	}
 }
 
-// settings are the initializationOptions. An editor may read them from the repository,
-// so none of them can run a command or allow more than the user's file does.
-type settings struct {
-	agent, model string
-	propose      bool
-	ignored      []string
-}
-
-func settingsOf(options map[string]any) settings {
-	var set settings
+func settingsOf(options map[string]any) (set project.Settings, ignored []string) {
 	for _, key := range slices.Sorted(maps.Keys(options)) {
 		switch value, isString := options[key].(string); {
 		case options[key] == nil || isString && value == "":
 		case key == "agent" && isString:
-			set.agent = value
+			set.Agent = value
 		case key == "model" && isString:
-			set.model = value
+			set.Model = value
 		case key == "edits" && value == string(config.EditsPropose):
-			set.propose = true
+			set.Propose = true
 		case key == "edits" && value == string(config.EditsApply):
 		default:
-			set.ignored = append(set.ignored, key)
+			ignored = append(ignored, key)
 		}
 	}
-	return set
+	return set, ignored
 }
 
-func (s *server) initialize(p *initializeParams) (any, error) {
-	if s.initialized {
+func (s *server) initialize(_ context.Context, p *initializeParams) (any, error) {
+	if s.buffers != nil {
 		return nil, jsonrpc2.Errorf(jsonrpc2.InvalidRequest, "initialize was sent twice")
 	}
-	s.initialized = true
-	s.profile, s.settings = profileOf(p), settingsOf(p.InitializationOptions)
-	s.encoding = text.UTF16
-	for _, offered := range p.Capabilities.General.PositionEncodings {
-		if offered == text.UTF8 || offered == text.UTF16 || offered == text.UTF32 {
-			s.encoding = offered
-			break
-		}
-	}
+	settings, ignored := settingsOf(p.InitializationOptions)
+	s.client.Profile, s.ignored = p.Profile(), ignored
+	s.buffers = buffers.NewStore(s.client, s.timing, s.pages.dir)
+	s.projects = project.NewFinder(s.opts.Config, buffers.RealPath(s.opts.Config.Dirs.Home), settings)
+	s.conversations = conversation.NewList(s.opts.Pool, s.client, s.buffers, s.projects)
 	if len(p.WorkspaceFolders) == 0 {
-		p.WorkspaceFolders = []documentRef{{p.RootURI}}
+		p.WorkspaceFolders = []buffers.Ref{{URI: p.RootURI}}
 	}
-	s.changeFolders(p.WorkspaceFolders, nil)
+	for _, folder := range p.WorkspaceFolders {
+		s.projects.AddFolder(buffers.FilePath(folder.URI))
+	}
 	s.share()
 	return &protocol.InitializeResult{
-		Capabilities: capabilities(s.encoding),
+		Capabilities: capabilities(s.client.Encoding),
 		ServerInfo:   protocol.ServerInfo{Name: "acp-bridge", Version: protocol.NewOptional(s.opts.Version)},
 	}, nil
 }
@@ -90,7 +73,7 @@ func capabilities(encoding text.Encoding) protocol.ServerCapabilities {
 			Save:      &protocol.SaveOptions{IncludeText: new(true)},
 		},
 		HoverProvider:          protocol.Boolean(true),
-		CodeActionProvider:     &protocol.CodeActionOptions{CodeActionKinds: []protocol.CodeActionKind{quickFix, rewrite}},
+		CodeActionProvider:     &protocol.CodeActionOptions{CodeActionKinds: []protocol.CodeActionKind{action.QuickFix, action.Rewrite}},
 		ExecuteCommandProvider: protocol.ExecuteCommandOptions{Commands: slices.Sorted(maps.Keys(commands()))},
 		Workspace: &protocol.WorkspaceOptions{
 			WorkspaceFolders: &protocol.WorkspaceFoldersServerCapabilities{Supported: new(true), ChangeNotifications: protocol.Boolean(true)},
@@ -106,29 +89,40 @@ func (s *server) share() {
 	if s.opts.Share == nil {
 		return
 	}
-	link, err := s.opts.Share(view{s: s})
+	link, err := s.opts.Share(s.buffers.View(""))
 	if err != nil {
-		s.log.Warn("other processes will not see this editor's buffers", "error", err)
+		s.client.Log.Warn("other processes will not see this editor's buffers", "error", err)
 		return
 	}
 	closeLink := func() {
-		<-s.ctx.Done()
+		<-s.client.Context().Done()
 		link.Close()
 	}
-	if !s.workers.start(closeLink) {
+	if !s.client.Go(closeLink) {
 		closeLink()
 	}
 }
 
 // greet sends what has to wait until the editor knows that the server is up.
 func (s *server) greet() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, key := range s.settings.ignored {
-		s.tell(protocol.MessageTypeWarning, "acp: option "+key+` ignored; use agent, model or edits = "propose"`)
+	for _, key := range s.ignored {
+		s.client.Tell(client.Warning, "acp: option "+key+` ignored; use agent, model or edits = "propose"`)
 	}
-	s.sendIdle()
-	for _, dir := range s.folders {
-		s.visit(s.placeOf(&buffer{path: filepath.Join(dir, "file")}))
+	s.sendIdle(project.Place{})
+	for _, dir := range s.projects.Folders() {
+		s.conversations.Visit(s.projects.PlaceIn(dir))
+	}
+}
+
+type foldersParams struct {
+	Event struct{ Added, Removed []buffers.Ref }
+}
+
+func (s *server) didChangeFolders(p *foldersParams) {
+	for _, folder := range p.Event.Removed {
+		s.projects.RemoveFolder(buffers.FilePath(folder.URI))
+	}
+	for _, folder := range p.Event.Added {
+		s.projects.AddFolder(buffers.FilePath(folder.URI))
 	}
 }

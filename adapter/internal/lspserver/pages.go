@@ -1,122 +1,98 @@
 package lspserver
 
 import (
-	"cmp"
+	"crypto/rand"
+	"errors"
 	"fmt"
-	"strings"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
 
-	"go.lsp.dev/protocol"
-
-	"acpbridge/adapter/internal/phrase"
-	"acpbridge/adapter/internal/session/turn"
-	"acpbridge/adapter/internal/text"
+	"acpbridge/adapter/internal/lspserver/buffers"
+	"acpbridge/adapter/internal/lspserver/conversation"
+	"acpbridge/adapter/internal/paths"
 )
 
-// maxHover is how much of a page a hover holds.
-const maxHover = 16 << 10
-
-type hoverParams struct {
-	TextDocument documentRef
-	Position     text.Position
+// A page is a document that the server has shown. It does not change once it is written.
+type page struct {
+	turn       *conversation.Turn
+	path, text string
+	diff       string // the changes in it, if it is their page
+	held       bool   // they were held
 }
 
-// hover shows a question on the line of its diagnostic, and an answer on the lines that were asked about.
-func (s *server) hover(p *hoverParams) (any, error) {
-	here := spot{p.TextDocument.id(), text.Range{Start: p.Position, End: p.Position}}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var page string
-	cursor, _ := s.visible(s.cursor)
-	if asking := s.asking(); len(asking) > 0 && cursor.document == here.document && sharesLine(cursor.Range, here.Range) {
-		page = questionPage(asking[0])
-	} else if r := s.answeredAt(here); r != nil && !r.settled() && !r.conversation.busy() {
-		diff, _ := s.diff(r.conversation)
-		page = paragraphs(r.page(), fenced("diff", diff.text))
-	} else if r != nil && r.result.Answer != "" {
-		page = r.page()
-	}
-	if page == "" {
-		return nil, nil
-	}
-	if len(page) > maxHover {
-		page = phrase.Clip(page, maxHover) + "\n\n(This is cut. See Show answer or Show changes.)"
-	}
-	return &protocol.Hover{Contents: &protocol.MarkupContent{Kind: protocol.MarkupKindMarkdown, Value: page}}, nil
+// pages owns this server's directory in the cache, and the pages in it. It is safe for concurrent use.
+type pages struct {
+	dir string
+
+	mu     sync.Mutex
+	shown  []*page
+	opened map[string]buffers.ID // by path: those that the editor has opened, and may have closed since
 }
 
-// answeredAt returns the latest turn that has ended and was asked on a spot's lines, or nil.
-func (s *server) answeredAt(here spot) *run {
-	return latest(s.runs, func(r *run) bool {
-		return r.ended() && r.asked.document == here.document && sharesLine(r.asked.Range, here.Range)
-	})
+func newPages(parent string) *pages {
+	return &pages{dir: filepath.Join(parent, rand.Text()[:8]), opened: map[string]buffers.ID{}}
 }
 
-// page words a turn in Markdown: its answer if it has ended, else how far it is.
-func (r *run) page() string {
-	result := r.result
-	parts := []string{"# " + label(r.agent) + ": " + r.title}
-	if !r.ended() {
-		parts = append(parts, fmt.Sprintf("After %.0f s: %s", result.Seconds, cmp.Or(result.Activity, "Working")), questionPage(r), planList(result.Plan))
-	}
-	parts = append(parts, result.Answer)
-	if result.NextOffset > 0 {
-		parts = append(parts, "(The answer is cut here. The rest: `acp-lsp sessions show "+result.Session+"`)")
-	}
-	if result.Error != "" {
-		parts = append(parts, "## Failed", fenced("", result.Error))
-	} else if result.Status == turn.Incomplete || result.Status == turn.Cancelled {
-		parts = append(parts, "(The turn did not finish: "+strings.ReplaceAll(result.StopReason, "_", " ")+".)")
-	}
-	var changes, notes []string
-	for _, c := range result.Changes {
-		changes = append(changes, strings.TrimSpace(fmt.Sprintf("%s: %s (+%d -%d), %s. %s", c.Path, c.Kind, c.Added, c.Removed, c.State, c.Reason)))
-	}
-	if len(changes) > 0 {
-		parts = append(parts, "## Changes, as the turn ended", fenced("", strings.Join(changes, "\n")))
-	}
-	for _, note := range result.Notes {
-		notes = append(notes, "- "+note)
-	}
-	if len(notes) > 0 {
-		parts = append(parts, "## Notes", strings.Join(notes, "\n"))
-	}
-	if result.Session != "" {
-		parts = append(parts, fmt.Sprintf("*Session %s, %s view.*", result.Session, result.View))
-	}
-	return paragraphs(parts...) + "\n"
+// write puts a page in a new file, since not every editor reloads one. The pattern of its name takes a number.
+func (ps *pages) write(pattern string, p *page) error {
+	ps.mu.Lock()
+	p.path = filepath.Join(ps.dir, fmt.Sprintf(pattern, len(ps.shown)+1))
+	ps.shown = append(ps.shown, p)
+	ps.mu.Unlock()
+	return errors.Join(os.MkdirAll(ps.dir, 0o700), os.WriteFile(p.path, []byte(p.text), 0o600))
 }
 
-func questionPage(r *run) string {
-	q := r.result.Question
-	if q == nil {
-		return ""
-	}
-	parts := []string{"**" + label(r.agent) + " asks:**", fenced("", paragraphs(q.Title, q.Detail, q.URL)), "Allow or reject it with a code action."}
-	if len(q.Schema) > 0 {
-		parts = append(parts, "To fill in its form, run `acp.allow` with `{\"values\": {...}}`:", fenced("json", string(q.Schema)))
-	}
-	return paragraphs(parts...)
+// includes reports whether a buffer holds a page that some server has shown.
+func (ps *pages) includes(b buffers.Info) bool {
+	return !b.Untitled && paths.Within(filepath.Dir(ps.dir), b.Path)
 }
 
-func planList(plan []turn.PlanStep) string {
-	var list strings.Builder
-	for _, step := range plan {
-		box := " "
-		if step.Status == "completed" {
-			box = "x"
-		}
-		fmt.Fprintf(&list, "- [%s] %s\n", box, step.Text)
-	}
-	return list.String()
+// at returns the page in a file, or nil.
+func (ps *pages) at(path string) *page { return ps.last(func(p *page) bool { return p.path == path }) }
+
+// lastDiff returns the last page of the changes that a conversation has held since it held none, or nil.
+func (ps *pages) lastDiff(c *conversation.Conversation) *page {
+	return ps.last(func(p *page) bool { return p.held && p.turn.Session == c.ID && p.turn.Number >= c.HeldSince })
 }
 
-// paragraphs joins the parts that are not empty with blank lines.
-func paragraphs(parts ...string) string {
-	var kept []string
-	for _, part := range parts {
-		if part = strings.Trim(part, "\n"); part != "" {
-			kept = append(kept, part)
+func (ps *pages) last(fits func(*page) bool) *page {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	for _, p := range slices.Backward(ps.shown) {
+		if fits(p) {
+			return p
 		}
 	}
-	return strings.Join(kept, "\n\n")
+	return nil
+}
+
+func (ps *pages) markOpened(b buffers.Info) {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	ps.opened[b.Path] = b.ID
+}
+
+// openedAs returns the buffer that a page has been in, or "".
+func (ps *pages) openedAs(p *page) buffers.ID {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	return ps.opened[p.path]
+}
+
+// pageLife is how long the pages of a server that was killed are kept.
+const pageLife = 7 * 24 * time.Hour
+
+// remove removes the pages. What cannot be removed is left for the next server.
+func (ps *pages) remove() {
+	_ = os.RemoveAll(ps.dir)
+	parent := filepath.Dir(ps.dir)
+	entries, _ := os.ReadDir(parent)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > pageLife {
+			_ = os.RemoveAll(filepath.Join(parent, entry.Name()))
+		}
+	}
 }

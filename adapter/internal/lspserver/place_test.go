@@ -3,6 +3,8 @@ package lspserver
 import (
 	"os"
 	"testing"
+
+	"acpbridge/adapter/internal/lspserver/project"
 )
 
 func TestPlaces(t *testing.T) {
@@ -11,15 +13,15 @@ func TestPlaces(t *testing.T) {
 		"../loose/d.go": "old\n", "../loose/.git/left-by-an-agent": "",
 	}})
 	e.notify("workspace/didChangeWorkspaceFolders", object{"event": object{"added": []any{object{"uri": e.uri("../second")}}}})
-	for name, want := range map[string]place{
-		"a.go": {dir: e.dir}, "../second/sub/b.go": {dir: e.path("../second")}, "../repo/sub/c.go": {dir: e.path("../repo")}, "../loose/d.go": {file: e.path("../loose/d.go")},
+	for name, want := range map[string]project.Place{
+		"a.go": {Dir: e.dir}, "../second/sub/b.go": {Dir: e.path("../second")}, "../repo/sub/c.go": {Dir: e.path("../repo")}, "../loose/d.go": {File: e.path("../loose/d.go")},
 	} {
 		e.open(name)
-		same(t, name, e.server.placeOf(e.server.lookUp(documentRef{e.uri(name)})), want)
+		same(t, name, e.server.originAt(e.uri(name)).Place, want)
 	}
 	e.notify("workspace/didChangeWorkspaceFolders", object{"event": object{"removed": []any{object{"uri": e.uri(".")}}, "added": []any{object{"uri": e.uri("..")}}}})
 	e.sync()
-	same(t, "in a folder that holds the home directory", e.server.placeOf(e.server.lookUp(documentRef{e.uri("a.go")})), place{file: e.path("a.go")})
+	same(t, "in a folder that holds the home directory", e.server.originAt(e.uri("a.go")).Place, project.Place{File: e.path("a.go")})
 }
 
 func TestLooseAndUntitledBuffers(t *testing.T) {
@@ -50,7 +52,7 @@ func TestUnnamedBufferInNeovim(t *testing.T) {
 	e.openAs("file://", "old\n")
 	e.choose("file://", "old", "bot: Refactor")
 	e.expect("bot: changes held")
-	contains(t, "diagnostics", e.marks("file://"), doubtUnnamed)
+	contains(t, "diagnostics", e.marks("file://"), "the buffer has no name; save it under one")
 }
 
 func TestEditFollowsARename(t *testing.T) {

@@ -8,9 +8,17 @@ import (
 
 	"go.lsp.dev/jsonrpc2"
 
+	"acpbridge/adapter/internal/lspserver/client"
 	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/adapter/internal/test/testkit"
 )
+
+const methodStatus = "acp/status"
+
+type statusParams struct {
+	Status turn.Status
+	Append string
+}
 
 func withStatus(p object) { p["capabilities"].(object)["experimental"] = object{"acpStatus": true} }
 
@@ -52,11 +60,9 @@ func TestEditorThatStopsReadingHoldsUpNoTurn(t *testing.T) {
 	e.check(err)
 	<-turn.Done()
 	same(t, "the agent's file", e.onDisk("b.go"), "new")
-	e.server.out.mu.Lock()
-	if backlog := e.server.out.backlog; backlog > size/2 {
+	if backlog := e.server.client.Backlog(); backlog > size/2 {
 		t.Errorf("%d bytes wait in memory", backlog)
 	}
-	e.server.out.mu.Unlock()
 
 	e.do(func() { e.deaf = false })
 	same(t, "bytes of the answer", len(e.streamed(size)), size)
@@ -68,7 +74,7 @@ func TestEditorThatIsBehindGetsOnlyTheLatestDiagnostics(t *testing.T) {
 	e.expect("bot: 1 finding")
 	e.do(func() { e.deaf = true })
 	for i := range 2 {
-		e.send(jsonrpc2.NewCall(jsonrpc2.NewNumberID(int64(-1-i)), strings.Repeat("m", 2*behindBytes), nil))
+		e.send(jsonrpc2.NewCall(jsonrpc2.NewNumberID(int64(-1-i)), strings.Repeat("m", 2*client.BehindBytes), nil))
 	}
 	for range 50 {
 		e.do(func() { e.typeLocked("a.go", "package", "\npackage") })

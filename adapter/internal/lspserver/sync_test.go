@@ -14,6 +14,7 @@ import (
 
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/editor"
+	"acpbridge/adapter/internal/lspserver/client"
 	"acpbridge/adapter/internal/text"
 )
 
@@ -146,7 +147,7 @@ func TestTextInDoubtTakesNoEditUntilSaved(t *testing.T) {
 func TestBuffersThatTakeNoEdit(t *testing.T) {
 	inBubble(t, []string{neovim}, func(t *testing.T, e *fake) {
 		e.openAs("a.txt", strings.Replace(original, "two", "t\rwo", 1))
-		same(t, "with a bare CR", e.edit("a.txt", edited), held(doubtCR))
+		same(t, "with a bare CR", e.edit("a.txt", edited), held("the buffer has a bare carriage return; close it"))
 	})
 }
 
@@ -201,8 +202,8 @@ func TestServerOutlivesBadMessages(t *testing.T) {
 
 func TestOversizedMessageIsSkipped(t *testing.T) {
 	inBubble(t, []string{neovim}, func(t *testing.T, e *fake) {
-		_, err := fmt.Fprintf(e.raw, "Content-Length: %d\r\n\r\n", maxMessage+1<<20)
-		for chunk, i := make([]byte, 1<<20), 0; i <= maxMessage>>20 && err == nil; i++ {
+		_, err := fmt.Fprintf(e.raw, "Content-Length: %d\r\n\r\n", client.MaxMessage+1<<20)
+		for chunk, i := make([]byte, 1<<20), 0; i <= client.MaxMessage>>20 && err == nil; i++ {
 			_, err = e.raw.Write(chunk)
 		}
 		e.check(err)
@@ -223,39 +224,23 @@ func TestShutdownAndExit(t *testing.T) {
 func TestExitWithoutShutdown(t *testing.T) {
 	inBubble(t, []string{neovim}, func(t *testing.T, e *fake) {
 		e.notify("exit", nil)
-		same(t, "the end", <-e.served, errNoShutdown)
+		same(t, "the end", <-e.served, client.ErrNoShutdown)
 	})
 }
 
 func TestEditorThatAsksButNeverReadsIsGivenUp(t *testing.T) {
 	inBubble(t, []string{neovim}, func(t *testing.T, e *fake) {
 		e.do(func() { e.deaf = true })
-		e.server.out.mu.Lock()
-		e.server.out.limit = 4 * behindBytes
-		e.server.out.mu.Unlock()
 		ask := func(i int) {
-			e.send(jsonrpc2.NewCall(jsonrpc2.NewNumberID(int64(100+i)), strings.Repeat("m", behindBytes), nil))
+			e.send(jsonrpc2.NewCall(jsonrpc2.NewNumberID(int64(100+i)), strings.Repeat("m", client.MaxBacklog/4), nil))
 			synctest.Wait()
 		}
 		ask(0)
 		ask(1)
-		same(t, "an edit meanwhile", e.edit("a.txt", edited), held(reasonNotReading))
-		for i := range 5 {
+		same(t, "an edit meanwhile", e.edit("a.txt", edited), held("the editor is not responding"))
+		for i := range 4 {
 			ask(2 + i)
 		}
-		same(t, "the end", <-e.served, errNotReading)
+		same(t, "the end", <-e.served, client.ErrNotReading)
 	})
-}
-
-func TestOneLine(t *testing.T) {
-	for in, want := range map[string]string{
-		"fits exactly":        "fits exactly",
-		"one more than":       "one more ...",
-		"a\r\n\tb\x1b[0m":     "a b [0m",
-		"日本語日本語日":             "日本語日...",
-		"[a](cmd:x)":          "[a] (cmd:x)",
-		"a\u202eb\u2028c\x00": "a b c",
-	} {
-		same(t, in, oneLine(in, 12), want)
-	}
 }

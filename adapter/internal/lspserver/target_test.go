@@ -51,7 +51,7 @@ func TestCommandsStayInTheirProject(t *testing.T) {
 		t.Errorf("the other project is offered: %s", offered)
 	}
 	for _, command := range []string{"acp.undo", "acp.new", "acp.ask"} {
-		e.command(command, object{"prompt": "what?"})
+		e.command(command)
 		e.expect("acp: which project?")
 	}
 

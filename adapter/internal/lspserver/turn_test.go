@@ -9,6 +9,7 @@ import (
 
 	"go.lsp.dev/uri"
 
+	"acpbridge/adapter/internal/lspserver/conversation"
 	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/adapter/internal/text"
 	"acpbridge/adapter/internal/workspace"
@@ -339,14 +340,13 @@ func TestOldTurnsAreForgottenUnlessTheyHoldChanges(t *testing.T) {
 	e := withProgram(t, setUp{kind: neovim, script: doubleIt, config: "[editor]\nedits = 'propose'\n"})
 	e.command("acp.ask", "double")
 	e.expect("bot: changes held")
-	for range 2 * maxRemembered {
+	for range 2 * conversation.MaxRemembered {
 		e.command("acp.ask", object{"prompt": "go", "agent": "nobody"})
 		e.expect("nobody failed")
 	}
-	e.server.locked(func() {
-		same(t, "turns kept", len(e.server.runs), maxRemembered)
-		same(t, "the oldest", e.server.runs[0].title, "double")
-	})
+	turns := e.server.conversations.Snapshot().Turns
+	same(t, "turns kept", len(turns), conversation.MaxRemembered)
+	same(t, "the oldest", turns[0].Title, "double")
 }
 
 func TestFollowUpFromAnAnswer(t *testing.T) {

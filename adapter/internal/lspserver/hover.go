@@ -1,0 +1,49 @@
+package lspserver
+
+import (
+	"context"
+
+	"go.lsp.dev/protocol"
+
+	"acpbridge/adapter/internal/lspserver/buffers"
+	"acpbridge/adapter/internal/lspserver/markup"
+	"acpbridge/adapter/internal/phrase"
+	"acpbridge/adapter/internal/text"
+)
+
+// maxHover is how much of a page a hover holds.
+const maxHover = 16 << 10
+
+type hoverParams struct {
+	TextDocument buffers.Ref
+	Position     text.Position
+}
+
+// hover shows a question on the line of its diagnostic, and an answer on the lines that were asked about.
+func (s *server) hover(ctx context.Context, p *hoverParams) (any, error) {
+	b, _ := s.buffers.Find(p.TextDocument.URI)
+	here := buffers.Location{Document: b.ID, Range: text.Range{Start: p.Position, End: p.Position}}
+	state := s.conversations.Snapshot()
+	var page string
+	switch asking, t := state.Asking(), state.AnsweredAt(here); {
+	case b.ID == "":
+	case len(asking) > 0 && s.buffers.NoticeLine().SharesLine(here):
+		page = asking[0].QuestionPage()
+	case t == nil:
+	case state.HolderOf(t) != nil && state.HolderOf(t).AwaitsDecision():
+		s.client.Aside(ctx, func() {
+			c := state.HolderOf(t)
+			diff, _ := s.conversations.Diff(c)
+			page = markup.Paragraphs(t.Page(), markup.Fenced("diff", c.DiffPage(diff)))
+		})
+	case t.Result.Answer != "":
+		page = t.Page()
+	}
+	if page == "" {
+		return nil, nil
+	}
+	if len(page) > maxHover {
+		page = phrase.Clip(page, maxHover) + "\n\n(This is cut. See Show answer or Show changes.)"
+	}
+	return &protocol.Hover{Contents: &protocol.MarkupContent{Kind: protocol.MarkupKindMarkdown, Value: page}}, nil
+}
