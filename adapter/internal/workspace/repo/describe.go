@@ -1,0 +1,112 @@
+package repo
+
+import (
+	"slices"
+	"strings"
+
+	"acpbridge/adapter/internal/phrase"
+)
+
+// maxFetched is how many remote-tracking refs are listed one by one.
+const maxFetched = 5
+
+// An Entry reports on one thing that a change does.
+type Entry struct {
+	Repo    string
+	Ref     string
+	From    string
+	To      string
+	Commits []string
+	Earlier int
+	Pushed  bool
+	Paths   int
+}
+
+// Describe lists what a change does, without states. Repo is the real path of a work tree.
+func (c *Change) Describe() []Entry {
+	var all []Entry
+	for _, d := range c.dirs() {
+		entries := d.describe()
+		for i := range entries {
+			if entries[i].Repo = string(d.Top); d.Top == "" {
+				entries[i].Repo = d.dir()
+			}
+		}
+		all = append(all, entries...)
+	}
+	return all
+}
+
+func (d *dirChange) describe() (entries []Entry) {
+	if d.Created || d.Removed {
+		e := Entry{Ref: "repository", To: "created"}
+		if d.Removed {
+			e.To = "removed"
+		}
+		entries = append(entries, e)
+	}
+	if d.Removed {
+		return entries
+	}
+	entries = append(entries, d.describeRefs()...)
+	for _, e := range d.Stash {
+		id, message, _ := strings.Cut(e.name(), " ")
+		if e.To == "" {
+			entries = append(entries, Entry{Ref: stashRef, From: id})
+		} else {
+			entries = append(entries, Entry{Ref: stashRef, To: id, Commits: []string{subject(message)}})
+		}
+	}
+	if !d.Operation.isVoid() {
+		entries = append(entries, Entry{Ref: "operation", From: d.Operation.from(), To: d.Operation.to()})
+	}
+	if len(d.Index) > 0 {
+		entries = append(entries, Entry{Ref: "index", Paths: len(d.Index)})
+	}
+	var sections []string
+	for _, e := range d.Config {
+		_, key := splitSetting(e.name())
+		if section := key[:strings.LastIndexByte(key, '.')]; !d.Created && !slices.Contains(sections, section) {
+			sections = append(sections, section)
+		}
+	}
+	if len(sections) > 0 { // not the values: an address may have a password
+		entries = append(entries, Entry{Ref: "config", To: subject(strings.Join(sections, ", "))})
+	}
+	return entries
+}
+
+func (d *dirChange) describeRefs() (entries []Entry) {
+	var fetched []Entry
+	for _, e := range d.Refs {
+		entry := Entry{
+			Ref: e.name(), From: strings.TrimPrefix(e.from(), symbolic), To: strings.TrimPrefix(e.to(), symbolic),
+			Commits: e.Subjects, Earlier: e.Commits - len(e.Subjects), Pushed: e.isPush(),
+		}
+		switch {
+		case e.isVoid() && !entry.Pushed, isRootRef(e.name()) && e.Name != "HEAD":
+		case isIncidental(e.name()) && !entry.Pushed:
+			fetched = append(fetched, entry)
+		default:
+			entries = append(entries, entry)
+		}
+	}
+	if len(fetched) > maxFetched {
+		fetched = []Entry{{Ref: remotes + "*", Paths: len(fetched)}}
+	}
+	return append(entries, fetched...)
+}
+
+func (e refEdit) isPush() bool {
+	for _, line := range e.Log {
+		if strings.HasPrefix(e.name(), remotes) && parseLogEntry(string(line)).message == "update by push" {
+			return true
+		}
+	}
+	return false
+}
+
+// subject returns text of an agent's as one short line.
+func subject(text string) string {
+	return phrase.Clip(phrase.Flatten(strings.ToValidUTF8(text, "?")), maxSubjectSize)
+}

@@ -1,0 +1,228 @@
+package repo
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"time"
+)
+
+// The entries of a mirror's own directory.
+const (
+	stateFile = "state"
+	sideDir   = "dirs" // the copies of git directories that lie outside the workspace
+	lentDir   = "lent" // where containment shows the real ones, for objects that cannot be linked
+)
+
+// MirrorOptions describe the git side of a mirror. All paths are absolute, without links.
+type MirrorOptions struct {
+	Source    string // the directory that is mirrored
+	Copy      string // its copy
+	Dir       string // for the Mirror's own use, on the same file system
+	Contained bool   // the agent sees Copy at the path of Source
+	Store     Store
+}
+
+// A Mirror keeps the git directories of a workspace's copy. It is not safe for concurrent use.
+// Work trees are named by their real paths.
+type Mirror struct {
+	MirrorOptions
+	state  mirrorState
+	actual *Snapshot // of the user's repositories at the last Sync
+}
+
+// mirrorState is what another process needs to collect a turn, or to take the copy over.
+type mirrorState struct {
+	Site    site
+	Roots   map[string]*node
+	Configs map[string]resolvedConfig
+	Absent  []string
+	Base    *Snapshot // the copy as the turn found it
+	Shown   bool      // Base has the held change
+}
+
+// OpenMirror returns the mirror as it was left, or an empty one.
+func OpenMirror(o MirrorOptions) *Mirror {
+	m := &Mirror{MirrorOptions: o}
+	data, err := os.ReadFile(filepath.Join(o.Dir, stateFile))
+	if err != nil || gob.NewDecoder(bytes.NewReader(data)).Decode(&m.state) != nil {
+		m.state = mirrorState{}
+	}
+	if m.state.Roots == nil {
+		m.state.Roots = map[string]*node{}
+	}
+	if m.state.Configs == nil {
+		m.state.Configs = map[string]resolvedConfig{}
+	}
+	return m
+}
+
+func shortDigest(s string) string {
+	sum := sha256.Sum256([]byte(s))
+	return fmt.Sprintf("%x", sum[:5])
+}
+
+// site says where the copy has each of the roots. The .git of a work tree stays in it.
+func (m *Mirror) site(roots map[string]bool, trees map[string]string) site {
+	var s site
+	s.At.add(m.Source, m.Copy)
+	for _, root := range slices.Sorted(maps.Keys(roots)) {
+		if filepath.Base(root) != ".git" || trees[filepath.Dir(root)] != root {
+			s.At.add(root, filepath.Join(m.Dir, sideDir, shortDigest(root), filepath.Base(root)))
+		}
+	}
+	if !m.Contained {
+		s.Seen = s.At
+	}
+	return s
+}
+
+// lender returns where the agent sees a real git directory.
+func (m *Mirror) lender(root string) string {
+	if m.Contained {
+		return filepath.Join(m.Dir, lentDir, shortDigest(root))
+	}
+	return root
+}
+
+// A Mount makes Source appear at Target in containment.
+type Mount struct {
+	Source, Target string
+	ReadOnly       bool
+}
+
+// Mounts returns what a contained agent needs beside the copy itself, and makes the mount points.
+func (m *Mirror) Mounts(tops []string) (mounts []Mount, err error) {
+	trees := gitDirsOf(tops)
+	roots := rootsOf(trees)
+	s := m.site(roots, trees)
+	for _, root := range slices.Sorted(maps.Keys(roots)) {
+		mounts = append(mounts, Mount{root, m.lender(root), true})
+		err = errors.Join(err, os.MkdirAll(m.lender(root), 0o700))
+	}
+	for _, side := range s.At[1:] {
+		mounts = append(mounts, Mount{side.Other, side.Real, false})
+		err = errors.Join(err, os.MkdirAll(side.Other, 0o700))
+	}
+	return mounts, err
+}
+
+// A Plan says what the mirror's repositories are to show in a turn.
+type Plan struct {
+	Tops   []string // the work trees, whose directories the copy has
+	Absent []string // tracked files and directories that the copy lacks
+	Linked []string // ignored directories that are links in the copy
+	Held   *Change  // shown over the user's state, even where they conflict
+	NoPush bool
+}
+
+// Sync makes the repositories of the copy equal to the user's, and starts a turn. If the
+// held change cannot be shown, the turn goes on without it, and notShown says why.
+func (m *Mirror) Sync(ctx context.Context, p Plan) (notShown, err error) {
+	j := &job{Store: m.Store}
+	defer j.close()
+	m.actual = TakeSnapshot(p.Tops, m.actual)
+	roots := rootsOf(m.actual.Trees)
+	before := m.state
+	m.state.Site, m.state.Absent, m.state.Shown = m.site(roots, m.actual.Trees), p.Absent, false
+	m.state.Site.NoPush = p.NoPush
+	maps.DeleteFunc(m.state.Roots, func(root string, _ *node) bool { return !roots[root] })
+	wrote := false
+	for root := range roots {
+		c := &copier{site: m.state.Site, root: root, lender: m.lender(root), rewrites: m.rewrites(ctx, j, root, m.actual, p)}
+		if err := m.syncRoot(c); err != nil {
+			return nil, err
+		}
+		wrote = wrote || c.wrote
+	}
+	if err := m.writeLinks(m.actual.Trees); err != nil {
+		return nil, err
+	}
+	if p.Held != nil {
+		// Git runs in the copy only here, where each file of it has just been made the user's.
+		w := &writer{job: j, site: m.state.Site, force: true}
+		notShown = w.apply(context.WithoutCancel(ctx), p.Held)
+		m.state.Shown = notShown == nil
+	}
+	m.state.Base = m.snapshot(roots, slices.Concat(p.Tops, p.Held.tops()))
+	if !wrote && before.Base != nil && before.Base.Equal(m.state.Base) && before.Shown == m.state.Shown &&
+		reflect.DeepEqual(before.Site, m.state.Site) && slices.Equal(before.Absent, p.Absent) {
+		return notShown, nil
+	}
+	return notShown, m.save()
+}
+
+// syncRoot copies until the user's git has left a whole pass alone, so that the copy is of one moment.
+func (m *Mirror) syncRoot(c *copier) error {
+	if m.state.Roots[c.root] == nil {
+		m.state.Roots[c.root] = &node{}
+	}
+	if err := os.MkdirAll(filepath.Dir(c.copy(".")), 0o700); err != nil {
+		return err
+	}
+	for pass := range 4 {
+		c.start, c.changed = time.Now(), false
+		if err := c.syncDir(m.state.Roots[c.root], "."); err != nil {
+			return err
+		}
+		if !c.wrote || pass > 0 && !c.changed {
+			break
+		}
+	}
+	return nil
+}
+
+// tops returns the work trees that a change makes or ties anew.
+func (c *Change) tops() (tops []string) {
+	for _, d := range c.dirs() {
+		if filepath.Base(d.dir()) == ".git" && d.Created {
+			tops = append(tops, filepath.Dir(d.dir()))
+		}
+	}
+	if c != nil {
+		tops = append(tops, namesOf(c.Links)...)
+	}
+	return tops
+}
+
+// snapshot reads the copy. It looks for repositories in the given work trees, and nowhere that an agent's files lead.
+func (m *Mirror) snapshot(known map[string]bool, tops []string) *Snapshot {
+	s, roots, trees := m.state.Site, map[string]bool{}, map[string]string{}
+	for root := range known {
+		if at := s.At.out(root); resolveLinks(at) == at {
+			roots[root] = true
+		}
+	}
+	for _, top := range tops {
+		own := filepath.Join(top, ".git")
+		if at := s.At.out(top); at == top || resolveLinks(at) != at {
+			continue
+		}
+		if exists(filepath.Join(s.At.out(own), "HEAD")) && stampOf(s.At.out(own)).Mode.IsDir() {
+			roots[own], trees[top] = true, own
+		} else if gitDir := s.link(top); gitDir != "" {
+			trees[top] = gitDir
+		}
+	}
+	return s.snapshot(roots, trees, m.state.Base)
+}
+
+func (m *Mirror) save() error {
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(m.state); err != nil {
+		return err
+	}
+	name := filepath.Join(m.Dir, stateFile)
+	if err := writeFile(name+".new", data.String()); err != nil {
+		return err
+	}
+	return os.Rename(name+".new", name)
+}
