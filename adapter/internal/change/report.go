@@ -41,6 +41,7 @@ func (s Set) Totals() Totals {
 // A Report is what a turn, or an action on its changes, has to tell the user.
 type Report struct {
 	Changes Set
+	Git     GitSet
 	Notes   []string
 	Marked  []string // the files that an apply has written conflict markers into
 
@@ -49,8 +50,8 @@ type Report struct {
 	NotUndone bool
 }
 
-// Has reports whether any change is in one of the states.
-func (r Report) Has(states ...State) bool { return r.Changes.Has(states...) }
+// Has reports whether any change, to a file or to git, is in one of the states.
+func (r Report) Has(states ...State) bool { return r.Changes.Has(states...) || r.Git.Has(states...) }
 
 // A Step is what the user can do next about the changes of a report.
 type Step int
@@ -62,6 +63,7 @@ const (
 	ApplyInHost      // only the host can make the changes
 	Resolve          // apply with markers, or have the agent redo the work
 	Apply
+	ResolveGit // put the repository back as it was and apply, or take held commits as a branch
 )
 
 // Next returns what can be done with the changes as they now stand.
@@ -70,7 +72,9 @@ func (r Report) Next() Step {
 	switch {
 	case r.NotUndone:
 		return UndoAgain
-	case len(held) > 0 && !slices.ContainsFunc(held, func(f File) bool { return !f.Host }):
+	case r.Git.Has(Conflict):
+		return ResolveGit
+	case len(held) > 0 && !r.Git.Has(Held) && !slices.ContainsFunc(held, func(f File) bool { return !f.Host }):
 		return ApplyInHost
 	case r.Has(Conflict):
 		return Resolve
