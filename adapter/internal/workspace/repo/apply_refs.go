@@ -213,6 +213,8 @@ func (w *writer) rewriteLogFile(gitDir, ref string, lines []string) {
 // rewriteTableLog needs git reflog write, of git 2.52. With an older git the bridge's entries stay.
 func (w *writer) rewriteTableLog(ctx context.Context, gitDir, ref string, lines, added []string) {
 	git := w.git(gitDir)
+	// A branch that is renamed leaves an entry that ends in no object. Writing one would empty the log.
+	added = slices.DeleteFunc(added, func(line string) bool { return strings.Trim(parseLogEntry(line).to, "0") == "" })
 	for _, line := range added {
 		e := parseLogEntry(line)
 		if git.with(committer(e.who)...).do(ctx, "", "reflog", "write", ref, e.from, e.to, e.message) != nil {

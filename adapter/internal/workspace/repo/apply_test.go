@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/workspace/disk"
 )
 
@@ -161,12 +162,12 @@ func TestTurnsStack(t *testing.T) {
 	w.begin(held)
 	w.agent("git checkout -q a.txt; git commit -q --amend -m amended; git branch -qD gone; rm -rf nested; echo y >> b.txt; git commit -qam y; git gc -q --prune=now")
 	found := w.collect(filepath.Join(w.project, "b.txt"), filepath.Join(w.project, "other"))
-	want := []Entry{
+	want := change.GitSet{
 		{Repo: w.project, Ref: "HEAD"},
 		{Repo: w.project, Ref: "refs/heads/feat", Commits: []string{"amended", "y"}},
-		{Repo: w.project, Ref: "index", Paths: 2},
+		{Repo: w.project, Ref: "index", Count: 2},
 	}
-	if diff := cmp.Diff(want, found.All.Describe(), cmpopts.IgnoreFields(Entry{}, "From", "To")); diff != "" {
+	if diff := cmp.Diff(want, found.All.Describe(), cmpopts.IgnoreFields(change.Git{}, "From", "To")); diff != "" {
 		t.Error(diff)
 	}
 	same(t, "committed", filepath.Join(w.project, "b.txt"), strings.Join(found.Committed, " "))

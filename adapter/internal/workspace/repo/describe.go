@@ -4,27 +4,16 @@ import (
 	"slices"
 	"strings"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/phrase"
 )
 
 // maxFetched is how many remote-tracking refs are listed one by one.
 const maxFetched = 5
 
-// An Entry reports on one thing that a change does.
-type Entry struct {
-	Repo    string
-	Ref     string
-	From    string
-	To      string
-	Commits []string
-	Earlier int
-	Pushed  bool
-	Paths   int
-}
-
 // Describe lists what a change does, without states. Repo is the real path of a work tree.
-func (c *Change) Describe() []Entry {
-	var all []Entry
+func (c *Change) Describe() change.GitSet {
+	var all change.GitSet
 	for _, d := range c.dirs() {
 		entries := d.describe()
 		for i := range entries {
@@ -37,9 +26,9 @@ func (c *Change) Describe() []Entry {
 	return all
 }
 
-func (d *dirChange) describe() (entries []Entry) {
+func (d *dirChange) describe() (entries []change.Git) {
 	if d.Created || d.Removed {
-		e := Entry{Ref: "repository", To: "created"}
+		e := change.Git{Ref: change.GitRepository, To: "created"}
 		if d.Removed {
 			e.To = "removed"
 		}
@@ -52,16 +41,16 @@ func (d *dirChange) describe() (entries []Entry) {
 	for _, e := range d.Stash {
 		id, message, _ := strings.Cut(e.name(), " ")
 		if e.To == "" {
-			entries = append(entries, Entry{Ref: stashRef, From: id})
+			entries = append(entries, change.Git{Ref: change.GitStash, From: id})
 		} else {
-			entries = append(entries, Entry{Ref: stashRef, To: id, Commits: []string{subject(message)}})
+			entries = append(entries, change.Git{Ref: change.GitStash, To: id, Commits: []string{subject(message)}})
 		}
 	}
 	if !d.Operation.isVoid() {
-		entries = append(entries, Entry{Ref: "operation", From: d.Operation.from(), To: d.Operation.to()})
+		entries = append(entries, change.Git{Ref: change.GitOperation, From: d.Operation.from(), To: d.Operation.to()})
 	}
 	if len(d.Index) > 0 {
-		entries = append(entries, Entry{Ref: "index", Paths: len(d.Index)})
+		entries = append(entries, change.Git{Ref: change.GitIndex, Count: len(d.Index)})
 	}
 	var sections []string
 	for _, e := range d.Config {
@@ -71,15 +60,15 @@ func (d *dirChange) describe() (entries []Entry) {
 		}
 	}
 	if len(sections) > 0 { // not the values: an address may have a password
-		entries = append(entries, Entry{Ref: "config", To: subject(strings.Join(sections, ", "))})
+		entries = append(entries, change.Git{Ref: change.GitConfig, To: subject(strings.Join(sections, ", "))})
 	}
 	return entries
 }
 
-func (d *dirChange) describeRefs() (entries []Entry) {
-	var fetched []Entry
+func (d *dirChange) describeRefs() (entries []change.Git) {
+	var fetched []change.Git
 	for _, e := range d.Refs {
-		entry := Entry{
+		entry := change.Git{
 			Ref: e.name(), From: strings.TrimPrefix(e.from(), symbolic), To: strings.TrimPrefix(e.to(), symbolic),
 			Commits: e.Subjects, Earlier: e.Commits - len(e.Subjects), Pushed: e.isPush(),
 		}
@@ -92,7 +81,7 @@ func (d *dirChange) describeRefs() (entries []Entry) {
 		}
 	}
 	if len(fetched) > maxFetched {
-		fetched = []Entry{{Ref: remotes + "*", Paths: len(fetched)}}
+		fetched = []change.Git{{Ref: change.GitFetched, Count: len(fetched)}}
 	}
 	return append(entries, fetched...)
 }

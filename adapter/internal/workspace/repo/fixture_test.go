@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -23,7 +24,7 @@ type world struct {
 }
 
 const userConfig = "[user]\nname = u\nemail = u@example.com\n[init]\ndefaultBranch = main\n[protocol]\nallow = always\n" +
-	"[core]\nfsync = none\n[maintenance]\nauto = false\n[gc]\nreflogExpire = never\nreflogExpireUnreachable = never\n[advice]\ndetachedHead = false\n"
+	"[core]\nfsync = none\n[maintenance]\nauto = false\n[gc]\nreflogExpire = never\nreflogExpireUnreachable = never\n[advice]\ndetachedHead = false\nsparseIndexExpanded = false\n"
 
 func newWorld(t *testing.T, setup string) *world {
 	t.Helper()
@@ -118,6 +119,7 @@ func copyFiles(t *testing.T, from, to string, strays bool) {
 			copyFiles(t, source, name, strays)
 		default:
 			must(t, copyFile(source, name, stamp.Mode.Perm()))
+			must(t, os.Chtimes(name, time.Time{}, time.Unix(0, stamp.Modified)))
 		}
 	}
 }
