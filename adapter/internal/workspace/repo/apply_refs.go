@@ -180,9 +180,12 @@ func (w *writer) writeLogs(ctx context.Context, d dirChange) {
 	}
 	for ref := range now.values {
 		lines, e := split(now.logs[ref], "\n"), edits[ref]
-		added := make([]string, len(e.Log))
-		for i, line := range e.Log {
-			added[i] = string(line)
+		var added []string
+		for _, line := range e.Log {
+			// Renaming a branch logs an entry that ends in no object. To write one would empty a reftable's log.
+			if !files.usesReftable() || parseLogEntry(string(line)).to != d.Format.noObject() {
+				added = append(added, string(line))
+			}
 		}
 		at := slices.IndexFunc(lines, isStandIn)
 		if at < 0 {
@@ -213,8 +216,6 @@ func (w *writer) rewriteLogFile(gitDir, ref string, lines []string) {
 // rewriteTableLog needs git reflog write, of git 2.52. With an older git the bridge's entries stay.
 func (w *writer) rewriteTableLog(ctx context.Context, gitDir, ref string, lines, added []string) {
 	git := w.git(gitDir)
-	// A branch that is renamed leaves an entry that ends in no object. Writing one would empty the log.
-	added = slices.DeleteFunc(added, func(line string) bool { return strings.Trim(parseLogEntry(line).to, "0") == "" })
 	for _, line := range added {
 		e := parseLogEntry(line)
 		if git.with(committer(e.who)...).do(ctx, "", "reflog", "write", ref, e.from, e.to, e.message) != nil {

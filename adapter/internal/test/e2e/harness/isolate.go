@@ -53,6 +53,9 @@ func Main(m *testing.M, packages ...string) {
 // Peers returns the directory that .ci/peers fills.
 func Peers() string { return os.Getenv(envPeers) }
 
+// Built returns the path of a program that [Main] has built.
+func Built(name string) string { return filepath.Join(programs, name) }
+
 // Checkout returns the root of the module, which is read-only.
 func Checkout() string { return os.Getenv(envCheckout) }
 
