@@ -55,10 +55,11 @@ session/store: workspace
 session/turn: acp workspace
 
 # The workspace
-workspace: sandbox text workspace/disk workspace/ledger workspace/mirror workspace/survey
-workspace/ledger: sandbox text workspace/disk
+workspace: sandbox text workspace/disk workspace/ledger workspace/mirror workspace/repo workspace/survey
+workspace/ledger: sandbox text workspace/disk workspace/repo
 workspace/disk: sandbox
-workspace/mirror: sandbox workspace/disk workspace/survey
+workspace/mirror: sandbox workspace/disk workspace/repo workspace/survey
+workspace/repo: workspace/disk
 workspace/survey: sandbox workspace/disk
 
 # Agents and their settings

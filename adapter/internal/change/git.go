@@ -15,7 +15,7 @@ const (
 	GitIndex      = "index"          // the entries of Count paths
 	GitOperation  = "operation"      // From and To name the one in progress, such as "rebase"
 	GitConfig     = "config"         // To names the sections, such as "remote.origin"
-	GitRepository = "repository"     // To is "created" or "removed"; also for a linked work tree
+	GitRepository = "repository"     // To is "created", "removed", "changed" or "damaged"
 )
 
 // A Git reports on one thing that was done to a repository. An empty From or To is no value.

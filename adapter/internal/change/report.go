@@ -63,7 +63,7 @@ const (
 	ApplyInHost      // only the host can make the changes
 	Resolve          // apply with markers, or have the agent redo the work
 	Apply
-	ResolveGit // put the repository back as it was and apply, or take held commits as a branch
+	ResolveGit // take held commits as a branch, or apply the files alone with markers
 )
 
 // Next returns what can be done with the changes as they now stand.

@@ -3,7 +3,6 @@
 package git
 
 import (
-	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -65,17 +64,13 @@ func ReadFile(name string) string {
 // query runs git in the repository. It gives "" if git is missing or fails,
 // so that the ignore files alone decide.
 func (r *Repo) query(home string, args ...string) string {
-	out, _ := r.command(home, args...).Output()
-	return string(out)
-}
-
-func (r *Repo) command(home string, args ...string) *exec.Cmd {
 	cmd := exec.Command("git", slices.Concat([]string{"--git-dir", r.GitDir, "--work-tree", r.Top, "-c", "core.fsmonitor=false"}, args)...)
 	cmd.Dir = r.Top
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool {
 		return strings.HasPrefix(v, "GIT_") && !strings.HasPrefix(v, "GIT_CONFIG")
 	}), "HOME="+home)
-	return cmd
+	out, _ := cmd.Output()
+	return string(out)
 }
 
 // GlobalIgnore returns the user's own ignore patterns.
@@ -90,32 +85,12 @@ func (r *Repo) GlobalIgnore(home string) string {
 	return ReadFile(filepath.Join(config, "git", "ignore"))
 }
 
-// Head names what is checked out: a branch, or else a commit.
-func (r *Repo) Head(home string) string {
-	head := strings.TrimPrefix(ReadFile(filepath.Join(r.GitDir, "HEAD")), "ref: ")
-	if strings.HasPrefix(head, "refs/heads/.invalid") { // the refs are in a reftable
-		head = cmp.Or(r.query(home, "symbolic-ref", "-q", "HEAD"), r.query(home, "rev-parse", "HEAD"))
-	}
-	return strings.TrimPrefix(strings.TrimSpace(head), "refs/heads/")
-}
-
 // An Index is the sorted list of a repository's tracked paths.
 type Index []string
 
 // Index returns what the repository tracks now.
 func (r *Repo) Index(home string) Index {
 	return strings.Split(strings.TrimSuffix(r.query(home, "ls-files", "-z"), "\x00"), "\x00")
-}
-
-// ReadIndex returns what another index file of the repository tracks.
-func (r *Repo) ReadIndex(home, file string) (Index, error) {
-	if _, err := os.Stat(file); err != nil { // git takes a missing index for an empty one
-		return nil, err
-	}
-	cmd := r.command(home, "ls-files", "-z")
-	cmd.Env = append(cmd.Env, "GIT_INDEX_FILE="+file)
-	out, err := cmd.Output()
-	return strings.Split(strings.TrimSuffix(string(out), "\x00"), "\x00"), err
 }
 
 // Has reports whether name is tracked, or is a directory with tracked files.

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 
 	"acpbridge/adapter/internal/change"
@@ -16,12 +17,13 @@ type ApplyOptions struct {
 	Markers  bool          // write conflicts between markers; those that cannot be written so stay held
 	ByPerson bool          // a person asked, not a model
 	Shown    string        // if set, the diff that the user saw: nothing is applied unless it is still the diff
+	Branch   string        // if set, the held commits are taken as this new branch, and no file is changed
 }
 
 // Held reports the changes that are held.
 func (w *Workspace) Held() (change.Report, error) {
 	held, err := w.ledger.Held()
-	return w.ledger.Report(ledger.Sorted(held), nil), err
+	return w.ledger.Report(held, nil), err
 }
 
 // Diff returns the held changes, or else those last applied, as a unified diff and as a list.
@@ -33,13 +35,18 @@ func (w *Workspace) Apply(ctx context.Context, o ApplyOptions) (change.Report, e
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	open, notes := w.scope.openBuffers(ctx, o.Editor)
-	permit := func(path string) error {
-		if !o.ByPerson && isExecuted(w.scope.name(path)) {
-			return ErrNeedsPerson
+	permit := func(b ledger.Batch) error {
+		for _, c := range b.Files {
+			if !o.ByPerson && isExecuted(w.scope.name(c.Path)) {
+				return fmt.Errorf("%s: %w", w.scope.display(c.Path), ErrNeedsPerson)
+			}
+		}
+		if !o.ByPerson && b.Git.Change().RunsCommands() {
+			return fmt.Errorf("the steps of the rebase in progress: %w", ErrNeedsPerson)
 		}
 		return nil
 	}
-	report, err := w.ledger.ApplyHeld(ctx, ledger.Request{Editor: o.Editor, Open: open, Markers: o.Markers, Shown: o.Shown, Permit: permit})
+	report, err := w.ledger.ApplyHeld(ctx, ledger.Request{Editor: o.Editor, Open: open, Markers: o.Markers, Shown: o.Shown, Branch: o.Branch, Permit: permit})
 	report.Notes = append(notes, report.Notes...)
 	return report, err
 }

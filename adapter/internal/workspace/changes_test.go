@@ -314,7 +314,7 @@ func TestNeverApplied(t *testing.T) {
 	f := newRepo(t, tree{"a": "1\r\n"})
 	r := f.turn(tree{".acp-bridge.toml": "x\n", ".git/hooks/pre-commit": "x\n", "a": "1\n", "b": "1\n"})
 	f.wantChanges(r, ".acp-bridge.toml created +1 -0 discarded", "b created +1 -0 applied disk")
-	f.wantNote(r.Notes, "never applied: .git.")
+	f.wantNote(r.Notes, "never applied: hooks/pre-commit.")
 	f.wantNote(r.Notes, "line endings")
 	f.wantDisk(tree{"a": "1\r\n", "b": "1\n"})
 	f.begin()

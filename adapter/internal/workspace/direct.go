@@ -123,7 +123,7 @@ func (v *directView) write(ctx context.Context, t *turn, abs, content string) er
 	c := &ledger.Change{Path: abs, Base: base, Result: base.WithText(content), Host: open[abs].Host}
 	c.KeepBytes()
 	a := ledger.Application{Editor: t.Editor, Open: open, Continues: v.ledger.LastApplied() != v.undoBefore}
-	a.Decided = func() error { return v.ledger.Store([]*ledger.Change{c}) }
+	a.Decided = func() error { return v.ledger.Store(ledger.Batch{Files: []*ledger.Change{c}}) }
 	switch reason := cmp.Or(c.Reason.Text, v.scope.holdReason(c)); {
 	case ownWrite:
 		err = v.noteOwnWrite(c, f.unsaved || open[abs].Dirty, a)
@@ -140,7 +140,7 @@ func (v *directView) write(ctx context.Context, t *turn, abs, content string) er
 		c.Set(change.Conflict, change.Because("the file changed between two of the agent's reads"))
 		err = a.Decided()
 	default:
-		err = v.ledger.Apply(ctx, []*ledger.Change{c}, a)
+		err = v.ledger.Apply(ctx, ledger.Batch{Files: []*ledger.Change{c}}, a)
 	}
 	f.record(c, files.Stamp(abs))
 	switch {
@@ -184,5 +184,5 @@ func (v *directView) finish(ctx context.Context, t *turn, end Ending) (change.Re
 			notes = append(notes, fmt.Sprintf("The instruction was left in %s: %v.", v.scope.display(t.focus), err))
 		}
 	}
-	return v.ledger.Report(written(), notes), nil
+	return v.ledger.Report(ledger.Batch{Files: written()}, notes), nil
 }

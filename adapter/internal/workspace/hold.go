@@ -11,7 +11,7 @@ import (
 	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/workspace/disk"
 	"acpbridge/adapter/internal/workspace/ledger"
-	"acpbridge/adapter/internal/workspace/mirror"
+	"acpbridge/adapter/internal/workspace/repo"
 	"acpbridge/sandbox"
 )
 
@@ -20,7 +20,7 @@ const maxDeletions = 100
 
 // massDeletion returns a reason to hold changes that delete most of the project's files, or "".
 // Files that were renamed do not count, nor those that the agent's git has stopped tracking.
-func (s *scope) massDeletion(m *mirror.Mirror, changes []*ledger.Change, files int) string {
+func massDeletion(changes []*ledger.Change, inGit *repo.Change, files int) string {
 	tooMany := func(deleted []*ledger.Change) bool { return len(deleted) > max(maxDeletions, files/2) }
 	deleted := slices.DeleteFunc(slices.Clone(changes), func(c *ledger.Change) bool { return c.Result.Type != disk.None })
 	if !tooMany(deleted) {
@@ -30,15 +30,8 @@ func (s *scope) massDeletion(m *mirror.Mirror, changes []*ledger.Change, files i
 	for _, from := range ledger.Renames(changes) {
 		explained[from] = true
 	}
-	if repo := git.At(m.Source); repo != nil {
-		before := repo.Index(s.home)
-		after, err := repo.ReadIndex(s.home, filepath.Join(m.Dir(), ".git", "index"))
-		for _, c := range deleted {
-			name, _ := paths.Rel(m.Source, c.Path)
-			explained[c] = explained[c] || err == nil && before.Has(name) && !after.Has(name)
-		}
-	}
-	if deleted = slices.DeleteFunc(deleted, func(c *ledger.Change) bool { return explained[c] }); !tooMany(deleted) {
+	untracked := inGit.Untracked()
+	if deleted = slices.DeleteFunc(deleted, func(c *ledger.Change) bool { return explained[c] || untracked[c.Path] }); !tooMany(deleted) {
 		return ""
 	}
 	return fmt.Sprintf("the turn deletes %d of the project's %d files", len(deleted), files)
@@ -47,23 +40,22 @@ func (s *scope) massDeletion(m *mirror.Mirror, changes []*ledger.Change, files i
 // heads returns what the workspace's repositories have checked out, by their tops.
 func (s *scope) heads(repos map[string]*git.Repo) map[string]string {
 	heads := map[string]string{}
-	if repo := git.Find(s.dir); repo != nil {
-		heads[repo.Top] = repo.Head(s.home)
+	if found := git.Find(s.dir); found != nil {
+		heads[found.Top] = repo.Head(found.Top)
 	}
-	for _, repo := range repos {
-		heads[repo.Top] = repo.Head(s.home)
+	for _, found := range repos {
+		heads[found.Top] = repo.Head(found.Top)
 	}
 	return heads
 }
 
 // branchChange returns a reason to hold changes that were made for another branch than the user now has, or "".
-func (s *scope) branchChange(heads map[string]string, changes []*ledger.Change) string {
+func branchChange(heads map[string]string, changes []*ledger.Change) string {
 	for top, was := range heads {
-		repo := git.At(top)
-		if repo == nil || !slices.ContainsFunc(changes, func(c *ledger.Change) bool { return paths.Within(top, c.Path) }) {
+		if !slices.ContainsFunc(changes, func(c *ledger.Change) bool { return paths.Within(top, c.Path) }) {
 			continue
 		}
-		if now := repo.Head(s.home); now != was {
+		if now := repo.Head(top); now != was && now != "" {
 			return fmt.Sprintf("the turn began on %s, and you have since checked out %s", was, now)
 		}
 	}
@@ -102,23 +94,26 @@ func (s *scope) leadsOut(path, target string) bool {
 	return err != nil || isProtected(s.name(target))
 }
 
-// hold holds the changes if there is a reason to, and reports whether it did.
-func (s *scope) hold(changes []*ledger.Change, reason change.Reason) bool {
-	for _, c := range changes {
+// hold holds a batch if there is a reason to, and reports whether it did.
+func (v *mirrorView) hold(b ledger.Batch, reason change.Reason) bool {
+	for _, c := range b.Files {
 		if c.State != change.Undecided {
 			continue
 		}
-		if own := s.holdReason(c); own != "" {
+		if own := v.scope.holdReason(c); own != "" {
 			c.Hold(own)
 		}
 	}
-	if i := slices.IndexFunc(changes, (*ledger.Change).IsHeld); i >= 0 {
-		reason = cmp.Or(reason, change.HeldWith(s.display(changes[i].Path)))
+	if b.Git.Change().RunsCommands() {
+		b.Git.Set(change.Held, change.Because("continuing its rebase runs commands, so a person must apply it"))
 	}
-	if !reason.IsZero() {
-		ledger.HoldRest(changes, reason)
+	if reason = cmp.Or(reason, v.ledger.HeldWith(b)); reason.IsZero() {
+		return false
 	}
-	return !reason.IsZero()
+	if b.HoldRest(reason); len(b.Files) == 0 && b.Git.Change().Incidental() {
+		b.Git.Set(change.Discarded, reason)
+	}
+	return true
 }
 
 // absorb adds to c an earlier change to the same file, which the agent did not

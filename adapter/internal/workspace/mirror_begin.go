@@ -31,6 +31,9 @@ func (v *mirrorView) fill(ctx context.Context, t *turn) (notes []string, err err
 	if err != nil {
 		return nil, err
 	}
+	if notes, err = v.syncGit(ctx, t, failed); err != nil {
+		return nil, err
+	}
 	files, err := v.ledger.OpenFiles()
 	if err != nil {
 		return nil, err
@@ -39,9 +42,11 @@ func (v *mirrorView) fill(ctx context.Context, t *turn) (notes []string, err err
 	if err := v.showBuffers(t, files); err != nil {
 		return nil, err
 	}
-	if notes, err = v.showHeld(t, files); err != nil {
+	more, err := v.showHeld(t, files)
+	if err != nil {
 		return nil, err
 	}
+	notes = append(notes, more...)
 	for _, note := range slices.Concat(
 		v.mirrorNote(m, "Left out of the mirror, being over 64 MiB", s.Oversized),
 		v.mirrorNote(m, "Left out of the mirror, since they could not be copied", slices.Concat(s.Unreadable, failed)),
@@ -134,5 +139,5 @@ func (v *mirrorView) showHeld(t *turn, files ledger.Files) (notes []string, err 
 		phrase.ListNote("Held changes conflict with yours, and the agent saw both between markers in", conflicts),
 		phrase.ListNote("Held changes that could not be merged for the agent to see", missing),
 	)
-	return notes, v.ledger.Store(held)
+	return notes, v.ledger.Store(ledger.Batch{Files: held})
 }

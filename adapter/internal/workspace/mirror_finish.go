@@ -13,19 +13,25 @@ import (
 
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/paths"
-	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/workspace/disk"
 	"acpbridge/adapter/internal/workspace/ledger"
 	"acpbridge/adapter/internal/workspace/mirror"
+	"acpbridge/adapter/internal/workspace/repo"
 	"acpbridge/adapter/internal/workspace/survey"
 )
 
 var errDamaged = errors.New("the mirror, or a part of it, was removed during the turn, as a cleaner of caches would do; " +
 	"that cannot be told from the agent's work, so nothing was applied")
 
-// collect returns what the agent changed in m, with notes on what is left out.
-// Changes that may never be applied are marked as discarded.
-func (v *mirrorView) collect(ctx context.Context, m *mirror.Mirror) (changes []*ledger.Change, notes []string, err error) {
+// work is what the agent did in one turn, with notes on what is left out.
+type work struct {
+	changes []*ledger.Change // those that may never be applied are marked as discarded
+	git     repo.Collected
+	notes   []string
+}
+
+// collect returns what the agent changed in m.
+func (v *mirrorView) collect(ctx context.Context, m *mirror.Mirror, t *turn) (work, error) {
 	// New files are classified by the ignore rules as the agent left them.
 	top := v.scope.name(m.Source)
 	classifier := v.scope.policy.Classifier(func(dir string) (string, bool) {
@@ -41,8 +47,13 @@ func (v *mirrorView) collect(ctx context.Context, m *mirror.Mirror) (changes []*
 		return classifier.Class(name, isDir)
 	})
 	if err != nil {
-		return nil, nil, fmt.Errorf("cannot collect the changes from the mirror: %w", err)
+		return work{}, fmt.Errorf("cannot collect the changes from the mirror: %w", err)
 	}
+	inGit, notes, err := v.collectGit(ctx, m, t, collected.Repos)
+	if err != nil {
+		return work{}, err
+	}
+	var changes []*ledger.Change
 	var incidental []string
 	for _, found := range collected.Changes {
 		c := &ledger.Change{Path: filepath.Join(m.Source, found.Path), Base: found.Base, Result: found.Result}
@@ -58,12 +69,7 @@ func (v *mirrorView) collect(ctx context.Context, m *mirror.Mirror) (changes []*
 		changes = append(changes, c)
 	}
 	changes = v.scope.holdMovedToIgnored(m, collected, changes)
-	if collected.SetAside != "" {
-		notes = []string{"The agent set work aside in " + collected.SetAside + ", which stays in the mirror and does not reach your repository."}
-	}
 	notes = slices.Concat(notes,
-		phrase.ListNote("Commits stay in the mirror and do not reach your repository, though their changes do", collected.Commits),
-		v.mirrorNote(m, "Changes to git's own files are never applied", collected.Git),
 		v.mirrorNote(m, "Not applied, since they are ignored or hidden", collected.Ignored),
 		v.mirrorNote(m, "Not applied, since only line endings or the encoding changed", incidental),
 		v.mirrorNote(m, "Not applied, since they are over 64 MiB or not regular files", collected.Special),
@@ -72,10 +78,10 @@ func (v *mirrorView) collect(ctx context.Context, m *mirror.Mirror) (changes []*
 	if len(collected.Overflow) > 0 {
 		ledger.HoldRest(changes, change.Because("the turn changed more than can be kept"))
 	}
-	if reason := v.scope.massDeletion(m, changes, collected.Files); reason != "" {
+	if reason := massDeletion(changes, inGit.Turn, collected.Files); reason != "" {
 		ledger.HoldRest(changes, change.Because(reason))
 	}
-	return changes, notes, nil
+	return work{changes, inGit, notes}, nil
 }
 
 // stack lays a turn's changes over the held ones, and returns all in order.
@@ -117,7 +123,8 @@ func (v *mirrorView) removeInstruction(t *turn, changes []*ledger.Change) []*led
 
 func (v *mirrorView) finish(ctx context.Context, t *turn, end Ending) (change.Report, error) {
 	m := v.mirror
-	changes, notes, err := v.collect(ctx, m)
+	done, err := v.collect(ctx, m, t)
+	changes, notes := done.changes, done.notes
 	if m.Damaged() || !m.InTurn() {
 		return change.Report{}, cmp.Or(v.ledger.EndTurn(), m.Done(), errDamaged)
 	}
@@ -129,7 +136,7 @@ func (v *mirrorView) finish(ctx context.Context, t *turn, end Ending) (change.Re
 	}
 	endTurn := func() error { return cmp.Or(v.ledger.EndTurn(), m.Done()) }
 	if end.Discard != "" {
-		return v.discardTurn(t, changes, end.Discard, notes), endTurn()
+		return v.discardTurn(t, work{changes, done.git, notes}, end.Discard), endTurn()
 	}
 	if !end.Unfinished {
 		changes = v.removeInstruction(t, changes)
@@ -141,9 +148,9 @@ func (v *mirrorView) finish(ctx context.Context, t *turn, end Ending) (change.Re
 			reason = cmp.Or(reason, change.HeldWith(v.scope.display(c.Path)))
 		}
 	}
-	reason = cmp.Or(change.Because(v.scope.branchChange(v.heads, changes)), reason)
-	all := v.stack(m, t.held, changes)
-	if len(t.held) > 0 {
+	reason = cmp.Or(change.Because(branchChange(v.heads, changes)), reason)
+	all := ledger.Batch{Files: v.stack(m, t.held, changes), Git: stackGit(t, done.git)}
+	if len(t.held) > 0 || !t.heldGit.Change().Incidental() {
 		reason = cmp.Or(reason, change.Because("earlier changes are still held"))
 	}
 	a := ledger.Application{Editor: t.Editor, Decided: func() error {
@@ -152,23 +159,28 @@ func (v *mirrorView) finish(ctx context.Context, t *turn, end Ending) (change.Re
 		}
 		return endTurn()
 	}}
-	live := slices.DeleteFunc(slices.Clone(all), (*ledger.Change).IsDiscarded)
-	if len(live) > 0 {
+	live := ledger.Batch{Files: slices.DeleteFunc(slices.Clone(all.Files), (*ledger.Change).IsDiscarded), Git: all.Git}
+	if len(live.Files) > 0 {
 		var more []string
 		a.Open, more = v.scope.currentBuffers(ctx, t)
 		notes = append(notes, more...)
 	}
-	if v.scope.hold(live, reason) {
-		v.ledger.MarkConflicts(live, a.Open)
+	if v.hold(live, reason) {
+		v.ledger.MarkConflicts(live.Files, a.Open)
+		if live.Git.IsHeld() {
+			v.ledger.CheckGit(ctx, live.Git)
+		}
 		err = a.Decided()
 	} else {
 		err = v.ledger.Apply(ctx, live, a)
 	}
-	return v.ledger.Report(slices.DeleteFunc(all, (*ledger.Change).IsVoid), notes), err
+	all.Files = slices.DeleteFunc(all.Files, (*ledger.Change).IsVoid)
+	return v.ledger.Report(all, notes), err
 }
 
 // discardTurn reports a turn's changes, apart from the held ones that they were made on.
-func (v *mirrorView) discardTurn(t *turn, changes []*ledger.Change, reason string, notes []string) change.Report {
+func (v *mirrorView) discardTurn(t *turn, done work, reason string) change.Report {
+	changes, notes := done.changes, done.notes
 	v.mirror.Purge()
 	for _, c := range changes {
 		name, _ := paths.Rel(v.mirror.Source, c.Path)
@@ -177,8 +189,9 @@ func (v *mirrorView) discardTurn(t *turn, changes []*ledger.Change, reason strin
 		}
 		c.Set(change.Discarded, change.Because(reason))
 	}
-	if len(t.held) > 0 {
+	if len(t.held) > 0 || t.heldGit != nil {
 		notes = append(notes, "This turn left the held changes of an earlier one as they were.")
 	}
-	return v.ledger.Report(slices.DeleteFunc(changes, (*ledger.Change).IsVoid), notes)
+	inGit := &ledger.Git{Edits: done.git.Turn, State: change.Discarded, Reason: change.Because(reason)}
+	return v.ledger.Report(ledger.Batch{Files: slices.DeleteFunc(changes, (*ledger.Change).IsVoid), Git: inGit}, notes)
 }

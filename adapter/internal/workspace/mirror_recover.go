@@ -24,17 +24,19 @@ func (v *mirrorView) endInterrupted(ctx context.Context, root string, wanted boo
 		if err != nil {
 			return report, err
 		}
-		changes, notes, err := v.collect(ctx, m)
+		t := &turn{held: held.ByPath(), heldGit: held.Git}
+		done, err := v.collect(ctx, m, t)
 		if err != nil {
 			return report, err
 		}
-		changes = slices.DeleteFunc(changes, (*ledger.Change).IsDiscarded)
-		all := v.stack(m, held, changes)
-		v.scope.hold(all, change.Because("the bridge ended during the turn"))
+		changes := slices.DeleteFunc(done.changes, (*ledger.Change).IsDiscarded)
+		all := ledger.Batch{Files: v.stack(m, t.held, changes), Git: stackGit(t, done.git)}
+		v.hold(all, change.Because("the bridge ended during the turn"))
 		if err := v.ledger.Store(all); err != nil {
 			return report, err
 		}
-		report = v.ledger.Report(slices.DeleteFunc(all, func(c *ledger.Change) bool { return !c.IsHeld() }), notes)
+		all.Files = slices.DeleteFunc(all.Files, func(c *ledger.Change) bool { return !c.IsHeld() })
+		report = v.ledger.Report(all, done.notes)
 	}
 	return report, cmp.Or(v.ledger.EndTurn(), m.Done())
 }

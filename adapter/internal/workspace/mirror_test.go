@@ -134,7 +134,7 @@ func TestWhatIsMirrored(t *testing.T) {
 		"small.log": "s\n", "build/out": "o\n", "big/1": "b\n", "big/2": "b\n",
 		"node_modules": "-> " + filepath.Join(f.dir, "node_modules"), "cache": "-> " + filepath.Join(f.dir, "cache"),
 	})
-	f.equal("git status", f.git(f.agent, "status", "--porcelain"), " D secrets/a\n?? .gitignore\n?? d/\n")
+	f.equal("git status", f.git(f.agent, "status", "--porcelain"), "?? .gitignore\n?? d/\n")
 	f.equal("a shared file", must(f.ws.ReadFile(t.Context(), "node_modules/m/ca.pem")), "public\n")
 	f.equal("a shared buffer", must(f.ws.ReadFile(t.Context(), "node_modules/m/x")), "unsaved\n")
 
@@ -208,22 +208,6 @@ func TestPathsAreTranslated(t *testing.T) {
 	f.equal("a before apply", read(f.dir)["a"], "1\n")
 	f.finish()
 	f.wantDisk(tree{"a": "through the link\n", "abs": "-> " + f.dir + "/a", "l": "-> " + f.dir + "/a", "config": f.dir + "/a\n"})
-}
-
-func TestCommitsStayPrivate(t *testing.T) {
-	f := newRepo(t, tree{"a": "1\n"})
-	head := f.git(f.dir, "log", "--all")
-	f.begin()
-	write(f.agent, tree{"a": "2\n"})
-	f.git(f.agent, "commit", "-qam", "Agent's work")
-	r := f.finish()
-	f.wantChanges(r, "a modified +1 -1 applied disk")
-	f.wantNote(r.Notes, "Agent's work")
-	f.equal("the real history", f.git(f.dir, "log", "--all"), head)
-
-	f.git(f.dir, "commit", "-qam", "User's commit")
-	f.begin()
-	f.equal("the mirror's history", f.git(f.agent, "log", "--all"), f.git(f.dir, "log", "--all"))
 }
 
 func TestSyncFollowsBothSides(t *testing.T) {
@@ -394,7 +378,7 @@ func TestMounts(t *testing.T) {
 	f.equal("placement", p, workspace.Placement{Dir: f.opts.Dir, Generation: p.Generation, Mounts: []workspace.Mount{
 		{Source: host, Target: f.dir},
 		{Source: shared, Target: shared, ReadOnly: true},
-		{Source: filepath.Join(f.dir, ".git/objects"), Target: side, ReadOnly: true},
+		{Source: filepath.Join(f.dir, ".git"), Target: side, ReadOnly: true},
 	}})
 	points := []string{host, filepath.Join(host, "sub"), filepath.Join(host, "sub/node_modules"), side}
 	var before []fs.FileInfo
@@ -405,7 +389,6 @@ func TestMounts(t *testing.T) {
 	f.equal("mount points outlast a sync", slices.EqualFunc(points, before, func(dir string, old fs.FileInfo) bool {
 		return old.IsDir() && os.SameFile(old, must(os.Lstat(dir)))
 	}), true)
-	f.wantNote([]string{string(must(os.ReadFile(filepath.Join(host, ".git/objects/info/alternates"))))}, side)
 	if err := f.ws.WriteFile(t.Context(), "node_modules/m", "x"); !errors.Is(err, workspace.ErrReadOnly) {
 		t.Errorf("a write to a read-only share: %v", err)
 	}

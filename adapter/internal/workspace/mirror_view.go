@@ -112,7 +112,7 @@ func (v *mirrorView) claim(ctx context.Context, root string) (*mirror.Mirror, er
 	loose := v.scope.file != "" // its mirror must not cover the directory that the file happens to be in
 	m, err := mirror.Claim(ctx, mirror.Options{
 		Cache: mirrorsIn(v.opts.CacheDir), Session: v.opts.Session, Source: root,
-		Contained: v.opts.Contained && !loose, Transient: loose,
+		Contained: v.opts.Contained && !loose, Transient: loose, GitStore: v.ledger.GitStore(),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the mirror: %w", err)

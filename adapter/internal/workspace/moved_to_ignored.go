@@ -94,10 +94,6 @@ func (l losses) source(c mirror.Change, byLine bool) (from string) {
 // holdMovedToIgnored holds a turn's changes if it has moved text to ignored files. An ignored file that has such
 // text becomes a held change too, so that applying them completes the move.
 func (s *scope) holdMovedToIgnored(m *mirror.Mirror, collected *mirror.Collected, changes []*ledger.Change) []*ledger.Change {
-	if collected.SetAside != "" {
-		ledger.HoldRest(changes, change.Because("the agent set work aside in "+collected.SetAside+", which is not kept"))
-		return changes
-	}
 	if len(changes) == 0 || len(collected.IgnoredOutput)+len(collected.Ignored)+len(collected.Special) == 0 && !slices.ContainsFunc(changes, (*ledger.Change).IsDiscarded) {
 		return changes
 	}

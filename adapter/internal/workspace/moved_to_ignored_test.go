@@ -55,10 +55,6 @@ func TestMoveToWhatIsNeverAppliedIsHeld(t *testing.T) {
 		"mv notes.txt .env":                    "text may have moved to .env",
 		"echo KEY=1 > .env; git checkout main": "text may have moved to .env",
 		"mv notes.txt .acp-bridge.toml":        "text may have moved to .acp-bridge.toml",
-		"git stash":                            "set work aside in a stash",
-		"git stash -u":                         "set work aside in a stash",
-		"git checkout -b side; git commit -am Work; git checkout -": "set work aside in a commit",
-		"git commit -am Work; git reset --hard HEAD~":               "set work aside in a commit",
 	} {
 		t.Run(command, func(t *testing.T) {
 			f, before, r := strandedBy(t, command)

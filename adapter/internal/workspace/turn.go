@@ -19,6 +19,7 @@ type Turn struct {
 	// RemoveInstruction, if set, rewrites the focus after a good turn that changed something.
 	RemoveInstruction func(string) string
 	ReadOnly          bool // refuse writes that would reach the real files
+	NoPush            bool // keep git from pushing, as ReadOnly does too
 }
 
 // An Ending says what becomes of a turn's changes. By default they are applied.
@@ -35,6 +36,7 @@ type turn struct {
 	buffers ledger.Buffers            // as they were when the turn began
 	focus   string                    // its real path
 	held    map[string]*ledger.Change // from earlier turns
+	heldGit *ledger.Git
 }
 
 // Begin starts a turn, and returns notes for the user. In the mirror view it
@@ -54,9 +56,11 @@ func (w *Workspace) Begin(ctx context.Context, request Turn) (notes []string, er
 	if notes, err = w.scope.gatherBuffers(ctx, t); err != nil {
 		return nil, err
 	}
-	if t.held, err = w.ledger.Held(); err != nil {
+	held, err := w.ledger.Held()
+	if err != nil {
 		return nil, err
 	}
+	t.held, t.heldGit = held.ByPath(), held.Git
 	more, err := w.view.begin(ctx, t)
 	if err != nil {
 		return nil, err

@@ -27,24 +27,25 @@ type Application struct {
 	undoing bool
 }
 
-// Apply merges changes into the buffers and the disk, and sets their states.
+// Apply merges changes into the buffers, the disk and git, and sets their states.
 //
 // Nothing is written unless all merge. Then comes the journal, then the new
 // files are staged, so that a full disk changes nothing; then the buffers are
-// edited, since that can fail; and last the staged files are renamed into place.
-// If a step fails, those before it are put back.
-func (l *Ledger) Apply(ctx context.Context, changes []*Change, a Application) error {
+// edited, since that can fail; then the staged files are renamed into place;
+// and last comes git. If a step fails, those before it are put back.
+func (l *Ledger) Apply(ctx context.Context, b Batch, a Application) error {
+	b.Git.Set(change.Undecided, change.Reason{})
 	files, err := l.OpenFiles()
 	if err != nil {
-		HoldRest(changes, change.Because("cannot open the workspace: "+Cause(err).Error()))
+		b.HoldRest(change.Because("cannot open the workspace: " + Cause(err).Error()))
 		return a.Decided()
 	}
 	defer files.Close()
-	p := newPlan(files, a.Open, a.markers, changes)
-	if i := slices.IndexFunc(changes, (*Change).IsHeld); i >= 0 && !a.markers || len(p.steps) == 0 {
-		if i >= 0 {
-			HoldRest(changes, change.HeldWith(l.display(changes[i].Path)))
-		}
+	p := newPlan(files, a.Open, a.markers, b.Files)
+	p.git = b.Git
+	l.CheckGit(ctx, b.Git)
+	if reason := l.HeldWith(b); !reason.IsZero() && !a.markers || len(p.steps) == 0 && !b.Git.isUndecided() {
+		b.HoldRest(reason)
 		return a.Decided()
 	}
 	for _, s := range p.steps {
@@ -52,13 +53,13 @@ func (l *Ledger) Apply(ctx context.Context, changes []*Change, a Application) er
 			s.temp = p.tempName(s.Path)
 		}
 	}
-	planned := journal(p.steps, a)
+	planned := journal(p, a)
 	if err := l.records.save(journalRecord, planned); err != nil {
-		HoldRest(changes, change.Because("cannot write the undo record: "+Cause(err).Error()))
+		b.HoldRest(change.Because("cannot write the undo record: " + Cause(err).Error()))
 		return a.Decided()
 	}
-	if failed := l.carryOut(ctx, p, a.Editor); failed != nil {
-		HoldRest(changes, change.HeldWith(l.display(failed.Path)))
+	if failed := l.carryOut(ctx, p, a.Editor); failed != "" {
+		b.HoldRest(change.HeldWith(failed))
 	}
 	for _, s := range p.steps {
 		s.marked = a.markers && text.HasMarkers(s.after.Text()) && !text.HasMarkers(s.before.Text())
@@ -71,10 +72,13 @@ func (s *step) replaces() bool {
 	return s.target == change.ToDisk && s.after.Type != disk.None && (s.after.Data != s.before.Data || s.after.Type != s.before.Type)
 }
 
-// journal lists what the steps change, or have changed.
-func journal(steps []*step, a Application) record {
+// journal lists what a plan changes, or has changed.
+func journal(p *plan, a Application) record {
 	rec := record{Undoing: a.undoing, Continues: a.Continues}
-	for _, s := range steps {
+	if p.git.isUndecided() || p.git.isApplied() {
+		rec.Git = &Git{Edits: p.git.Edits}
+	}
+	for _, s := range p.steps {
 		if s.before != s.after && !s.IsHeld() {
 			rec.Changes = append(rec.Changes, storedChange{Path: disk.Raw(s.Path), Base: s.before, Result: s.after, Target: s.target, Temp: disk.Raw(s.temp)})
 		}
@@ -82,8 +86,8 @@ func journal(steps []*step, a Application) record {
 	return rec
 }
 
-// carryOut runs the steps. If one fails, it puts back the others and returns that one.
-func (l *Ledger) carryOut(ctx context.Context, p *plan, ed editor.Editor) (failed *step) {
+// carryOut runs the steps. If one fails, it puts back the others and returns its name.
+func (l *Ledger) carryOut(ctx context.Context, p *plan, ed editor.Editor) (failed string) {
 	// Files that are flushed at the same time share one wait for the device.
 	iter.Iterator[*step]{MaxGoroutines: 16}.ForEach(p.steps, func(s **step) {
 		if (*s).temp != "" {
@@ -91,18 +95,18 @@ func (l *Ledger) carryOut(ctx context.Context, p *plan, ed editor.Editor) (faile
 		}
 	})
 	if i := slices.IndexFunc(p.steps, (*step).IsHeld); i >= 0 {
-		return p.steps[i]
+		return l.display(p.steps[i].Path)
 	}
 	for _, s := range p.steps {
 		if s.target == change.ToBuffer && !p.edit(ctx, s, ed) {
-			failed = s
+			failed = l.display(s.Path)
 			break
 		}
 	}
-	if failed == nil {
+	if failed == "" {
 		failed = l.writeFiles(ctx, p)
 	}
-	if failed != nil {
+	if failed != "" {
 		p.putBackBuffers(context.WithoutCancel(ctx), ed)
 	}
 	return failed
@@ -110,6 +114,7 @@ func (l *Ledger) carryOut(ctx context.Context, p *plan, ed editor.Editor) (faile
 
 // closeJournal removes what is still staged, and turns the journal into the undo record.
 func (l *Ledger) closeJournal(p *plan, planned record, a Application) error {
+	defer l.pruneGit()
 	for _, s := range p.steps {
 		if s.temp != "" {
 			_ = p.files.root.Remove(s.temp) // gone already, if all went well
@@ -118,13 +123,13 @@ func (l *Ledger) closeJournal(p *plan, planned record, a Application) error {
 	if err := a.Decided(); err != nil {
 		return fmt.Errorf("cannot store the held changes; the next start recovers them: %w", err)
 	}
-	done := journal(p.steps, a)
+	done := journal(p, a)
 	switch {
-	case a.undoing && !slices.ContainsFunc(p.steps, (*step).IsHeld):
+	case a.undoing && !slices.ContainsFunc(p.steps, (*step).IsHeld) && !p.git.IsHeld():
 		return cmp.Or(l.records.removeAll(l.records.undoNames()), l.records.remove(journalRecord))
-	case a.undoing || len(done.Changes) == 0:
+	case a.undoing || len(done.Changes) == 0 && done.Git.Change().Incidental():
 		return l.records.remove(journalRecord)
-	case !slices.Equal(done.Changes, planned.Changes):
+	case !slices.Equal(done.Changes, planned.Changes) || done.Git.Change() != planned.Git.Change():
 		if err := l.records.save(journalRecord, done); err != nil {
 			return err
 		}

@@ -1,8 +1,8 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"acpbridge/adapter/internal/change"
@@ -10,26 +10,30 @@ import (
 	"acpbridge/adapter/internal/phrase"
 )
 
-// Held returns the held changes by path.
-func (l *Ledger) Held() (map[string]*Change, error) {
+// Held returns the changes that are held.
+func (l *Ledger) Held() (Batch, error) {
 	rec, err := l.records.load(heldRecord)
-	return rec.byPath(), err
+	return rec.batch(), err
 }
 
-// Store keeps those of the changes that are held, and forgets what was held for the others.
-func (l *Ledger) Store(changes []*Change) error {
+// Store keeps those parts of a batch that are held, and forgets what was held for the others.
+// Without a git part, it leaves the one that is held.
+func (l *Ledger) Store(b Batch) error {
 	old, err := l.records.load(heldRecord)
 	if err != nil {
 		return err
 	}
-	held, rec := old.byPath(), record{Partial: old.Partial}
-	for _, c := range changes {
+	held, rec := old.batch().ByPath(), record{Partial: old.Partial || b.Git.isApplied(), Git: cmp.Or(b.Git, old.Git)}
+	for _, c := range b.Files {
 		if delete(held, c.Path); c.IsHeld() {
 			held[c.Path] = c
 		}
 		rec.Partial = rec.Partial || c.Target != ""
 	}
-	if len(held) == 0 {
+	if !rec.Git.IsHeld() {
+		rec.Git = nil
+	}
+	if len(held) == 0 && rec.Git.Change().Incidental() {
 		return l.records.remove(heldRecord)
 	}
 	for _, c := range Sorted(held) {
@@ -40,24 +44,25 @@ func (l *Ledger) Store(changes []*Change) error {
 
 // Diff returns the held changes, or else those last applied, as a unified diff and as a list.
 func (l *Ledger) Diff() (string, change.Report, error) {
-	byPath, err := l.Held()
-	if len(byPath) == 0 && err == nil {
-		byPath, err = l.appliedChanges()
-		for _, c := range byPath {
+	b, err := l.Held()
+	if b.IsEmpty() && err == nil {
+		b, err = l.lastBatch()
+		for _, c := range b.Files {
 			c.State, c.Reason = change.Applied, change.Reason{}
 		}
+		b.Git.Set(change.Applied, change.Reason{})
 	}
-	changes := Sorted(byPath)
-	return l.unified(changes), l.Report(changes, nil), err
+	return l.unified(b.Files), l.Report(b, nil), err
 }
 
 // A Request says how held changes are applied.
 type Request struct {
 	Editor  editor.Editor // may be nil
 	Open    Buffers
-	Markers bool                    // write conflicts between markers; those that cannot be written so stay held
-	Shown   string                  // if set, nothing is applied unless this is still the diff
-	Permit  func(path string) error // if it refuses one file, nothing is applied
+	Markers bool              // write conflicts between markers; those that cannot be written so stay held
+	Shown   string            // if set, nothing is applied unless this is still the diff
+	Branch  string            // if set, the commits are taken as this new branch, and no file is changed
+	Permit  func(Batch) error // if it refuses, nothing is applied
 }
 
 // ApplyHeld merges the held changes into what the user has now. Changes to text
@@ -67,26 +72,28 @@ func (l *Ledger) ApplyHeld(ctx context.Context, o Request) (change.Report, error
 	if err != nil {
 		return change.Report{}, err
 	}
-	all := Sorted(rec.byPath())
-	if len(all) == 0 {
+	all := rec.batch()
+	switch {
+	case all.IsEmpty():
 		return change.Report{}, ErrNothingHeld
-	}
-	if o.Shown != "" && o.Shown != l.unified(all) {
+	case o.Shown != "" && o.Shown != l.unified(all.Files):
 		return change.Report{}, ErrNotAsShown
+	case o.Branch != "":
+		return l.takeAsBranch(ctx, all, o.Branch)
 	}
-	changes := slices.DeleteFunc(slices.Clone(all), func(c *Change) bool { return c.Host })
-	for _, c := range changes {
-		if err := o.Permit(c.Path); err != nil {
-			return change.Report{}, fmt.Errorf("%s: %w", l.display(c.Path), err)
-		}
+	b := Batch{slices.DeleteFunc(slices.Clone(all.Files), func(c *Change) bool { return c.Host }), all.Git}
+	if err := o.Permit(b); err != nil {
+		return change.Report{}, err
+	}
+	for _, c := range b.Files {
 		c.Reset()
 	}
-	err = l.Apply(ctx, changes, Application{
+	err = l.Apply(ctx, b, Application{
 		Editor: o.Editor, Open: o.Open, markers: o.Markers, Continues: rec.Partial,
-		Decided: func() error { return l.Store(changes) },
+		Decided: func() error { return l.Store(b) },
 	})
 	var marked []string
-	for _, c := range changes {
+	for _, c := range b.Files {
 		if c.marked && !c.IsHeld() {
 			marked = append(marked, l.display(c.Path))
 		}
@@ -101,14 +108,16 @@ func (l *Ledger) Discard() (change.Report, error) {
 	held, err := l.Held()
 	if err != nil {
 		return change.Report{}, err
-	} else if len(held) == 0 {
+	} else if held.IsEmpty() {
 		return change.Report{}, ErrNothingHeld
 	}
 	if err := l.records.remove(heldRecord); err != nil {
 		return change.Report{}, err
 	}
-	for _, c := range held {
+	l.pruneGit()
+	for _, c := range held.Files {
 		c.Set(change.Discarded, change.Reason{})
 	}
-	return l.Report(Sorted(held), nil), nil
+	held.Git.Set(change.Discarded, change.Reason{})
+	return l.Report(held, nil), nil
 }

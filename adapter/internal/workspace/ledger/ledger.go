@@ -10,6 +10,7 @@ import (
 
 	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/workspace/disk"
+	"acpbridge/adapter/internal/workspace/repo"
 )
 
 // Errors that callers tell apart.
@@ -25,17 +26,21 @@ type Options struct {
 	Dir      string // the directory that reports give paths from
 	StateDir string // the session's own
 	LockDir  string // shared by all sessions
+	Home     string
 }
 
 // A Ledger is the account of one session's changes.
 type Ledger struct {
 	top, dir, lockDir string
 	records           records
+	gitStore          repo.Store
 }
 
 // New returns the ledger that is kept in a session's state directory.
 func New(o Options) *Ledger {
-	return &Ledger{top: o.Top, dir: o.Dir, lockDir: o.LockDir, records: recordsIn(o.StateDir)}
+	l := &Ledger{top: o.Top, dir: o.Dir, lockDir: o.LockDir, records: recordsIn(o.StateDir)}
+	l.gitStore = repo.Store{Dir: l.records.path(gitDir), Home: o.Home}
+	return l
 }
 
 // display returns a real path as reports give it.
@@ -60,6 +65,7 @@ func (l *Ledger) Relocate(moved func(path string) string) error {
 		for i, c := range rec.Changes {
 			rec.Changes[i].Path = disk.Raw(moved(string(c.Path)))
 		}
+		rec.Git.Change().Relocate(moved)
 		if err := l.records.save(name, rec); err != nil {
 			return err
 		}

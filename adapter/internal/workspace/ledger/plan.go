@@ -27,6 +27,7 @@ type plan struct {
 	finishing bool            // after a crash, where a conflict in one file does not stop the others
 	deleted   map[string]bool // the relative paths that the changes delete
 	steps     []*step
+	git       *Git // may be nil
 }
 
 // newPlan gives each change a step, or else holds it. It writes nothing.

@@ -12,6 +12,7 @@ import (
 
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/workspace/disk"
+	"acpbridge/adapter/internal/workspace/repo"
 	"acpbridge/sandbox"
 )
 
@@ -22,6 +23,7 @@ const (
 	heldRecord    = "held.json"
 	turnRecord    = "turn.json"     // there while a turn runs in a mirror
 	journalRecord = "applying.json" // there while files are being changed; then it becomes an undo record
+	gitDir        = "git"           // the objects of their commits
 	undoPattern   = "undo-*.json"
 )
 
@@ -37,6 +39,7 @@ type record struct {
 	// Partial marks held changes that are what an apply left over.
 	Partial bool           `json:"partial,omitempty"`
 	Changes []storedChange `json:"changes,omitempty"`
+	Git     *Git           `json:"git,omitempty"`
 }
 
 type storedChange struct {
@@ -106,12 +109,13 @@ func (r records) save(name string, rec record) error {
 
 func (r records) remove(name string) error { return disk.IgnoreMissing(os.Remove(r.path(name))) }
 
-func (rec record) byPath() map[string]*Change {
-	changes := map[string]*Change{}
+func (rec record) batch() Batch {
+	b := Batch{Git: rec.Git}
 	for _, s := range rec.Changes {
-		changes[string(s.Path)] = s.change()
+		b.Files = append(b.Files, s.change())
 	}
-	return changes
+	slices.SortFunc(b.Files, ComparePaths)
+	return b
 }
 
 // undoNames lists the undo records, the oldest first.
@@ -120,13 +124,14 @@ func (r records) undoNames() []string {
 	return names
 }
 
-// applied returns what the last apply did, the latest change first.
-func (r records) applied() (steps []*Change, err error) {
+// applied returns what the last apply did: to files, the latest change first, and to git.
+func (r records) applied() (steps []*Change, git *repo.Change, err error) {
 	for _, name := range slices.Backward(r.undoNames()) {
 		rec, err := r.load(name)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
+		git = repo.Stack(rec.Git.Change(), git)
 		for _, s := range rec.Changes {
 			steps = append(steps, s.change())
 		}
@@ -134,7 +139,7 @@ func (r records) applied() (steps []*Change, err error) {
 			break
 		}
 	}
-	return steps, nil
+	return steps, git, nil
 }
 
 // archive makes the journal the newest undo record, which takes no new space.

@@ -33,7 +33,10 @@ func (l *Ledger) StartTurn(root string) error {
 }
 
 // EndTurn records that the turn's changes are applied, held or discarded.
-func (l *Ledger) EndTurn() error { return l.records.remove(turnRecord) }
+func (l *Ledger) EndTurn() error {
+	defer l.pruneGit()
+	return l.records.remove(turnRecord)
+}
 
 // A TurnEnder ends the turn that a dead bridge ran for root, and holds its work if that is wanted.
 type TurnEnder func(ctx context.Context, root string, wanted bool) (change.Report, error)
@@ -76,7 +79,7 @@ func (l *Ledger) recoverApply(ctx context.Context, endTurn TurnEnder) (change.Re
 		return change.Report{}, err
 	}
 	defer files.Close()
-	p := &plan{files: files, finishing: true}
+	p := &plan{files: files, finishing: true, git: planned.Git}
 	var changes []*Change
 	for _, stored := range planned.Changes {
 		s := &step{Change: stored.change(), before: stored.Base, after: stored.Result, target: stored.Target}
@@ -93,36 +96,55 @@ func (l *Ledger) recoverApply(ctx context.Context, endTurn TurnEnder) (change.Re
 		}
 		p.steps, changes = append(p.steps, s), append(changes, s.Change)
 	}
-	unlock := l.lockDisk(ctx)
-	failed := l.commit(p)
-	for _, s := range p.steps {
-		if s.before == s.after { // done before the crash, and still to be undone
-			s.before, s.after = s.Base, s.Result
-		}
-	}
-	if failed != nil {
-		l.putBackFiles(p)
-		HoldRest(changes, change.HeldWith(l.display(failed.Path)))
-	}
-	unlock()
+	b := Batch{changes, planned.Git}
+	failed := l.finishWrites(ctx, p)
+	b.HoldRest(change.HeldWith(failed))
 	err = l.closeJournal(p, planned, Application{undoing: planned.Undoing, Continues: planned.Continues, Decided: func() error {
 		if planned.Undoing {
 			return nil
 		}
-		if err := l.Store(changes); err != nil || !l.records.has(turnRecord) {
+		if err := l.Store(b); err != nil || !l.records.has(turnRecord) {
 			return err
 		}
 		_, err := endTurn(ctx, l.turnRoot(), false)
 		return err
 	}})
 	slices.SortFunc(changes, ComparePaths)
-	if failed != nil && !planned.Undoing {
-		return l.Report(changes, []string{"An apply was cut short and could not be finished, so its changes are held."}), err
+	switch {
+	case planned.Undoing:
+		return l.undoReport(b, planned.Git.Change().Reverse(), []string{"An undo was cut short, and has now been finished on the disk."}), err
+	case failed != "":
+		return l.Report(b, []string{"An apply was cut short and could not be finished, so its changes are held."}), err
 	}
-	if planned.Undoing {
-		return l.undoReport(changes, []string{"An undo was cut short, and has now been finished on the disk."}), err
+	return l.Report(b, []string{"An apply was cut short, and has now been finished on the disk."}), err
+}
+
+// finishWrites does the rest of a plan on the disk and in git. If it cannot, it returns the name of what failed.
+// Once a file has been written the user may have built on it, so then only git itself is held if it conflicts.
+func (l *Ledger) finishWrites(ctx context.Context, p *plan) (failed string) {
+	defer l.lockDisk(ctx)()
+	isWritten := func(s *step) bool {
+		now, _ := p.files.Read(s.Path)
+		return s.target == change.ToDisk && now != s.before
 	}
-	return l.Report(changes, []string{"An apply was cut short, and has now been finished on the disk."}), err
+	if err := l.gitStore.Check(ctx, p.git.Change()); err != nil && !p.git.Edits.Incidental() && !slices.ContainsFunc(p.steps, isWritten) {
+		l.gitStore.Unlock(p.git.Edits)
+		p.git.refuse(err)
+		return gitName
+	}
+	stopped := l.commit(p)
+	for _, s := range p.steps {
+		if s.before == s.after { // done before the crash, and still to be undone
+			s.before, s.after = s.Base, s.Result
+		}
+	}
+	if stopped != nil {
+		l.putBackFiles(p)
+		l.gitStore.Unlock(p.git.Change())
+		return l.display(stopped.Path)
+	}
+	l.applyGit(ctx, p.git)
+	return ""
 }
 
 // restage writes a staged file again, since a crash may have cut it short.

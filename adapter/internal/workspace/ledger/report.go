@@ -30,10 +30,10 @@ func (c *Change) isBinary() bool {
 	return text.IsBinary(c.Base.Text()) || text.IsBinary(c.Result.Text())
 }
 
-// Report describes changes, which are in the order of their paths.
-func (l *Ledger) Report(changes []*Change, notes []string) change.Report {
-	r := change.Report{Notes: notes}
-	eachFile(changes, func(c Change, from string) {
+// Report describes a batch.
+func (l *Ledger) Report(b Batch, notes []string) change.Report {
+	r := change.Report{Git: l.reportGit(b.Git), Notes: notes}
+	eachFile(b.Files, func(c Change, from string) {
 		out := change.File{Path: l.display(c.Path), Kind: change.Modified, Binary: c.isBinary(), Host: c.Host, State: c.State, Target: c.Target, Reason: c.Reason}
 		switch {
 		case from != "":

@@ -3,10 +3,12 @@ package ledger
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/phrase"
+	"acpbridge/adapter/internal/workspace/repo"
 )
 
 // LastApplied names the newest apply that can be undone, or is "" if there is none.
@@ -15,20 +17,21 @@ func (l *Ledger) LastApplied() string { return slices.Max(append(l.records.undoN
 // Undo takes back the changes last applied, and keeps what was done since. If
 // that conflicts, it undoes nothing, and can be tried again later.
 func (l *Ledger) Undo(ctx context.Context, ed editor.Editor, open Buffers) (change.Report, error) {
-	applied, err := l.appliedChanges()
+	b, err := l.lastBatch()
 	if err != nil {
 		return change.Report{}, err
-	} else if len(applied) == 0 {
+	} else if b.IsEmpty() {
 		return change.Report{}, ErrNothingToUndo
 	}
-	changes := Sorted(applied)
-	reverse(changes)
-	if slices.ContainsFunc(changes, (*Change).IsHeld) {
-		HoldRest(changes, change.Reason{})
-		return l.undoReport(changes, nil), nil
+	applied := b.Git.Change()
+	reverse(b.Files)
+	b.Git = &Git{Edits: applied.Reverse()}
+	if slices.ContainsFunc(b.Files, (*Change).IsHeld) {
+		b.HoldRest(change.Reason{})
+		return l.undoReport(b, applied, nil), nil
 	}
-	err = l.Apply(ctx, changes, Application{Editor: ed, Open: open, undoing: true, Decided: func() error { return nil }})
-	return l.undoReport(changes, nil), err
+	err = l.Apply(ctx, b, Application{Editor: ed, Open: open, undoing: true, Decided: func() error { return nil }})
+	return l.undoReport(b, applied, nil), err
 }
 
 func reverse(changes []*Change) {
@@ -38,33 +41,57 @@ func reverse(changes []*Change) {
 }
 
 // undoReport describes the changes that were taken back, not their reversal.
-func (l *Ledger) undoReport(reversed []*Change, notes []string) change.Report {
-	reverse(reversed)
+func (l *Ledger) undoReport(reversed Batch, applied *repo.Change, notes []string) change.Report {
+	reverse(reversed.Files)
 	var left []string
-	for _, c := range reversed {
-		if c.State == change.Applied {
-			c.State = change.Undone
-		} else if c.IsHeld() {
+	for _, c := range reversed.Files {
+		if c.IsHeld() {
 			left = append(left, l.display(c.Path))
 		}
 	}
-	report := l.Report(reversed, append(notes, phrase.ListNote("Not undone", left)...))
+	if reversed.Git.IsHeld() {
+		left = append(left, gitName)
+	}
+	report := l.Report(Batch{Files: reversed.Files}, append(notes, phrase.ListNote("Not undone", left)...))
 	report.NotUndone = len(left) > 0
 	for i := range report.Changes {
-		if c := &report.Changes[i]; c.State == change.Held {
-			c.State = change.Applied
-			if c.Reason.Code == change.WithAnother {
-				c.Reason = change.Reason{}
-			}
+		c := &report.Changes[i]
+		c.State, c.Reason = afterUndo(c.State, c.Reason)
+	}
+	var pushed []string
+	for _, e := range l.reportGit(&Git{Edits: applied}) {
+		if ref, isRemote := strings.CutPrefix(e.Ref, "refs/remotes/"); e.Pushed {
+			pushed = append(pushed, ref)
+		} else if !isRemote && reversed.Git.Change() != nil {
+			e.State, e.Reason = afterUndo(reversed.Git.State, reversed.Git.Reason)
+			report.Git = append(report.Git, e)
 		}
+	}
+	if !report.NotUndone {
+		report.Notes = slices.Concat(report.Notes,
+			phrase.ListNote("The undone commits are kept in", l.gitStore.Kept(reversed.Git.Change())),
+			phrase.ListNote("Undo does not take back what was pushed to", pushed))
 	}
 	return report
 }
 
-// appliedChanges returns one change for each file of the last apply. Where a file
+// afterUndo returns the state of a change, given that of its reversal.
+func afterUndo(state change.State, reason change.Reason) (change.State, change.Reason) {
+	switch {
+	case state == change.Applied:
+		return change.Undone, reason
+	case state == change.Held && reason.Code == change.WithAnother:
+		return change.Applied, change.Reason{}
+	case state == change.Held:
+		return change.Applied, reason
+	}
+	return state, reason
+}
+
+// lastBatch returns the last apply, with one change for each file. Where a file
 // was written several times, what the user typed in between is part of the base.
-func (l *Ledger) appliedChanges() (map[string]*Change, error) {
-	steps, err := l.records.applied()
+func (l *Ledger) lastBatch() (Batch, error) {
+	steps, git, err := l.records.applied()
 	changes := map[string]*Change{}
 	for _, s := range steps {
 		later := changes[s.Path]
@@ -77,5 +104,5 @@ func (l *Ledger) appliedChanges() (map[string]*Change, error) {
 			later.Set(change.Conflict, change.SameLines.Reason())
 		}
 	}
-	return changes, err
+	return Batch{Sorted(changes), &Git{Edits: git}}, err
 }

@@ -18,8 +18,8 @@ import (
 	"acpbridge/adapter/internal/workspace/disk"
 )
 
-// writeFiles runs all the steps on the disk, or none.
-func (l *Ledger) writeFiles(ctx context.Context, p *plan) (failed *step) {
+// writeFiles runs all the steps on the disk and in git, or none. It returns the name of what failed.
+func (l *Ledger) writeFiles(ctx context.Context, p *plan) (failed string) {
 	defer l.lockDisk(ctx)()
 	for _, s := range p.steps {
 		if s.target != change.ToDisk || p.markers {
@@ -27,10 +27,15 @@ func (l *Ledger) writeFiles(ctx context.Context, p *plan) (failed *step) {
 		}
 		// Editing takes a while, and files may have been saved meanwhile.
 		if p.fillFromDisk(new(*s), s.before, s.after); s.IsHeld() {
-			return s
+			return l.display(s.Path)
 		}
 	}
-	if failed = l.commit(p); failed != nil {
+	if s := l.commit(p); s != nil {
+		failed = l.display(s.Path)
+	} else if !l.applyGit(ctx, p.git) && !p.markers {
+		failed = gitName
+	}
+	if failed != "" {
 		l.putBackFiles(p)
 	}
 	return failed

@@ -30,9 +30,7 @@ type Collected struct {
 	Ignored       []string // changed entries that are ignored or hidden
 	Special       []string // devices, sockets, pipes and files over the limit
 	Overflow      []string // changes beyond the limit of a turn
-	Git           []string // the .git directories that were changed, but by no commit
-	Commits       []string // the subjects of commits, in the order they were made
-	SetAside      string   // "a stash" or "a commit" that holds work which the files no longer show
+	Repos         []string // the directories that have a .git
 	Files         int      // how many files and links the copy was given, ignored ones aside
 	IgnoredOutput []string // all ignored entries that the agent has made, in this turn or an earlier one
 
@@ -73,7 +71,7 @@ func (m *Mirror) Collect(ctx context.Context, classify func(name string, isDir b
 	c.Files = m.manifest.Root.files()
 	m.ignoredOutput, c.IgnoredOutput = c.made, slices.Sorted(maps.Keys(c.made))
 	slices.SortFunc(c.Changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
-	for _, list := range [][]string{c.Ignored, c.Special, c.Overflow, c.Git} {
+	for _, list := range [][]string{c.Ignored, c.Special, c.Overflow, c.Repos} {
 		slices.Sort(list)
 	}
 	return &c.Collected, nil
@@ -193,7 +191,9 @@ func (c *collector) added(dir disk.Folder, base string, stamp disk.Stamp) error 
 	}
 	switch class := c.classify(name, isDir); {
 	case class == survey.Metadata:
-		c.inspectGit(dir.Top, name)
+		if base == ".git" {
+			c.list(&c.Repos, dir.Path)
+		}
 	case isDir && (class == survey.Copied || c.parents[name]):
 		return c.enter(&entry{Name: base}, dir, stamp)
 	case class == survey.Copied:

@@ -43,7 +43,7 @@ func isGuard(name string) bool { return strings.HasPrefix(name, guardPrefix) }
 
 // makeTree empties the slot, and makes the top of the copy between its guards.
 func (m *Mirror) makeTree() error {
-	for _, name := range []string{turnFile, manifestFile, basesFile, treeDir} {
+	for _, name := range []string{turnFile, manifestFile, basesFile, gitDir, treeDir} {
 		if err := disk.RemoveAll(m.slot, name); err != nil {
 			return err
 		}

@@ -17,13 +17,14 @@ import (
 	"github.com/gofrs/flock"
 
 	"acpbridge/adapter/internal/workspace/disk"
+	"acpbridge/adapter/internal/workspace/repo"
 	"acpbridge/adapter/internal/workspace/survey"
 )
 
 // The entries of a slot.
 const (
 	treeDir      = "tree"     // holds the copy, under the workspace's own name
-	objectsDir   = "objects"  // where containment mounts the real git objects
+	gitDir       = "git"      // what keeps the copy's repositories
 	basesFile    = "bases"    // every file's bytes as they were copied
 	manifestFile = "manifest" // what was copied
 	turnFile     = "turn"     // the overlays; there from Start to Done
@@ -37,11 +38,13 @@ type Options struct {
 	Source    string // the directory that is mirrored
 	Contained bool   // the agent sees the mirror at the path of Source
 	Transient bool   // not worth keeping for another session
+	GitStore  repo.Store
 }
 
 // A Mirror is one session's copy. It is not safe for concurrent use.
 type Mirror struct {
 	Options
+	Git           *repo.Mirror // each .git of the copy, which Sync and Collect leave to it
 	lock          *flock.Flock
 	slot          *os.Root
 	tree          string   // within slot
@@ -51,7 +54,6 @@ type Mirror struct {
 	encoded       []byte // the manifest as it was last saved, for its room
 	overlays      map[string]overlay
 	ignoredOutput map[string]bool // ignored entries that the agent made, which Sync leaves
-	repos         map[string]privateGit
 }
 
 // Claim returns the session's mirror, which may be empty or out of date. It
@@ -65,7 +67,7 @@ func Claim(ctx context.Context, o Options) (*Mirror, error) {
 	if !filepath.IsLocal(name) {
 		name = "root"
 	}
-	m := &Mirror{Options: o, lock: lock, tree: path.Join(treeDir, name), repos: map[string]privateGit{}}
+	m := &Mirror{Options: o, lock: lock, tree: path.Join(treeDir, name)}
 	if err := m.open(ctx); err != nil {
 		return nil, errors.Join(err, m.release())
 	}
@@ -98,6 +100,9 @@ func (m *Mirror) open(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	m.Git = repo.OpenMirror(repo.MirrorOptions{
+		Source: m.Source, Copy: m.Dir(), Dir: filepath.Join(m.slot.Name(), gitDir), Contained: m.Contained, Store: m.GitStore,
+	})
 	if m.loadOverlays() == nil || m.slot.Remove(cleanFile) == nil {
 		return nil
 	}
@@ -114,10 +119,7 @@ func (m *Mirror) InTurn() bool { return exists(filepath.Join(m.slot.Name(), turn
 func (m *Mirror) Done() error { return disk.IgnoreMissing(m.slot.Remove(turnFile)) }
 
 // A Mount makes Source appear at Target in containment.
-type Mount struct {
-	Source, Target string
-	ReadOnly       bool
-}
+type Mount = repo.Mount
 
 // Mounts returns what a contained agent needs, and makes the mount points.
 func (m *Mirror) Mounts(s *survey.Survey, readOnlyShares bool) ([]Mount, error) {
@@ -127,16 +129,14 @@ func (m *Mirror) Mounts(s *survey.Survey, readOnlyShares bool) ([]Mount, error) 
 			return nil, err
 		}
 		dir := filepath.Join(m.Source, name)
-		mounts = append(mounts, Mount{dir, dir, readOnlyShares})
+		mounts = append(mounts, Mount{Source: dir, Target: dir, ReadOnly: readOnlyShares})
 	}
-	for name, repo := range s.Repos {
-		side := path.Join(objectsDir, digest(name))
-		if err := makeDirs(m.slot, side); err != nil {
-			return nil, err
-		}
-		mounts = append(mounts, Mount{filepath.Join(repo.CommonDir, "objects"), filepath.Join(m.slot.Name(), side), true})
+	var tops []string
+	for _, found := range s.Repos {
+		tops = append(tops, found.Top)
 	}
-	return mounts, nil
+	more, err := m.Git.Mounts(tops)
+	return append(mounts, more...), err
 }
 
 // MakeDir makes name a directory of the copy, ahead of Sync.

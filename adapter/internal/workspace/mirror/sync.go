@@ -38,9 +38,6 @@ func (m *Mirror) Sync(ctx context.Context, s *survey.Survey) (failed []string, e
 	if err != nil {
 		return nil, err
 	}
-	if err := m.syncRepos(s); err != nil {
-		return nil, err
-	}
 	slices.Sort(y.failed)
 	m.manifest.Synced = time.Now()
 	info, err := m.bases.file.Stat()

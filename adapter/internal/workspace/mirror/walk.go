@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"context"
+	"path/filepath"
 
 	"acpbridge/adapter/internal/workspace/disk"
 	"acpbridge/adapter/internal/workspace/survey"
@@ -32,7 +33,9 @@ func enter(crew *disk.Crew, dir disk.Folder, name string, stamp disk.Stamp, visi
 
 // scrub removes every entry that is not as it was copied from the workspace.
 func (m *Mirror) scrub(ctx context.Context) error {
-	clear(m.repos)
+	if err := m.Git.Scrub(ctx); err != nil {
+		return err
+	}
 	return m.walk(ctx, func(crew *disk.Crew, top disk.Folder, stamp disk.Stamp) error {
 		return m.scrubDir(crew, &m.manifest.Root, top, stamp)
 	})
@@ -59,6 +62,9 @@ func (m *Mirror) scrubDir(crew *disk.Crew, e *entry, dir disk.Folder, stamp disk
 		}
 	}
 	for _, name := range strays {
+		if name == ".git" && m.Git.Has(filepath.Join(m.Source, dir.Path)) {
+			continue
+		}
 		if err := disk.RemoveAll(dir.Top, dir.Join(name)); err != nil {
 			return err
 		}

@@ -8,7 +8,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"acpbridge/adapter/internal/workspace/disk"
 )
@@ -105,6 +104,20 @@ func (w *writer) apply(ctx context.Context, c *Change) error {
 		}
 	}
 	return nil
+}
+
+// Unlock removes the locks and temporary files of an apply that was cut short, and is not to be repeated.
+func (s Store) Unlock(c *Change) {
+	for _, d := range c.dirs() {
+		l := &locks{id: c.ID}
+		for _, name := range d.lockedByUs() {
+			if lock := filepath.Join(d.dir(), name+".lock"); l.isOurs(lock) {
+				l.held = append(l.held, lock)
+			}
+		}
+		l.release()
+		_ = os.RemoveAll(stagingDir(d.dir(), c.ID)) // git pays it no heed
+	}
 }
 
 func (w *writer) removeStaged(c *Change) {
@@ -268,46 +281,4 @@ func (w *writer) writeLink(id string, e edit) error {
 		return err
 	}
 	return w.install(staged, filepath.Join(top, ".git"))
-}
-
-// Finish completes an applied change once the work trees have their files. It tells git's index
-// of them, and makes the directories that git expects. What fails here, git does when it next runs.
-func (s Store) Finish(ctx context.Context, c *Change) {
-	ctx = context.WithoutCancel(ctx)
-	for _, d := range c.dirs() {
-		git := command{gitDir: d.dir(), workTree: string(d.Top), home: s.Home}
-		if d.Outside != nil && d.Created {
-			d.Outside.bring(ctx, git)
-		}
-		if d.Top == "" || len(d.Index) == 0 || !exists(d.dir()) {
-			continue
-		}
-		for _, e := range d.Index {
-			if strings.HasPrefix(e.to(), gitlinkMode) && !strings.Contains(e.to(), skipFlag) {
-				_ = os.MkdirAll(filepath.Join(string(d.Top), e.name()), 0o777)
-			}
-		}
-		_ = git.do(ctx, "", "update-index", "-q", "--unmerged", "--ignore-missing", "--ignore-submodules", "--refresh")
-	}
-	if c != nil {
-		for _, e := range c.Links {
-			s.finishLink(c, e)
-		}
-	}
-}
-
-// finishLink leaves the directory of a submodule that is no longer checked out, as
-// git does, and removes that of a work tree that has gone altogether.
-func (s Store) finishLink(c *Change, e edit) {
-	if e.To != "" {
-		return
-	}
-	isEntry := func(d dirChange) bool {
-		return slices.ContainsFunc(d.Index, func(entry edit) bool { return filepath.Join(string(d.Top), entry.name()) == e.name() })
-	}
-	if isLinked(e.from()) || slices.ContainsFunc(c.Dirs, isEntry) {
-		_ = os.Remove(e.name())
-	} else {
-		_ = os.MkdirAll(e.name(), 0o777)
-	}
 }

@@ -16,8 +16,8 @@ const (
 	undoReason  = "acp-bridge: undo a turn"
 )
 
-// keptRefs starts the names of the refs that keep the commits of undone turns.
-const keptRefs = "refs/acp/undone/"
+// keptRef names the ref that keeps a commit of an undone turn.
+func keptRef(id string) string { return "refs/acp/undone/" + id[:12] }
 
 func reasonFor(undoing bool) string {
 	if undoing {
@@ -30,7 +30,7 @@ func (w *writer) moveRefs(ctx context.Context, d dirChange, reason string) error
 	git := w.git(d.dir())
 	var kept []string
 	for _, id := range d.Keep {
-		kept = append(kept, "update "+keptRefs+id[:12], id, "")
+		kept = append(kept, "update "+keptRef(id), id, "")
 	}
 	if err := transact(ctx, git, reason, kept); err != nil {
 		return err

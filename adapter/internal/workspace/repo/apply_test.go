@@ -29,7 +29,7 @@ func TestWhatTheUserDoesMeanwhile(t *testing.T) {
 		{"commits on the branch that the agent left", "git checkout -qb feat\n" + aCommit, userCommits, "you have moved main", true},
 		{"changes branch", aCommit, "git checkout -qb other", "you have changed branch, from main to other", true},
 		{"stages the same file", aCommit, "echo u >> a.txt; git add a.txt", "you have staged or committed a.txt", true},
-		{"makes the same branch", "git branch new", userCommits + "; git branch new", "you have made a new of your own", true},
+		{"makes the same branch", "git branch new", userCommits + "; git branch new", "a branch new exists already", true},
 		{"checks out the branch", "git branch -qD spare", "git worktree add -q $T/spare spare", "you have checked out spare", true},
 		{"starts a merge", aCommit, "git fetch -q; git merge -q --no-commit --no-ff origin/main", "you have started a merge", true},
 		{"sets the same key", "git remote set-url origin a", "git remote set-url origin b", "you have changed the setting remote.origin.url", true},
@@ -191,7 +191,7 @@ func TestHeldCommitsThatConflictAreShownAndTakenAsABranch(t *testing.T) {
 	}
 	taken, err := held.AsBranch("mine")
 	must(t, err)
-	contains(t, fmt.Sprint(w.store.Check(t.Context(), taken)), "you have made a mine of your own")
+	contains(t, fmt.Sprint(w.store.Check(t.Context(), taken)), "a branch mine exists already")
 	taken, err = held.AsBranch("theirs")
 	must(t, err)
 	w.apply(taken, w.copy)

@@ -3,6 +3,7 @@ package repo
 import (
 	"cmp"
 	"crypto/rand"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -124,8 +125,8 @@ func (c *Change) RunsCommands() bool {
 	return slices.ContainsFunc(c.dirs(), func(d dirChange) bool { return slices.ContainsFunc(d.Files, addsCommands) })
 }
 
-// stack returns the change that does what first and then second do, without objects. Either may be nil.
-func stack(first, second *Change) *Change {
+// Stack returns the change that does what first and then second do, with the objects of the second. Either may be nil.
+func Stack(first, second *Change) *Change {
 	both := newChange()
 	for _, c := range []*Change{first, second} {
 		if c == nil {
@@ -150,7 +151,7 @@ func (d *dirChange) add(later dirChange) {
 		d.Operation.From = later.Operation.From
 	}
 	d.Top, d.Format, d.Removed = cmp.Or(later.Top, d.Top), later.Format, later.Removed
-	d.Operation.To, d.Outside = later.Operation.To, cmp.Or(later.Outside, d.Outside)
+	d.Operation.To, d.Outside, d.Objects = later.Operation.To, cmp.Or(later.Outside, d.Outside), cmp.Or(later.Objects, d.Objects)
 	d.Stash, d.Index = stackEdits(d.Stash, later.Stash), stackEdits(d.Index, later.Index)
 	d.Files, d.Config = stackEdits(d.Files, later.Files), stackEdits(d.Config, later.Config)
 	position := map[disk.Raw]int{}
@@ -171,8 +172,56 @@ func (d *dirChange) add(later dirChange) {
 			old.LogStart = e.LogStart
 		}
 		old.To, old.Log = e.To, slices.Concat(old.Log, e.Log)
+		old.Commits, old.Subjects = old.Commits+e.Commits, slices.Concat(old.Subjects, e.Subjects)
 		old.Required, old.CheckedOut = old.Required || e.Required, old.CheckedOut || e.CheckedOut
 	}
+}
+
+// Relocate gives each path of the change the place where it now is.
+func (c *Change) Relocate(moved func(path string) string) {
+	move := func(path *disk.Raw, prefix, suffix string) {
+		if *path != "" {
+			*path = disk.Raw(prefix + moved(strings.TrimSuffix(string(*path)[len(prefix):], suffix)) + suffix)
+		}
+	}
+	for i := range c.dirs() {
+		d := &c.Dirs[i]
+		move(&d.Dir, "", "")
+		move(&d.Top, "", "")
+		for k, e := range d.Files {
+			if e.Name == "gitdir" {
+				move(&d.Files[k].From, filePrefix, "")
+				move(&d.Files[k].To, filePrefix, "")
+			}
+		}
+		for k, e := range d.Config {
+			if _, key := splitSetting(e.name()); key == "core.worktree" {
+				move(&d.Config[k].From, "", "\x00")
+				move(&d.Config[k].To, "", "\x00")
+			}
+		}
+	}
+	if c != nil {
+		for i := range c.Links {
+			move(&c.Links[i].Name, "", "")
+			move(&c.Links[i].From, "", "")
+			move(&c.Links[i].To, "", "")
+		}
+		slices.SortFunc(c.Dirs, func(a, b dirChange) int { return strings.Compare(a.dir(), b.dir()) })
+	}
+}
+
+// Untracked returns the real paths that the change takes out of an index, or out of a sparse checkout.
+func (c *Change) Untracked() map[string]bool {
+	gone := map[string]bool{}
+	for _, d := range c.dirs() {
+		for _, e := range d.Index {
+			if e.To == "" || strings.Contains(e.to(), skipFlag) {
+				gone[filepath.Join(string(d.Top), e.name())] = true
+			}
+		}
+	}
+	return gone
 }
 
 // Reverse returns the change that takes c back. The commits that it would leave behind

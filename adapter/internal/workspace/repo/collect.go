@@ -46,7 +46,7 @@ func (m *Mirror) Collect(ctx context.Context, tops []string, held *Change, watch
 		turn.Broken = "the agent left its repository unreadable: " + err.Error()
 	}
 	if turn != nil {
-		unmarkAbsent(turn, m.state.Absent)
+		unmarkAbsent(turn, m.state.Plan.Absent)
 		m.placeOutside(turn)
 		found.Turn = turn.orNil()
 	}
@@ -60,7 +60,7 @@ func (m *Mirror) Collect(ctx context.Context, tops []string, held *Change, watch
 		return found, nil
 	}
 	earlier := found.All
-	found.All = stack(earlier, found.Turn)
+	found.All = Stack(earlier, found.Turn)
 	err = m.complete(ctx, j, &found, earlier, after, watched)
 	if bad, ok := errors.AsType[badObjects](err); ok && found.All != nil {
 		found.All.Broken, err = "the agent's objects fail git's check: "+bad.Error(), nil
@@ -153,25 +153,4 @@ func (m *Mirror) placeOutside(c *Change) {
 			}
 		}
 	}
-}
-
-// Switched reports whether the user has changed branch in one of the work trees since Sync.
-func (m *Mirror) Switched() (from, to string, switched bool) {
-	if m.actual == nil {
-		return "", "", false
-	}
-	for _, top := range slices.Sorted(maps.Keys(m.actual.Trees)) {
-		dir := m.actual.Trees[top]
-		then := m.actual.Dirs[dir]
-		now := site{}.read(dir, then)
-		if now == nil || then.same(now, isRefFile) {
-			continue
-		}
-		before, _ := then.refs()
-		after, err := now.refs()
-		if from, to = before.values["HEAD"], after.values["HEAD"]; err == nil && from != to && (isSymbolic(from) || isSymbolic(to)) {
-			return shortValue(from), shortValue(to), true
-		}
-	}
-	return "", "", false
 }

@@ -47,6 +47,7 @@ type copier struct {
 	start    time.Time
 	changed  bool // the real directory was not as it had been
 	wrote    bool
+	replaced map[string]*node // the files that the copy had in another state, by their real paths
 }
 
 func (c *copier) real(name string) string { return filepath.Join(c.root, name) }
@@ -149,7 +150,9 @@ func (c *copier) syncEntry(n *node, name string) error {
 		return nil
 	}
 	c.changed = c.changed || n.Source != source && n.Source != (disk.Stamp{})
-	c.wrote = true
+	if c.wrote = true; n.Copy != (disk.Stamp{}) && (n.Source != (disk.Stamp{}) || !c.isSame(name)) {
+		c.replaced[c.real(name)] = n
+	}
 	if err := removeAll(c.copy(name)); err != nil {
 		return err
 	}
@@ -168,6 +171,12 @@ func (c *copier) syncEntry(n *node, name string) error {
 		return nil
 	}
 	return err
+}
+
+func (c *copier) isSame(name string) bool {
+	source, _ := site{}.readText(c.real(name))
+	copied, _ := c.readText(c.copy(name))
+	return source == copied
 }
 
 func (c *copier) hasRewritesIn(dir string) bool {

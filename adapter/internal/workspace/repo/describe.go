@@ -14,6 +14,9 @@ const maxFetched = 5
 // Describe lists what a change does, without states. Repo is the real path of a work tree.
 func (c *Change) Describe() change.GitSet {
 	var all change.GitSet
+	if c != nil && c.Broken != "" && len(c.Dirs) == 0 {
+		return change.GitSet{{Ref: change.GitRepository, To: "damaged"}}
+	}
 	for _, d := range c.dirs() {
 		entries := d.describe()
 		for i := range entries {
@@ -23,7 +26,24 @@ func (c *Change) Describe() change.GitSet {
 		}
 		all = append(all, entries...)
 	}
+	if len(all) == 0 && !c.Incidental() { // such as a submodule's link, or the next step of a bisection
+		return change.GitSet{{Ref: change.GitRepository, To: "changed"}}
+	}
 	return all
+}
+
+// Kept returns where an applied reverse of a change has left the commits that it took back: refs, and bundle files.
+func (s Store) Kept(reversed *Change) (places []string) {
+	for _, d := range reversed.dirs() {
+		if bundle := s.bundleOf(reversed, d); exists(bundle) {
+			places = append(places, bundle)
+			continue
+		}
+		for _, id := range d.Keep {
+			places = append(places, keptRef(id))
+		}
+	}
+	return places
 }
 
 func (d *dirChange) describe() (entries []change.Git) {

@@ -162,7 +162,7 @@ func (w *world) apply(c *Change, files string) {
 	must(w.t, w.store.Check(w.t.Context(), c))
 	must(w.t, w.store.Apply(w.t.Context(), c))
 	copyFiles(w.t, files, w.project, false)
-	w.store.Finish(w.t.Context(), c)
+	w.store.Finish(w.t.Context(), c, w.project)
 }
 
 const (

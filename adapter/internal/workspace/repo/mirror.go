@@ -13,6 +13,9 @@ import (
 	"reflect"
 	"slices"
 	"time"
+
+	"acpbridge/adapter/internal/paths"
+	"acpbridge/adapter/internal/workspace/disk"
 )
 
 // The entries of a mirror's own directory.
@@ -41,13 +44,18 @@ type Mirror struct {
 
 // mirrorState is what another process needs to collect a turn, or to take the copy over.
 type mirrorState struct {
+	Place   place
 	Site    site
 	Roots   map[string]*node
 	Configs map[string]resolvedConfig
-	Absent  []string
+	Plan    Plan      // without what is held
 	Base    *Snapshot // the copy as the turn found it
 	Shown   bool      // Base has the held change
 }
+
+type place struct{ Source, Copy, Dir string }
+
+func (o MirrorOptions) place() place { return place{o.Source, o.Copy, o.Dir} }
 
 // OpenMirror returns the mirror as it was left, or an empty one.
 func OpenMirror(o MirrorOptions) *Mirror {
@@ -62,7 +70,44 @@ func OpenMirror(o MirrorOptions) *Mirror {
 	if m.state.Configs == nil {
 		m.state.Configs = map[string]resolvedConfig{}
 	}
+	if m.state.Base != nil && m.state.Place != o.place() {
+		m.state.move(o)
+	}
+	m.state.Place = o.place()
 	return m
+}
+
+// move follows a workspace or a copy that has moved, so that an interrupted turn can still be collected.
+func (s *mirrorState) move(to MirrorOptions) {
+	var workspace, copies mapping
+	workspace.add(s.Place.Source, to.Source)
+	copies.add(s.Place.Copy, to.Copy)
+	copies.add(s.Place.Dir, to.Dir)
+	moved := site{NoPush: s.Site.NoPush}
+	for _, pair := range s.Site.At {
+		moved.At.add(workspace.out(pair.Real), copies.out(pair.Other))
+	}
+	for _, pair := range s.Site.Seen { // the files still name the old places
+		moved.Seen.add(workspace.out(pair.Real), pair.Other)
+	}
+	s.Site, s.Base.Site = moved, moved
+	s.Roots, s.Base.Dirs, s.Base.Trees = moveKeys(s.Roots, workspace), moveKeys(s.Base.Dirs, workspace), moveKeys(s.Base.Trees, workspace)
+	for top, gitDir := range s.Base.Trees {
+		s.Base.Trees[top] = workspace.out(gitDir)
+	}
+	for _, names := range [][]string{s.Plan.Tops, s.Plan.Absent, s.Plan.Linked} {
+		for i, name := range names {
+			names[i] = workspace.out(name)
+		}
+	}
+}
+
+func moveKeys[V any](old map[string]V, m mapping) map[string]V {
+	moved := make(map[string]V, len(old))
+	for path, value := range old {
+		moved[m.out(path)] = value
+	}
+	return moved
 }
 
 func shortDigest(s string) string {
@@ -132,19 +177,27 @@ func (m *Mirror) Sync(ctx context.Context, p Plan) (notShown, err error) {
 	m.actual = TakeSnapshot(p.Tops, m.actual)
 	roots := rootsOf(m.actual.Trees)
 	before := m.state
-	m.state.Site, m.state.Absent, m.state.Shown = m.site(roots, m.actual.Trees), p.Absent, false
+	m.state.Site, m.state.Plan, m.state.Shown = m.site(roots, m.actual.Trees), p, false
+	m.state.Plan.Held = nil
 	m.state.Site.NoPush = p.NoPush
-	maps.DeleteFunc(m.state.Roots, func(root string, _ *node) bool { return !roots[root] })
+	for root := range m.state.Roots {
+		if !roots[root] {
+			delete(m.state.Roots, root)
+			_ = removeAll(filepath.Join(m.Dir, sideDir, shortDigest(root))) // if it has one; it is in nobody's way
+		}
+	}
+	m.addLinkedTrees(m.actual)
+	if err := m.writeLinks(m.actual.Trees); err != nil {
+		return nil, err
+	}
 	wrote := false
 	for root := range roots {
-		c := &copier{site: m.state.Site, root: root, lender: m.lender(root), rewrites: m.rewrites(ctx, j, root, m.actual, p)}
+		c := &copier{site: m.state.Site, root: root, lender: m.lender(root), rewrites: m.rewrites(ctx, j, root, m.actual, p), replaced: map[string]*node{}}
 		if err := m.syncRoot(c); err != nil {
 			return nil, err
 		}
+		m.refreshIndexes(ctx, j, c)
 		wrote = wrote || c.wrote
-	}
-	if err := m.writeLinks(m.actual.Trees); err != nil {
-		return nil, err
 	}
 	if p.Held != nil {
 		// Git runs in the copy only here, where each file of it has just been made the user's.
@@ -154,7 +207,7 @@ func (m *Mirror) Sync(ctx context.Context, p Plan) (notShown, err error) {
 	}
 	m.state.Base = m.snapshot(roots, slices.Concat(p.Tops, p.Held.tops()))
 	if !wrote && before.Base != nil && before.Base.Equal(m.state.Base) && before.Shown == m.state.Shown &&
-		reflect.DeepEqual(before.Site, m.state.Site) && slices.Equal(before.Absent, p.Absent) {
+		reflect.DeepEqual(before.Site, m.state.Site) && slices.Equal(before.Plan.Absent, p.Absent) && slices.Equal(before.Plan.Linked, p.Linked) {
 		return notShown, nil
 	}
 	return notShown, m.save()
@@ -180,6 +233,53 @@ func (m *Mirror) syncRoot(c *copier) error {
 	return nil
 }
 
+// refreshIndexes tells each index that has replaced an earlier copy of the times of the mirror's files.
+// Git runs the user's filters for that, on files that have just been made the user's.
+func (m *Mirror) refreshIndexes(ctx context.Context, j *job, c *copier) {
+	w := &writer{job: j, site: m.state.Site}
+	for top, gitDir := range m.actual.Trees {
+		if n := c.replaced[filepath.Join(gitDir, "index")]; n != nil && n.Copy != (disk.Stamp{}) {
+			git := w.git(gitDir)
+			git.workTree = w.At.out(top)
+			refreshIndex(context.WithoutCancel(ctx), git)
+			n.Copy = stampOf(filepath.Join(git.gitDir, "index"))
+		}
+	}
+}
+
+// Scrub removes what a session did to the repositories of the copy.
+func (m *Mirror) Scrub(ctx context.Context) error {
+	if m.state.Base == nil {
+		return nil
+	}
+	p := m.state.Plan
+	p.Tops = slices.DeleteFunc(slices.Clone(p.Tops), func(top string) bool { return !m.hasDir(top) })
+	_, err := m.Sync(ctx, p)
+	return err
+}
+
+// Has reports whether the .git of a work tree in the copy is the user's.
+func (m *Mirror) Has(top string) bool { return m.state.Base != nil && m.state.Base.Trees[top] != "" }
+
+// hasDir reports whether the copy has a directory for a real one, with no link on the way.
+func (m *Mirror) hasDir(dir string) bool {
+	rel, ok := paths.Rel(m.Source, dir)
+	at := filepath.Join(m.Copy, rel)
+	return ok && stampOf(at).Mode.IsDir() && resolveLinks(at) == at
+}
+
+// addLinkedTrees adds the linked work trees that lie in ignored directories, where nobody looks for a .git.
+func (m *Mirror) addLinkedTrees(s *Snapshot) {
+	for gitDir := range s.Dirs {
+		if !isLinked(gitDir) {
+			continue
+		}
+		if top := s.top(gitDir); s.Trees[top] == "" && m.hasDir(top) && s.Site.link(top) == gitDir {
+			s.Trees[top] = gitDir
+		}
+	}
+}
+
 // tops returns the work trees that a change makes or ties anew.
 func (c *Change) tops() (tops []string) {
 	for _, d := range c.dirs() {
@@ -203,7 +303,7 @@ func (m *Mirror) snapshot(known map[string]bool, tops []string) *Snapshot {
 	}
 	for _, top := range tops {
 		own := filepath.Join(top, ".git")
-		if at := s.At.out(top); at == top || resolveLinks(at) != at {
+		if !m.hasDir(top) {
 			continue
 		}
 		if exists(filepath.Join(s.At.out(own), "HEAD")) && stampOf(s.At.out(own)).Mode.IsDir() {
@@ -212,7 +312,9 @@ func (m *Mirror) snapshot(known map[string]bool, tops []string) *Snapshot {
 			trees[top] = gitDir
 		}
 	}
-	return s.snapshot(roots, trees, m.state.Base)
+	taken := s.snapshot(roots, trees, m.state.Base)
+	m.addLinkedTrees(taken)
+	return taken
 }
 
 func (m *Mirror) save() error {

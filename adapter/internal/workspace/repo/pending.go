@@ -143,7 +143,7 @@ func (w *writer) pendingRefs(d dirChange, now refs) (rest []refEdit, err error) 
 			return nil, damaged("the ref " + name)
 		case w.force:
 		case value != e.from() && e.From == "":
-			return nil, conflictf("you have made a %s of your own", name)
+			return nil, conflictf("a %s %s exists already", kindOf(e.name()), name)
 		case value != e.from() && value == "":
 			return nil, conflictf("you have deleted %s", name)
 		case value != e.from():
@@ -226,6 +226,13 @@ func (w *writer) checkNothingAdded(d dirChange, now refs) error {
 		}
 	}
 	return nil
+}
+
+func kindOf(ref string) string {
+	if strings.HasPrefix(ref, branches) {
+		return "branch"
+	}
+	return "ref"
 }
 
 func shortName(ref string) string { return strings.TrimPrefix(ref, branches) }

@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -83,6 +84,21 @@ func (r refs) readFiles(files dirFiles) {
 			}
 		}
 	}
+}
+
+// Head names what a work tree of the user's has checked out: a branch, or else a commit. It starts no process.
+func Head(top string) string {
+	gitDir := gitDirsOf([]string{top})[top]
+	if gitDir == "" {
+		return ""
+	}
+	text, _ := site{}.readText(filepath.Join(gitDir, "HEAD"))
+	files := dirFiles{"HEAD": {Data: text}}
+	if files.usesReftable() {
+		files = site{}.read(gitDir, nil)
+	}
+	r, _ := files.refs()
+	return shortName(strings.TrimPrefix(r.values["HEAD"], symbolic))
 }
 
 // A logEntry is a line of a reflog.

@@ -26,6 +26,12 @@ type Store struct {
 	Home string // the user's, whose settings git reads
 }
 
+// IsEmpty reports whether the store has nothing to prune.
+func (s Store) IsEmpty() bool {
+	entries, _ := os.ReadDir(s.Dir)
+	return !slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.Name() != undoneDir })
+}
+
 // Prune removes the objects of all changes but the given ones, which may be nil.
 func (s Store) Prune(keep ...*Change) error {
 	wanted := []string{undoneDir}
