@@ -1,6 +1,9 @@
 package change
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // A Set lists changes in the order of their paths.
 type Set []File
@@ -52,6 +55,12 @@ type Report struct {
 
 // Has reports whether any change, to a file or to git, is in one of the states.
 func (r Report) Has(states ...State) bool { return r.Changes.Has(states...) || r.Git.Has(states...) }
+
+// IsEmpty reports whether there is no change, to a file or to git.
+func (r Report) IsEmpty() bool { return r.Count() == 0 }
+
+// Count returns the number of changed files, or if there are none, of the changes to git.
+func (r Report) Count() int { return cmp.Or(len(r.Changes), len(r.Git)) }
 
 // A Step is what the user can do next about the changes of a report.
 type Step int

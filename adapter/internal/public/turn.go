@@ -21,6 +21,7 @@ type Turn struct {
 	Notes         []string        `json:"notes,omitempty"`
 	Usage         *turn.Usage     `json:"usage,omitempty"`
 	Changes       change.Set      `json:"changes,omitempty"`
+	Git           change.GitSet   `json:"git,omitempty"`
 	Question      *turn.Question  `json:"request,omitempty"`
 	Activity      string          `json:"activity,omitempty"`
 	Plan          []turn.PlanStep `json:"plan,omitempty"`
@@ -32,7 +33,7 @@ func TurnOf(r turn.Result) Turn {
 	return Turn{
 		Session: r.Session, Agent: r.Agent, Status: r.Status, StopReason: r.StopReason, View: r.View,
 		Answer: r.Answer, NextOffset: r.NextOffset, EarlierOffset: r.EarlierOffset,
-		Error: r.Error, Notes: r.Notes, Usage: r.Usage, Changes: r.Changes,
+		Error: r.Error, Notes: r.Notes, Usage: r.Usage, Changes: r.Changes, Git: r.Git,
 		Question: r.Question, Activity: r.Activity, Plan: r.Plan, Seconds: r.Seconds,
 	}
 }

@@ -39,7 +39,7 @@ func (p *Pool) Undo(ctx context.Context, id string, e editor.Editor) (change.Rep
 // change runs an action on a session's changes, and keeps the stored result true.
 func (p *Pool) change(ctx context.Context, id string, action func(*workspace.Workspace, *store.Record) (change.Report, error)) (report change.Report, err error) {
 	err = p.withChanges(ctx, id, func(ws *workspace.Workspace, rec *store.Record) (err error) {
-		if report, err = action(ws, rec); len(report.Changes) == 0 {
+		if report, err = action(ws, rec); report.IsEmpty() {
 			return err
 		}
 		return errors.Join(err, p.recordChanges(ws, rec, report))
@@ -52,10 +52,10 @@ func (p *Pool) recordChanges(ws *workspace.Workspace, rec *store.Record, report 
 	if err != nil {
 		return err
 	}
-	rec.Held = len(held.Changes)
+	rec.Held = held.Count()
 	ofEarlierTurn := rec.Held > 0 && report.Has(change.Undone)
 	if !report.NotUndone && !ofEarlierTurn {
-		rec.Last.Changes = report.Changes
+		rec.Last.Changes, rec.Last.Git = report.Changes, report.Git
 	}
 	return p.store.Save(rec)
 }
@@ -110,11 +110,11 @@ func (p *Pool) recover(ctx context.Context, ws *workspace.Workspace, rec *store.
 	size, unfinished := p.store.Unfinished(rec)
 	if unfinished {
 		rec.Last, rec.Answer, rec.Transcribed = interrupted(rec), store.Span{}, size
-	} else if len(report.Changes) == 0 {
+	} else if report.IsEmpty() {
 		return nil
 	}
 	rec.Last.Notes = append(rec.Last.Notes, report.Notes...)
-	if len(report.Changes) == 0 {
+	if report.IsEmpty() {
 		if report, err = ws.Held(); err != nil {
 			return err
 		}

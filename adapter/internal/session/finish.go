@@ -23,7 +23,7 @@ func (r *run) collectChanges() {
 	// Neither a cancel nor the bridge's exit may leave the agent's work unrecorded.
 	report, err := r.worker.workspace.Finish(context.WithoutCancel(r.turn.Context()), r.disposition(exposed))
 	end := &r.end
-	end.Changes = report.Changes
+	end.Changes, end.Git = report.Changes, report.Git
 	r.turn.Note(report.Notes...)
 	if r.record.Direct {
 		r.turn.Note("In the direct view the list of changes may be incomplete: it lacks what the agent's own tools wrote.")
@@ -31,7 +31,7 @@ func (r *run) collectChanges() {
 	switch {
 	case err != nil:
 		end.Status, end.Err = turn.Failed, errors.Join(end.Err, err)
-	case end.Status == turn.Done && len(end.Changes) == 0 && !r.turn.Answered():
+	case end.Status == turn.Done && report.IsEmpty() && !r.turn.Answered():
 		end.Status = turn.Incomplete
 		r.turn.Note(r.config.Name + " ended its turn with no answer, and no change to apply.")
 	}
@@ -89,9 +89,9 @@ func (r *run) storeResult() (res turn.Result, stored bool) {
 		end.Err = translatedError{end.Err, ws.ToUser(end.Err.Error())}
 	}
 	if held, err := ws.Held(); err == nil {
-		rec.Held = len(held.Changes)
+		rec.Held = held.Count()
 		if !r.begun {
-			end.Changes = held.Changes
+			end.Changes, end.Git = held.Changes, held.Git
 		}
 	}
 	res, at, err := r.turn.Close(*end)

@@ -20,7 +20,7 @@ type Summary struct {
 	Dir     string      `json:"cwd"`
 	Title   string      `json:"title"`
 	Status  turn.Status `json:"status"`
-	Held    int         `json:"held,omitempty"` // files
+	Held    int         `json:"held,omitempty"` // files, or if there are none, changes to git
 	Updated time.Time   `json:"updated"`
 }
 
@@ -121,10 +121,10 @@ func (p *Pool) Diff(id string) (diff string, report change.Report, err error) {
 	}
 	defer ws.Close()
 	diff, report, err = ws.Diff()
-	last := change.Report{Changes: rec.Last.Changes}
+	last := change.Report{Changes: rec.Last.Changes, Git: rec.Last.Git}
 	switch {
 	case report.Has(change.Held, change.Conflict):
-	case diff == "", last.Has(change.Applied, change.Unconfirmed):
+	case report.IsEmpty(), last.Has(change.Applied, change.Unconfirmed):
 		report = last // It also knows which edits the editor did not confirm.
 	default:
 		report.Notes = []string{"The last turn left no changes. These are an earlier turn's, which undo would take back."}

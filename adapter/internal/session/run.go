@@ -115,7 +115,7 @@ func (r *run) beginView(ctx context.Context) error {
 	req, ws := &r.request, r.worker.workspace
 	notes, err := ws.Begin(ctx, workspace.Turn{
 		Editor: req.Editor, Buffers: req.Buffers, Focus: req.Focus, Files: r.files(), RemoveInstruction: req.Tidy,
-		ReadOnly: !r.policy.KeepsEdits(),
+		ReadOnly: !r.policy.KeepsEdits(), NoPush: req.withholdsEdits() || req.Isolated,
 	})
 	if err != nil {
 		return err

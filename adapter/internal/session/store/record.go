@@ -38,18 +38,19 @@ type Record struct {
 
 // An Outcome is how a turn ended.
 type Outcome struct {
-	Session       string     `json:"session"`
-	Agent         string     `json:"agent"`
-	Status        string     `json:"status"`
-	StopReason    string     `json:"stop_reason,omitempty"`
-	View          string     `json:"view"`
-	EarlierOffset int64      `json:"earlier_offset,omitempty"`
-	Error         string     `json:"error,omitempty"`
-	Notes         []string   `json:"notes,omitempty"`
-	Usage         *Usage     `json:"usage,omitempty"`
-	Changes       change.Set `json:"changes,omitempty"`
-	Plan          []PlanStep `json:"plan,omitempty"`
-	Seconds       float64    `json:"seconds"`
+	Session       string        `json:"session"`
+	Agent         string        `json:"agent"`
+	Status        string        `json:"status"`
+	StopReason    string        `json:"stop_reason,omitempty"`
+	View          string        `json:"view"`
+	EarlierOffset int64         `json:"earlier_offset,omitempty"`
+	Error         string        `json:"error,omitempty"`
+	Notes         []string      `json:"notes,omitempty"`
+	Usage         *Usage        `json:"usage,omitempty"`
+	Changes       change.Set    `json:"changes,omitempty"`
+	Git           change.GitSet `json:"git,omitempty"`
+	Plan          []PlanStep    `json:"plan,omitempty"`
+	Seconds       float64       `json:"seconds"`
 }
 
 // Settings are what a session's requests have chosen.

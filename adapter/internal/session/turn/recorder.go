@@ -92,6 +92,7 @@ type Ending struct {
 	Outcome acp.Outcome
 	Err     error
 	Changes change.Set
+	Git     change.GitSet
 	View    string // if it proved to be another than the header's
 }
 
@@ -113,7 +114,7 @@ func (r *Recorder) Close(end Ending) (Result, Position, error) {
 	r.setActivity("")
 	res := r.snapshot()
 	res.Status, res.StopReason, res.View = end.Status, string(end.Outcome.Stop), cmp.Or(end.View, res.View)
-	res.Changes, res.Err = end.Changes, end.Err
+	res.Changes, res.Git, res.Err = end.Changes, end.Git, end.Err
 	if end.Err != nil {
 		res.Error = end.Err.Error()
 	}
@@ -147,6 +148,9 @@ func summary(res Result) string {
 	}
 	for _, c := range res.Changes {
 		lines = append(lines, fmt.Sprintf("Change: %q %s, +%d -%d, %s", c.Path, c.Kind, c.Added, c.Removed, c.State))
+	}
+	for _, g := range res.Git {
+		lines = append(lines, fmt.Sprintf("Git: %q, %s", g.Summary(), g.State))
 	}
 	return strings.Join(lines, "\n")
 }

@@ -42,14 +42,15 @@ type Result struct {
 	// EarlierOffset is where the transcript has the turn's first message, if Answer is not that.
 	EarlierOffset int64 `json:"earlier_offset,omitempty"`
 
-	Error    string     `json:"error,omitempty"`
-	Notes    []string   `json:"notes,omitempty"`
-	Usage    *Usage     `json:"usage,omitempty"`
-	Changes  change.Set `json:"changes,omitempty"`
-	Question *Question  `json:"request,omitempty"`  // the oldest that waits
-	Activity string     `json:"activity,omitempty"` // what a running turn is doing
-	Plan     []PlanStep `json:"plan,omitempty"`
-	Seconds  float64    `json:"seconds"`
+	Error    string        `json:"error,omitempty"`
+	Notes    []string      `json:"notes,omitempty"`
+	Usage    *Usage        `json:"usage,omitempty"`
+	Changes  change.Set    `json:"changes,omitempty"`
+	Git      change.GitSet `json:"git,omitempty"`
+	Question *Question     `json:"request,omitempty"`  // the oldest that waits
+	Activity string        `json:"activity,omitempty"` // what a running turn is doing
+	Plan     []PlanStep    `json:"plan,omitempty"`
+	Seconds  float64       `json:"seconds"`
 
 	// Answering is set while the agent is in the middle of a message.
 	Answering bool `json:"-"`
