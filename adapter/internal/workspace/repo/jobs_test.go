@@ -9,36 +9,15 @@ import (
 
 type gitJob struct{ name, setup, turn string }
 
+// The end-to-end tier has more.
 var jobs = []gitJob{
-	{"commit what is staged", aRepo + "echo s >> a.txt; git add a.txt; echo u >> b.txt", "git commit -qm part"},
 	{"branch, push, amend", aRepo + aRemote, "git checkout -qb feat\n" + aCommit + "git push -qu origin feat; git commit -q --amend -m y; git push -qf"},
-	{"commit and go back", aRepo, "git checkout -qb feat\n" + aCommit + "git checkout -q main; git tag -am note v1 feat; git notes add -m n"},
-	{"pull", aRepo + aRemote + matePushes, "git pull -q; git remote set-head origin main"},
-	{"rename and delete branches", aRepo + diverged + "git branch old; git pack-refs --all", "git branch -m feat feat/x; git branch -qD old; git branch -M main trunk"},
-	{"detach and commit", aRepo, "git checkout -q --detach\n" + aCommit},
 	{"leave a rebase open", aRepo + diverged, "! git rebase -q main"},
-	{"continue a rebase", aRepo + diverged + "! git rebase -q main", "echo both > a.txt; git add a.txt; git rebase --continue"},
-	{"leave a cherry-pick open", aRepo + diverged, "! git cherry-pick main"},
-	{"bisect", aRepo + diverged, "git bisect start HEAD HEAD~2"},
 	{"stash and pop", aRepo + "for n in 1 2; do echo $n >> a.txt; git stash -qm $n; done; echo n > n.txt", "git stash -qu; git stash pop -q stash@{1}"},
-	{"pop the last stash", aRepo + "echo 1 >> a.txt; git stash -q", "git stash pop -q"},
 	{"flags and odd names", aRepo + "git update-index --split-index", `echo n > 'n *.txt'; git add -N 'n *.txt'; git update-index --assume-unchanged b.txt
 echo q > "$(printf 'q\377\n"')"; git add q*; git commit -qm "$(printf 'caf\351')" q* 2>/dev/null; chmod +x a.txt; git add a.txt`},
-	{"sparse checkout", aRepo + "mkdir in out; echo i > in/i; echo o > out/o; git add -A; git commit -qm dirs", "git sparse-checkout set --sparse-index in\n" + aCommit},
-	{"gc", aRepo + diverged, aCommit + "git gc -q --prune=now"},
-	{"init", "echo a > a.txt", "git init -q -b trunk; git add -A; git commit -qm first; git remote add origin https://example.invalid/r"},
-	{"init with SHA-256", "true", "git init -q --object-format=sha256\n" + firstCommit},
-	{"clone", aRepo + aLibrary, "git clone -q --depth 1 file://$T/lib vendor/lib"},
 	{"add a submodule", aRepo + aLibrary, "git submodule -q add $T/lib lib; git commit -qm sub"},
-	{"commit in a submodule", aRepo + aSubmodule, "(cd lib; echo m > l.txt; git commit -qam l2); git commit -qam bump"},
-	{"move a submodule", aRepo + aSubmodule, "mkdir deep; git mv lib deep/lib"},
-	{"add a work tree", aRepo, "git worktree add -qb side trees/side; cd trees/side\n" + aCommit},
-	{"remove a work tree", aRepo + "git worktree add -qb side side", "git worktree remove side"},
 	{"in a linked work tree", "git init -q ../first; cd ../first\n" + firstCommit + "git worktree add -qb feat ../proj", aCommit + "echo y >> b.txt; git stash -q"},
-	{"in a separate git directory", "git init -q --separate-git-dir $T/own.git\n" + firstCommit, aCommit},
-	{"deepen", "(git init -q $T/up; cd $T/up\n" + firstCommit + aCommit + "); git clone -q --depth 1 file://$T/up .", "git fetch -q --unshallow\n" + aCommit},
-	{"in a partial clone", "(git init -q $T/up; cd $T/up; git config uploadpack.allowFilter true\n" + firstCommit + aCommit +
-		"); git clone -q --filter=blob:none file://$T/up .; cd $T/up\n" + aCommit + aCommit, "git pull -q\n" + aCommit},
 }
 
 // TestJobs runs each job by hand, and as a turn whose change outlives its mirror, is applied twice, and is undone.
