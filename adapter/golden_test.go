@@ -90,6 +90,7 @@ func newWorld(t *testing.T) *world {
 		w.check(os.Mkdir(filepath.Join(w.root, name), 0o755))
 	}
 	w.env = append(testkit.Env(w.home), "ROOT="+w.root, "TMPDIR="+filepath.Join(w.root, "tmp"))
+	w.env = append(w.env, "GIT_AUTHOR_DATE=2020-01-01T00:00:00Z", "GIT_COMMITTER_DATE=2020-01-01T00:00:00Z") // for the same ids in each run
 	return w
 }
 

@@ -184,7 +184,7 @@ func turnStatus(result turn.Result) error {
 		return exitStatus(exitFailed)
 	case result.Status == turn.Cancelled:
 		return exitStatus(exitCancelled)
-	case result.Status != turn.Done, result.Changes.Has(change.Conflict):
+	case result.Status != turn.Done, result.Report().Has(change.Conflict):
 		return exitStatus(exitIncomplete)
 	}
 	return nil

@@ -23,6 +23,16 @@ func (s *sessions) applyCommand() *cobra.Command {
 		return s.report(id, report)
 	})
 	cmd.Flags().BoolVar(&options.Markers, "markers", false, "write conflicts into the files, between markers")
+	cmd.Flags().StringVar(&options.Branch, "branch", "", "take the held commits as the new branch `NAME`, and change no file")
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		switch {
+		case cmd.Flags().Changed("branch") && options.Branch == "":
+			return usagef("--branch needs a NAME")
+		case options.Branch != "" && options.Markers:
+			return usagef("choose one of --branch and --markers")
+		}
+		return nil
+	}
 	return cmd
 }
 
@@ -61,16 +71,17 @@ func (s *sessions) discard(_ context.Context, b *bridge, id string) error {
 }
 
 type changesJSON struct {
-	Session string     `json:"session"`
-	Changes change.Set `json:"changes,omitempty"`
-	Notes   []string   `json:"notes,omitempty"`
+	Session string        `json:"session"`
+	Changes change.Set    `json:"changes,omitempty"`
+	Git     change.GitSet `json:"git,omitempty"`
+	Notes   []string      `json:"notes,omitempty"`
 }
 
 // report prints what an action did, and fails if it left anything undone.
 func (s *sessions) report(id string, report change.Report) error {
 	if !s.asJSON {
 		runner.Report(s.stdout, report)
-	} else if err := s.stdout.JSON(changesJSON{id, report.Changes, report.Notes}); err != nil {
+	} else if err := s.stdout.JSON(changesJSON{id, report.Changes, report.Git, report.Notes}); err != nil {
 		return err
 	}
 	if report.NotUndone || report.Has(change.Conflict, change.Held) {

@@ -45,7 +45,7 @@ func (s *sessions) show(b *bridge, id string, flags showFlags) error {
 		return err
 	}
 	result := turn.Result()
-	result.Changes = report.Changes // as they stand now, after any apply or undo
+	result.Changes, result.Git = report.Changes, report.Git // as they stand now, after any apply or undo
 	if s.asJSON {
 		return s.stdout.JSON(struct {
 			public.Turn
@@ -63,7 +63,7 @@ func (s *sessions) show(b *bridge, id string, flags showFlags) error {
 		s.stdout.Diff(diff)
 	}
 	s.stdout.Print(console.Plain, "\n")
-	runner.Report(s.stdout, change.Report{Changes: report.Changes, Notes: slices.Concat(result.Notes, report.Notes)})
+	runner.Report(s.stdout, change.Report{Changes: report.Changes, Git: report.Git, Notes: slices.Concat(result.Notes, report.Notes)})
 	runner.NextSteps(s.stderr, s.name, id, report, false)
 	return nil
 }

@@ -60,7 +60,7 @@ func (args changesArgs) result(report change.Report, err error) (*mcp.CallToolRe
 }
 
 // askToApply has the user confirm changes that a model may not apply: those to
-// files that tools execute on sight. The consent covers the diff that was shown.
+// files that tools execute on sight. The consent covers what was shown.
 func (c *call) askToApply(ctx context.Context, args changesArgs, why error) (*mcp.CallToolResult, error) {
 	id := args.Session
 	refuse := func(reason string) error {
@@ -69,16 +69,16 @@ func (c *call) askToApply(ctx context.Context, args changesArgs, why error) (*mc
 	if !c.host.forms {
 		return nil, refuse("a person must confirm, and this host cannot ask one")
 	}
-	diff, _, err := c.Pool.Diff(id)
+	shown, err := c.review(id)
 	switch {
 	case err != nil:
 		return nil, explain(err, args.Session)
-	case len(diff) > maxDialog:
+	case len(shown) > maxDialog:
 		return nil, refuse("a person must confirm, and the diff is too long for a dialog")
 	}
 	waiting, cancel := context.WithDeadline(ctx, c.deadline)
 	defer cancel()
-	dialog := consentDialog(fmt.Sprintf("Apply the changes of session %s? They include a file that tools run without asking.\n\n%s", id, diff))
+	dialog := consentDialog(fmt.Sprintf("Apply the changes of session %s? They include a file that tools run without asking.\n\n%s", id, shown))
 	return c.ask(ctx, waiting, dialog, func(c *call, ctx context.Context, reply json.RawMessage) (*mcp.CallToolResult, error) {
 		switch allowed, answered := readConsent(reply); {
 		case !answered:
@@ -86,9 +86,14 @@ func (c *call) askToApply(ctx context.Context, args changesArgs, why error) (*mc
 		case !allowed:
 			return nil, errors.New("nothing was applied: the user said no. The changes stay held")
 		}
-		if now, _, err := c.Pool.Diff(id); err != nil || now != diff {
+		if now, err := c.review(id); err != nil || now != shown {
 			return nil, refuse("the changes are no longer those that the user saw")
 		}
 		return args.result(c.apply(context.WithoutCancel(ctx), args, true))
 	})
+}
+
+func (c *call) review(id string) (string, error) {
+	diff, report, err := c.Pool.Diff(id)
+	return render.Review(report, diff), err
 }

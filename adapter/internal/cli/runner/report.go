@@ -27,7 +27,7 @@ func Summary(out *console.Output, program string, result turn.Result, diff strin
 		}
 	}
 	out.Print(console.Plain, "\n")
-	report := change.Report{Changes: result.Changes, Notes: result.Notes}
+	report := result.Report()
 	Report(out, report)
 	Outcome(out, result)
 	NextSteps(out, program, result.Session, report, false)
@@ -46,8 +46,26 @@ func Report(out *console.Output, report change.Report) {
 			out.Line(console.Dim, "%10s%s", "", c.Reason)
 		}
 	}
+	reportGit(out, report.Git)
 	for _, note := range report.Notes {
 		out.Line(console.Yellow, "note: %s", console.Strip(note))
+	}
+}
+
+func reportGit(out *console.Output, all change.GitSet) {
+	for i, g := range all {
+		state := g.State
+		if g.Pushed { // That has happened, whatever becomes of the rest.
+			state = "done"
+		}
+		out.Print(stateStyle(state), fmt.Sprintf("%-9s ", state))
+		out.Line(console.Plain, "git: %s", console.OneLine(g.Summary()))
+		for _, subject := range g.Commits {
+			out.Line(console.Plain, "%12s%s", "", console.OneLine(subject))
+		}
+		if last := i+1 == len(all); !g.Reason.IsZero() && (last || all[i+1].Reason != g.Reason) {
+			out.Line(console.Dim, "%10s%s", "", g.Reason)
+		}
 	}
 }
 
@@ -70,6 +88,10 @@ func describe(c change.File) string {
 		facts[0] += " changed"
 	}
 	switch {
+	case c.Ignored && c.Files > 0:
+		facts = append(facts, phrase.Count(c.Files, "ignored file"))
+	case c.Ignored:
+		facts = append(facts, "ignored")
 	case c.Binary:
 		facts = append(facts, "binary")
 	case c.Added+c.Removed > 0:
@@ -119,18 +141,21 @@ func NextSteps(out *console.Output, program, id string, report change.Report, me
 	step := func(label, action string) {
 		out.Line(console.Dim, "%-11s %s sessions %s %s", label, program, action, id)
 	}
-	switch next := report.Next(); {
+	next := report.Next()
+	switch {
 	case next == change.ApplyInHost:
 		step("Patch:", "show --diff")
-		step("Discard:", "discard")
 	case next == change.Resolve && merged:
 		step("See:", "show")
-		step("Discard:", "discard")
 	case next == change.Resolve:
 		step("Merge:", "apply --markers")
-		step("Discard:", "discard")
-	case next == change.Apply:
+	case next == change.Apply, next == change.ResolveGit:
 		step("Apply:", "apply")
+	}
+	if next != change.NothingHeld && next != change.UndoAgain {
+		if report.Git.HoldsCommits() {
+			step("As branch:", "apply --branch NAME")
+		}
 		step("Discard:", "discard")
 	}
 	if report.Has(change.Applied) {

@@ -13,14 +13,15 @@ import (
 
 // A changesForm is a report on a session's changes, with a page of their diff if it was asked for.
 type changesForm struct {
-	Session    string     `json:"session"`
-	Changes    change.Set `json:"changes,omitempty"`
-	Totals     *totals    `json:"totals,omitempty"`
-	Diff       string     `json:"diff,omitempty"`
-	NextOffset int        `json:"next_offset,omitempty"`
-	Notes      []string   `json:"notes,omitempty"`
-	Omitted    omitted    `json:"omitted,omitzero"`
-	Next       string     `json:"next,omitempty"`
+	Session    string        `json:"session"`
+	Changes    change.Set    `json:"changes,omitempty"`
+	Git        change.GitSet `json:"git,omitempty"`
+	Totals     *totals       `json:"totals,omitempty"`
+	Diff       string        `json:"diff,omitempty"`
+	NextOffset int           `json:"next_offset,omitempty"`
+	Notes      []string      `json:"notes,omitempty"`
+	Omitted    omitted       `json:"omitted,omitzero"`
+	Next       string        `json:"next,omitempty"`
 }
 
 // Changes gives a report, and the page of its diff that begins at offset.
@@ -34,6 +35,7 @@ func Changes(id string, report change.Report, diff string, offset int) Result {
 	rest := diff[offset:]
 	fit(f, MaxResult,
 		listPart(clipped(report.Notes), &f.Notes, &f.Omitted.Notes, 15),
+		listPart(shortGit(report.Git), &f.Git, &f.Omitted.Git, 20),
 		listPart(byUrgency(report.Changes), &f.Changes, &f.Omitted.Changes, 25),
 		part{whole: len(rest), set: func(n int) {
 			if f.Diff, f.NextOffset, f.Next = phrase.Prefix(rest, n), 0, next; n < len(rest) {
@@ -47,12 +49,13 @@ func Changes(id string, report change.Report, diff string, offset int) Result {
 
 func (f *changesForm) text() string {
 	var p page
-	if f.Totals == nil && f.Diff == "" {
+	if f.Totals == nil && f.Diff == "" && len(f.Git)+f.Omitted.Git == 0 {
 		p.line("Session %s has no changes to show.", f.Session)
 	} else {
 		p.line("Session %s", f.Session)
 	}
 	p.changes(f.Changes, f.Totals)
+	p.git(f.Git, f.Omitted.Git)
 	p.notes(f.Notes, f.Omitted.Notes)
 	if f.Diff != "" {
 		p.paragraph("%s", f.Diff)
@@ -69,6 +72,12 @@ func nextForChanges(id string, report change.Report) string {
 		return Call("agent_changes", id, `"action": "show"`) + `. Make those changes in your own buffers, then send "discard".`
 	case change.Resolve:
 		return Call("agent_changes", id, `"action": "show", "apply_with_markers" or "discard"`) + ", or ask the agent to redo it."
+	case change.ResolveGit:
+		next := Call("agent_changes", id, `"action": "apply"`) + ` once the repository is as it was, or "discard".`
+		if report.Git.HoldsCommits() {
+			next += " To keep the commits as a new branch, run `acp-mcp sessions apply --branch NAME " + id + "`."
+		}
+		return next
 	case change.Apply:
 		return Call("agent_changes", id, `"action": "show", "apply" or "discard"`)
 	}
@@ -109,4 +118,36 @@ func byUrgency(changes change.Set) change.Set {
 		return 3
 	}
 	return slices.SortedStableFunc(slices.Values(changes), func(a, b change.File) int { return cmp.Compare(rank(a), rank(b)) })
+}
+
+// maxSubjects is how many of a ref's new commits a result names.
+const maxSubjects = 10
+
+// shortGit bounds each entry, and puts first what a shortened list must keep: pushes, which cannot
+// be taken back, and conflicts.
+func shortGit(all change.GitSet) change.GitSet {
+	var urgent, rest change.GitSet
+	for _, g := range all {
+		earlier := max(0, len(g.Commits)-maxSubjects)
+		g.Commits, g.Earlier = slices.Clone(g.Commits[earlier:]), g.Earlier+earlier
+		for i, subject := range g.Commits {
+			g.Commits[i] = phrase.Clip(subject, 100)
+		}
+		if g.Pushed || g.State == change.Conflict {
+			urgent = append(urgent, g)
+		} else {
+			rest = append(rest, g)
+		}
+	}
+	return append(urgent, rest...)
+}
+
+// Review gives a person all that an apply would do: the diff, and what no diff shows.
+func Review(report change.Report, diff string) string {
+	var p page
+	p.WriteString(diff)
+	ignored := slices.DeleteFunc(slices.Clone(report.Changes), func(c change.File) bool { return !c.Ignored })
+	p.changes(ignored, total(ignored))
+	p.git(report.Git, 0)
+	return p.String()
 }

@@ -41,6 +41,7 @@ func anyResult(t *rapid.T) turn.Result {
 		r.Question = &turn.Question{ID: "r1", Title: awkward(t, "title"), Detail: awkward(t, "detail"), URL: awkward(t, "url")}
 	}
 	if r.Status.Ended() {
+		r.Git = many(t, "git", change.Git{Ref: awkward(t, "ref"), Commits: many(t, "commits", awkward(t, "subject")), State: change.Conflict})
 		r.Changes = many(t, "changes", change.File{Path: awkward(t, "path"), Kind: change.Modified, State: change.Conflict, Added: 1e6})
 	}
 	return r
@@ -72,7 +73,7 @@ func received(t *testing.T, result Result) (o outcome) {
 // accountsFor checks that whatever a result leaves out of r, it says so.
 func accountsFor(t *testing.T, o outcome, r turn.Result, text string) {
 	if len(o.Changes)+o.Omitted.Changes != len(r.Changes) || o.Totals.Files != len(r.Changes) ||
-		len(o.Notes)+o.Omitted.Notes != len(r.Notes) || len(o.Plan)+o.Omitted.Steps != len(r.Plan) {
+		len(o.Git)+o.Omitted.Git != len(r.Git) || len(o.Notes)+o.Omitted.Notes != len(r.Notes) || len(o.Plan)+o.Omitted.Steps != len(r.Plan) {
 		t.Fatalf("the lists do not add up: %+v", o.Omitted)
 	}
 	if o.Session != r.Session || !strings.Contains(text, r.Session) || !strings.Contains(text, o.Next) || !strings.Contains(text, o.Answer) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session/turn"
 )
 
@@ -76,7 +77,12 @@ func (p *page) changes(shown change.Set, all *totals) {
 		if c.From != "" {
 			name = escaped(c.From) + " -> " + name
 		}
-		if c.Binary {
+		switch {
+		case c.Ignored && c.Files > 0:
+			amount = phrase.Count(c.Files, "ignored file")
+		case c.Ignored:
+			amount = "ignored"
+		case c.Binary:
 			amount = "binary"
 		}
 		p.line("- %s %s (%s): %s", c.Kind, name, amount, c.State)
@@ -91,4 +97,25 @@ func (p *page) changes(shown change.Set, all *totals) {
 	if all.InBuffers > 0 {
 		p.line("Changes to a buffer are unsaved: a build or a test sees them only once the user saves.")
 	}
+}
+
+// git lists what was done to repositories, with the subjects of new commits.
+func (p *page) git(shown change.GitSet, omitted int) {
+	if len(shown)+omitted == 0 {
+		return
+	}
+	p.paragraph("Git:")
+	for _, g := range shown {
+		p.line("- %s", escaped(g.Summary()))
+		if !g.Pushed { // A push has happened, whatever becomes of the rest.
+			fmt.Fprintf(p, ": %s", g.State)
+		}
+		if !g.Pushed && !g.Reason.IsZero() {
+			fmt.Fprintf(p, "; %s", escaped(g.Reason.Text))
+		}
+		for _, subject := range g.Commits {
+			p.line("  %s", escaped(subject))
+		}
+	}
+	p.more(omitted, ", which `acp-mcp sessions show` lists")
 }

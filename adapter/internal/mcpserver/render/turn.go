@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/public"
 	"acpbridge/adapter/internal/session/turn"
@@ -22,6 +21,7 @@ type turnForm struct {
 // omitted counts what a result leaves out.
 type omitted struct {
 	Changes      int `json:"changes,omitempty"`
+	Git          int `json:"git,omitempty"`
 	Notes        int `json:"notes,omitempty"`
 	Steps        int `json:"plan,omitempty"`
 	RequestBytes int `json:"request_bytes,omitempty"`
@@ -52,6 +52,7 @@ func fitTurn(r turn.Result, limit int) *turnForm {
 	fit(f, limit, append(parts,
 		part{whole: len(activity), share: 10, set: func(n int) { f.Activity = phrase.Clip(activity, n) }},
 		listPart(clipped(r.Notes), &f.Notes, &f.Omitted.Notes, 15),
+		listPart(shortGit(r.Git), &f.Git, &f.Omitted.Git, 20),
 		listPart(byUrgency(r.Changes), &f.Changes, &f.Omitted.Changes, 15),
 		listPart(plan, &f.Plan, &f.Omitted.Steps, 15),
 		part{whole: len(r.Answer), set: func(n int) {
@@ -107,7 +108,7 @@ func nextCall(r turn.Result) string {
 	case !r.Status.Ended():
 		return Call("agent_wait", r.Session, "") + ". The turn goes on; do not send the prompt again."
 	}
-	return nextForChanges(r.Session, change.Report{Changes: r.Changes})
+	return nextForChanges(r.Session, r.Report())
 }
 
 func (f *turnForm) text() string {
@@ -138,10 +139,15 @@ func (f *turnForm) text() string {
 	if q := f.Question; q != nil {
 		p.question(q, f.Omitted.RequestBytes)
 	}
-	if f.Totals == nil && f.Status.Ended() && f.Session != "" {
+	switch {
+	case f.Totals != nil:
+		p.changes(f.Changes, f.Totals)
+	case len(f.Git)+f.Omitted.Git > 0:
+		p.paragraph("Changes: none to files.")
+	case f.Status.Ended() && f.Session != "":
 		p.paragraph("Changes: none.")
 	}
-	p.changes(f.Changes, f.Totals)
+	p.git(f.Git, f.Omitted.Git)
 	p.notes(f.Notes, f.Omitted.Notes)
 	p.next(f.Next)
 	return p.String()

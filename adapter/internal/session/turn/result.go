@@ -62,6 +62,11 @@ type Result struct {
 	Err error `json:"-"`
 }
 
+// Report returns what the turn changed, with its notes.
+func (r Result) Report() change.Report {
+	return change.Report{Changes: r.Changes, Git: r.Git, Notes: r.Notes}
+}
+
 // Usage is what one turn cost, as far as the agent says.
 type Usage struct {
 	InputTokens       int64   `json:"input_tokens"`
