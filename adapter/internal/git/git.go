@@ -3,6 +3,8 @@
 package git
 
 import (
+	"cmp"
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -64,7 +66,13 @@ func ReadFile(name string) string {
 // query runs git in the repository. It gives "" if git is missing or fails,
 // so that the ignore files alone decide.
 func (r *Repo) query(home string, args ...string) string {
-	cmd := exec.Command("git", slices.Concat([]string{"--git-dir", r.GitDir, "--work-tree", r.Top, "-c", "core.fsmonitor=false"}, args)...)
+	out, _ := r.Command(context.Background(), home, args...).Output()
+	return string(out)
+}
+
+// Command returns git with the user's settings, and with no variable that would lead it elsewhere.
+func (r *Repo) Command(ctx context.Context, home string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "git", slices.Concat([]string{"--git-dir", r.GitDir, "--work-tree", r.Top, "-c", "core.fsmonitor=false"}, args)...)
 	cmd.Dir = r.Top
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool {
 		return strings.HasPrefix(v, "GIT_") && !strings.HasPrefix(v, "GIT_CONFIG")
@@ -91,6 +99,17 @@ type Index []string
 // Index returns what the repository tracks now.
 func (r *Repo) Index(home string) Index {
 	return strings.Split(strings.TrimSuffix(r.query(home, "ls-files", "-z"), "\x00"), "\x00")
+}
+
+// ReadIndex returns what another index file of the repository tracks.
+func (r *Repo) ReadIndex(home, file string) (Index, error) {
+	if _, err := os.Stat(file); err != nil { // git takes a missing index for an empty one
+		return nil, err
+	}
+	cmd := r.Command(context.Background(), home, "ls-files", "-z")
+	cmd.Env = append(cmd.Env, "GIT_INDEX_FILE="+file)
+	out, err := cmd.Output()
+	return strings.Split(strings.TrimSuffix(string(out), "\x00"), "\x00"), err
 }
 
 // Has reports whether name is tracked, or is a directory with tracked files.

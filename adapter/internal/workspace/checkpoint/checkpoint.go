@@ -1,0 +1,149 @@
+// Package checkpoint records a directory as it is, and later tells what has changed in it and
+// what the changed files held before.
+//
+// It reads the status of every file that is not ignored. The bytes of a file are left to git
+// where git has exactly those, and are copied otherwise. Nothing is written to the directory or
+// its repositories. Paths are slash-separated and relative to the directory.
+package checkpoint
+
+import (
+	"bufio"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"acpbridge/adapter/internal/workspace/disk"
+)
+
+// ErrTooLarge means that a directory has more entries than a checkpoint takes.
+var ErrTooLarge = errors.New("it has over 1,000,000 files that are not ignored")
+
+// A Class says how an entry is treated.
+type Class uint8
+
+// The classes.
+const (
+	Watched Class = iota // a file's bytes are kept, and a directory is entered
+	Ignored              // only its own status is read
+	Private              // the same, and it is never reported
+)
+
+// Options describe a checkpoint. The paths are real.
+type Options struct {
+	Root  string // the directory to record
+	Outer string // the top of a work tree that encloses Root, or ""
+	Dir   string // where the checkpoint is stored
+	Home  string // the user's, whose settings git reads
+	// Rules returns a function that classifies entries by the ignore rules as they are now.
+	// That function must be safe for concurrent use.
+	Rules func() func(name string, isDir bool) Class
+}
+
+// limits are fields so that tests can reach them with few files.
+type limits struct {
+	entries int64 // in the directory
+	copied  int64 // bytes that are copied
+	// Up to this many files and bytes, copying is cheaper than asking git.
+	fewFiles int
+	fewBytes int64
+}
+
+// A Checkpoint is the state of a directory at one moment. It is not safe for concurrent use.
+type Checkpoint struct {
+	Options
+	limits limits
+	tree   *entry // nil until one is taken or loaded
+}
+
+// New returns a checkpoint that has yet to be taken or loaded.
+func New(o Options) *Checkpoint {
+	return &Checkpoint{Options: o, limits: limits{entries: 1_000_000, copied: 1 << 30, fewFiles: 200, fewBytes: 4 << 20}}
+}
+
+// Take records the directory as it is now, in a way that outlasts the process.
+// What has not changed since the last Take costs only a look at its status.
+func (c *Checkpoint) Take(ctx context.Context) error {
+	if c.tree == nil || c.isWasteful() {
+		if err := c.Remove(); err != nil {
+			return err
+		}
+	}
+	if err := c.take(ctx); err != nil {
+		return errors.Join(err, c.Remove())
+	}
+	return nil
+}
+
+func (c *Checkpoint) take(ctx context.Context) error {
+	root, err := os.OpenRoot(c.Root)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	tree, changed, err := c.scan(ctx, root, true)
+	if err != nil || !changed {
+		return err
+	}
+	c.tree = tree
+	if err := os.MkdirAll(c.Dir, 0o700); err != nil {
+		return err
+	}
+	if err := c.keep(ctx, root); err != nil {
+		return err
+	}
+	return c.save()
+}
+
+func (c *Checkpoint) manifest() string { return filepath.Join(c.Dir, "manifest") }
+
+func (c *Checkpoint) save() error {
+	// Some file systems flush a file that is overwritten, which is not worth the wait.
+	if err := disk.IgnoreMissing(os.Remove(c.manifest())); err != nil {
+		return err
+	}
+	f, err := os.OpenFile(c.manifest(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	return errors.Join(gob.NewEncoder(f).Encode(c.tree), f.Close())
+}
+
+// Load reads the checkpoint that was last taken, by whichever process.
+func (c *Checkpoint) Load() error {
+	f, err := os.Open(c.manifest())
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	tree := &entry{}
+	if err := gob.NewDecoder(bufio.NewReader(f)).Decode(tree); err != nil {
+		return fmt.Errorf("it is damaged: %w", err)
+	}
+	c.tree = tree
+	return nil
+}
+
+// Remove frees all that the checkpoint has stored.
+func (c *Checkpoint) Remove() error {
+	c.tree = nil
+	return os.RemoveAll(c.Dir)
+}
+
+// WorkTrees returns the real paths of the directories that had a .git, and Outer.
+func (c *Checkpoint) WorkTrees() []string { return c.workTrees(c.tree) }
+
+func (c *Checkpoint) workTrees(tree *entry) (tops []string) {
+	if c.Outer != "" {
+		tops = append(tops, c.Outer)
+	}
+	tree.eachDir(".", func(name string, dir *entry) {
+		if top := filepath.Join(c.Root, name); dir.child(".git") != nil && !slices.Contains(tops, top) {
+			tops = append(tops, top)
+		}
+	})
+	return tops
+}
