@@ -5,24 +5,73 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
+	"path/filepath"
+	"time"
 
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/git"
 	"acpbridge/adapter/internal/paths"
+	"acpbridge/adapter/internal/workspace/checkpoint"
 	"acpbridge/adapter/internal/workspace/disk"
 	"acpbridge/adapter/internal/workspace/ledger"
-	"acpbridge/sandbox"
+	"acpbridge/adapter/internal/workspace/survey"
 )
 
-// A directView has the agent work in the workspace itself, and merges each write through the bridge at once.
+// A directView has the agent work in the workspace itself. Each write through the bridge is
+// merged at once, and what the agent's own tools did is found by comparing with a checkpoint.
+// Both become steps of one undo in the ledger, and the report is the sum of those steps.
 type directView struct {
-	scope  *scope
-	ledger *ledger.Ledger
+	scope      *scope
+	ledger     *ledger.Ledger
+	checkpoint *checkpoint.Checkpoint
 
-	files      trackedFiles // of the turn
-	undoBefore string       // the last apply when the turn began
+	directTurn
+	last *Turn // what a write between turns needs of the last one
+}
+
+// A directTurn is what the direct view knows from the start of a turn to its end.
+type directTurn struct {
+	began         time.Time
+	undoBefore    string // the last apply when it began
+	hasCheckpoint bool
+	files         trackedFiles
+
+	// These are by real path.
+	accounted map[string]sighting    // newer than the checkpoint, or not covered by it
+	unkept    map[string]change.Kind // changed in a way that cannot be undone
+	merged    map[string]bool        // changed on the disk, and merged into unsaved text
+	unmerged  map[string]*ledger.Change
+}
+
+func newDirectTurn(undoBefore string) directTurn {
+	return directTurn{
+		began: time.Now(), undoBefore: undoBefore, files: trackedFiles{}, accounted: map[string]sighting{},
+		unkept: map[string]change.Kind{}, merged: map[string]bool{}, unmerged: map[string]*ledger.Change{},
+	}
+}
+
+func newDirectView(s *scope, l *ledger.Ledger, o Options) *directView {
+	options := checkpoint.Options{Root: s.top, Dir: filepath.Join(o.StateDir, "checkpoint"), Home: o.Home, Rules: s.checkpointRules}
+	if s.policy.Top != s.top {
+		options.Outer = s.policy.Top
+	}
+	return &directView{scope: s, ledger: l, checkpoint: checkpoint.New(options)}
+}
+
+// checkpointRules says what a checkpoint watches, by the ignore files as they are now.
+func (s *scope) checkpointRules() func(name string, isDir bool) checkpoint.Class {
+	classifier, top := s.policy.Classifier(nil), s.name(s.top)
+	return func(name string, isDir bool) checkpoint.Class {
+		name = disk.Join(top, name)
+		switch class := classifier.Class(name, isDir); {
+		case class == survey.Copied:
+			return checkpoint.Watched
+		case class == survey.Metadata || s.policy.Hidden(name):
+			return checkpoint.Private
+		}
+		return checkpoint.Ignored
+	}
 }
 
 func (v *directView) prepare(context.Context, *turn) (Placement, error) {
@@ -41,148 +90,88 @@ func (v *directView) prepare(context.Context, *turn) (Placement, error) {
 
 func (v *directView) open(context.Context) error { return nil }
 
-func (v *directView) begin(context.Context, *turn) ([]string, error) {
-	v.files, v.undoBefore = trackedFiles{}, v.ledger.LastApplied()
-	return nil, nil
-}
-
-func (v *directView) endInterrupted(context.Context, string, bool) (change.Report, error) {
-	return change.Report{}, v.ledger.EndTurn()
-}
-
-func (v *directView) close() error { return nil }
-
-func (v *directView) read(ctx context.Context, t *turn, abs string, served bool) (string, error) {
-	if t == nil {
-		return readText(v.scope.top, abs)
-	}
-	files, err := v.ledger.OpenFiles()
-	if err != nil {
-		return "", err
-	}
-	defer files.Close()
-	f := v.files[abs]
-	// The agent's own write stands, unless it was refused or the file has been written since.
-	if f != nil && f.written != nil && f.written.State != change.Conflict && (f.written.Target != change.ToDisk || f.onDisk == files.Stamp(abs)) {
-		return f.written.Result.Text(), nil
-	}
-	open, _ := v.scope.currentBuffers(ctx, t)
-	b := open[abs]
-	s := b.Text
-	if !b.OverridesDisk {
-		if s, err = readText(v.scope.top, abs); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return "", err
+func (v *directView) begin(ctx context.Context, t *turn) (notes []string, err error) {
+	v.directTurn, v.last = newDirectTurn(v.ledger.LastApplied()), &Turn{Editor: t.Editor, ReadOnly: t.ReadOnly}
+	if v.scope.file == "" {
+		err = v.checkpoint.Take(ctx)
+		if v.hasCheckpoint = err == nil; errors.Is(err, checkpoint.ErrTooLarge) {
+			notes = []string{fmt.Sprintf("What the agent's own tools change in %s is not reported and cannot be undone: %v.", v.scope.top, err)}
+		} else if err != nil {
+			return nil, fmt.Errorf("cannot take a checkpoint of the workspace: %w", err)
 		}
 	}
-	stamp := files.Stamp(abs)
-	var onDisk disk.Content
-	if !served {
-		onDisk, _ = files.Read(abs)
+	if err := v.watchNamed(t); err != nil {
+		return nil, err
 	}
-	if f == nil {
-		f = v.files.track(abs, onDisk, t.buffers)
-		f.atFirst = stamp
-	}
-	var given disk.Content // that a file is missing has been seen too
-	if err == nil {
-		if given = given.WithText(s); stamp.Mode.IsRegular() && stamp != (disk.Stamp{}) {
-			given.Perm = stamp.Mode.Perm()
-		}
-	}
-	if served {
-		f.serve(given, b.Dirty || b.Unlisted)
-	} else {
-		f.show(given, onDisk)
-	}
-	return s, err
+	return notes, v.ledger.StartDirectTurn()
 }
 
-// write merges the agent's text into the buffer or the file, at once.
-func (v *directView) write(ctx context.Context, t *turn, abs, content string) error {
-	if t.ReadOnly {
-		return ErrReadOnly
-	}
-	files, err := v.ledger.OpenFiles()
+// hasApplied reports whether the turn has begun its undo record.
+func (v *directView) hasApplied() bool {
+	last := v.ledger.LastApplied()
+	return last != "" && last != v.undoBefore
+}
+
+func (v *directView) finish(ctx context.Context, t *turn, end Ending) (change.Report, error) {
+	found, err := v.catchUpAll(ctx, t)
 	if err != nil {
-		return err
+		return change.Report{}, fmt.Errorf("cannot compare the workspace with its checkpoint: %w", err)
 	}
-	defer files.Close()
-	onDisk, err := files.Read(abs)
+	report, err := v.report(found)
+	if err == nil && t.RemoveInstruction != nil && t.focus != "" && !end.Unfinished && len(report.Changes) > 0 {
+		notes := v.removeInstruction(ctx, t)
+		report, err = v.report(found)
+		report.Notes = append(report.Notes, notes...)
+	}
+	v.directTurn = directTurn{undoBefore: v.undoBefore}
+	return report, cmp.Or(err, v.ledger.EndTurn())
+}
+
+func (v *directView) removeInstruction(ctx context.Context, t *turn) (notes []string) {
+	s, err := v.read(ctx, t, t.focus, true)
+	if without := t.RemoveInstruction(s); err == nil && without != s {
+		err = v.write(ctx, t, t.focus, without)
+	}
 	if err != nil {
-		return err
-	} else if onDisk.Type != disk.File && onDisk.Type != disk.None {
-		return sandbox.ErrNotRegular
-	}
-	open, _ := v.scope.currentBuffers(ctx, t)
-	f := v.files.track(abs, onDisk, t.buffers)
-	ownWrite := onDisk.Type == disk.File && onDisk.Text() == content && files.Stamp(abs) != f.atFirst && !open[abs].Host
-	base, inDoubt := *cmp.Or(f.peeked, &f.base), false
-	if !ownWrite {
-		base, inDoubt = f.baseOf(content, onDisk)
-	}
-	c := &ledger.Change{Path: abs, Base: base, Result: base.WithText(content), Host: open[abs].Host}
-	c.KeepBytes()
-	a := ledger.Application{Editor: t.Editor, Open: open, Continues: v.ledger.LastApplied() != v.undoBefore}
-	a.Decided = func() error { return v.ledger.Store(ledger.Batch{Files: []*ledger.Change{c}}) }
-	switch reason := cmp.Or(c.Reason.Text, v.scope.holdReason(c)); {
-	case ownWrite:
-		err = v.noteOwnWrite(c, f.unsaved || open[abs].Dirty, a)
-	case c.IsVoid() && inDoubt:
-		f.refused = true
-		return ErrConflict
-	case c.IsVoid() && (f.written == nil || !f.written.IsHeld()):
-		return nil
-	case reason != "" || t.held[abs] != nil:
-		v.scope.absorb(c, t.held[abs])
-		c.Hold(cmp.Or(reason, "earlier changes to it are still held"))
-		err = a.Decided()
-	case inDoubt:
-		c.Set(change.Conflict, change.Because("the file changed between two of the agent's reads"))
-		err = a.Decided()
-	default:
-		err = v.ledger.Apply(ctx, ledger.Batch{Files: []*ledger.Change{c}}, a)
-	}
-	f.record(c, files.Stamp(abs))
-	switch {
-	case err != nil:
-		return err
-	case c.State == change.Conflict && (inDoubt || c.Reason.Code == change.SameLines):
-		return ErrConflict
-	case c.State == change.Conflict:
-		return fmt.Errorf("%w (%s)", ErrConflict, c.Reason)
+		return []string{fmt.Sprintf("The instruction was left in %s: %v.", v.scope.display(t.focus), err)}
 	}
 	return nil
 }
 
-// noteOwnWrite reports a file that the agent has written itself. The buffer is
-// left alone, and undo knows of it only if the text before is known and was saved.
-func (v *directView) noteOwnWrite(c *ledger.Change, unsaved bool, a ledger.Application) error {
-	c.State, c.Target = change.Applied, change.ToDisk
-	if c.IsVoid() || unsaved {
-		return nil
+// endInterrupted finishes a turn from its checkpoint and the steps that it had recorded.
+func (v *directView) endInterrupted(ctx context.Context, _ string, wanted bool) (change.Report, error) {
+	if !wanted {
+		return change.Report{}, nil // the ledger calls again, once it has finished its own write
 	}
-	return v.ledger.NoteApplied(c, a.Continues)
+	v.directTurn = newDirectTurn(v.ledger.AppliedBeforeTurn())
+	loaded := v.checkpoint.Load() == nil
+	v.hasCheckpoint = loaded
+	if v.hasApplied() {
+		written, err := v.ledger.LastWritten()
+		if err != nil {
+			return change.Report{}, err
+		}
+		for path, content := range written {
+			v.account(path, content)
+		}
+	}
+	report, err := v.finish(ctx, &turn{}, Ending{})
+	switch {
+	case err != nil:
+		return report, err
+	case !loaded:
+		report.Notes = append(report.Notes, "The interrupted turn has no checkpoint, so what the agent's own tools changed is not known.")
+	case len(report.Changes) > 0:
+		report.Notes = append(report.Notes, "The bridge ended during the turn, so its changes include whatever else has changed in the workspace since.")
+	}
+	return report, v.checkpoint.Remove()
 }
 
-func (v *directView) finish(ctx context.Context, t *turn, end Ending) (change.Report, error) {
-	written := func() []*ledger.Change {
-		changes := map[string]*ledger.Change{}
-		for path, f := range v.files {
-			if f.written != nil {
-				changes[path] = f.written
-			}
-		}
-		return ledger.Sorted(changes)
+// close frees the checkpoint, unless a turn is left for another bridge to finish.
+func (v *directView) close() error {
+	if v.last == nil || v.ledger.InTurn() {
+		return nil
 	}
-	var notes []string
-	if t.RemoveInstruction != nil && t.focus != "" && !end.Unfinished && len(written()) > 0 {
-		s, err := v.read(ctx, t, t.focus, true)
-		if without := t.RemoveInstruction(s); err == nil && without != s {
-			err = v.write(ctx, t, t.focus, without)
-		}
-		if err != nil {
-			notes = append(notes, fmt.Sprintf("The instruction was left in %s: %v.", v.scope.display(t.focus), err))
-		}
-	}
-	return v.ledger.Report(ledger.Batch{Files: written()}, notes), nil
+	v.last = nil
+	return v.checkpoint.Remove()
 }

@@ -15,15 +15,14 @@ type tracked struct {
 	// base is the text last served or written; before that, the earliest known text of the disk.
 	base    disk.Content
 	served  bool
-	unsaved bool          // base came from a buffer that overrides the disk
 	first   *disk.Content // the first text that the agent was given, with its writes since
 	atFirst disk.Stamp    // the file on the disk at that time
-	peeked  *disk.Content // the disk as last seen since base, which is what the agent's own write replaces
 	refused bool          // the agent was told to read the file again, and has not yet
 
 	written *ledger.Change // all of this turn's writes as one, or nil
 	applied bool           // at least one of them was
 	onDisk  disk.Stamp     // the file after the last of them
+	inBuffer bool // at least one of them went to a buffer
 }
 
 // trackedFiles are by real path.
@@ -44,17 +43,16 @@ func (files trackedFiles) track(abs string, onDisk disk.Content, buffers ledger.
 }
 
 // show notes a text that the agent was given but may ignore.
-func (f *tracked) show(c, onDisk disk.Content) {
-	f.first, f.peeked = cmp.Or(f.first, &c), &onDisk
+func (f *tracked) show(c disk.Content) {
+	f.first = cmp.Or(f.first, &c)
 }
 
 // serve notes a text that the agent asked for.
-func (f *tracked) serve(c disk.Content, unsaved bool) {
+func (f *tracked) serve(c disk.Content) {
 	if f.refused {
 		f.first, f.refused = nil, false
 	}
-	f.first, f.peeked = cmp.Or(f.first, &c), nil
-	f.base, f.served, f.unsaved = c, true, unsaved
+	f.first, f.base, f.served = cmp.Or(f.first, &c), c, true
 }
 
 // baseOf returns the text that a write was made from. It is in doubt if the write takes back
@@ -93,6 +91,13 @@ func (f *tracked) record(c *ledger.Change, onDisk disk.Stamp) {
 			first = both
 		}
 	}
-	f.first, f.peeked = &first, nil
-	f.base, f.served, f.applied = c.Result, true, true
+	f.first, f.base, f.served, f.applied = &first, c.Result, true, true
+	f.inBuffer = f.inBuffer || c.Target == change.ToBuffer
+}
+
+// overtaken notes that the agent's own tools have changed the file since its last write. f may be nil.
+func (f *tracked) overtaken() {
+	if f != nil && f.written != nil && !f.written.IsHeld() {
+		f.written, f.applied = nil, false
+	}
 }

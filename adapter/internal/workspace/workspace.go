@@ -4,7 +4,7 @@
 //
 // In the mirror view the agent works in a private copy, and its changes are
 // collected after the turn. In the direct view it works in the workspace itself,
-// and each write through the bridge is merged at once. Either way a change is a
+// which is compared with a checkpoint after the turn. Either way a change is a
 // base and a result, which is applied, held or discarded, and can be undone.
 package workspace
 
@@ -91,7 +91,7 @@ func Open(o Options) (*Workspace, error) {
 	}
 	w := &Workspace{scope: s, ledger: ledger.New(ledger.Options{Top: s.top, Dir: s.dir, StateDir: o.StateDir, LockDir: o.CacheDir, Home: o.Home})}
 	if o.Direct {
-		w.view = &directView{scope: s, ledger: w.ledger}
+		w.view = newDirectView(s, w.ledger, o)
 	} else {
 		w.view = &mirrorView{scope: s, ledger: w.ledger, opts: o, told: map[string]bool{}}
 	}
