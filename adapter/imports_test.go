@@ -55,8 +55,9 @@ session/store: workspace
 session/turn: acp workspace
 
 # The workspace
-workspace: sandbox text workspace/disk workspace/ledger workspace/mirror workspace/repo workspace/survey
+workspace: sandbox text workspace/checkpoint workspace/disk workspace/ledger workspace/mirror workspace/repo workspace/survey
 workspace/ledger: sandbox text workspace/disk workspace/repo
+workspace/checkpoint: workspace/disk workspace/repo
 workspace/disk: sandbox
 workspace/mirror: sandbox workspace/disk workspace/repo workspace/survey
 workspace/repo: workspace/disk

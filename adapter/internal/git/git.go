@@ -3,7 +3,6 @@
 package git
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"os/exec"
@@ -77,8 +76,7 @@ func (r *Repo) Command(ctx context.Context, home string, args ...string) *exec.C
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool {
 		return strings.HasPrefix(v, "GIT_") && !strings.HasPrefix(v, "GIT_CONFIG")
 	}), "HOME="+home)
-	out, _ := cmd.Output()
-	return string(out)
+	return cmd
 }
 
 // GlobalIgnore returns the user's own ignore patterns.
@@ -99,17 +97,6 @@ type Index []string
 // Index returns what the repository tracks now.
 func (r *Repo) Index(home string) Index {
 	return strings.Split(strings.TrimSuffix(r.query(home, "ls-files", "-z"), "\x00"), "\x00")
-}
-
-// ReadIndex returns what another index file of the repository tracks.
-func (r *Repo) ReadIndex(home, file string) (Index, error) {
-	if _, err := os.Stat(file); err != nil { // git takes a missing index for an empty one
-		return nil, err
-	}
-	cmd := r.Command(context.Background(), home, "ls-files", "-z")
-	cmd.Env = append(cmd.Env, "GIT_INDEX_FILE="+file)
-	out, err := cmd.Output()
-	return strings.Split(strings.TrimSuffix(string(out), "\x00"), "\x00"), err
 }
 
 // Has reports whether name is tracked, or is a directory with tracked files.

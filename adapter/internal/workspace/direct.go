@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,19 +34,22 @@ type directTurn struct {
 	began         time.Time
 	undoBefore    string // the last apply when it began
 	hasCheckpoint bool
+	isRecovered   bool // it is being finished for a bridge that died
+	hasOwn        bool // a change was found that did not come through the bridge
 	files         trackedFiles
 
 	// These are by real path.
 	accounted map[string]sighting    // newer than the checkpoint, or not covered by it
 	unkept    map[string]change.Kind // changed in a way that cannot be undone
 	merged    map[string]bool        // changed on the disk, and merged into unsaved text
+	loaded    map[string]string      // what its buffer had been loaded from at the last such merge
 	unmerged  map[string]*ledger.Change
 }
 
 func newDirectTurn(undoBefore string) directTurn {
 	return directTurn{
 		began: time.Now(), undoBefore: undoBefore, files: trackedFiles{}, accounted: map[string]sighting{},
-		unkept: map[string]change.Kind{}, merged: map[string]bool{}, unmerged: map[string]*ledger.Change{},
+		unkept: map[string]change.Kind{}, merged: map[string]bool{}, loaded: map[string]string{}, unmerged: map[string]*ledger.Change{},
 	}
 }
 
@@ -117,14 +119,24 @@ func (v *directView) finish(ctx context.Context, t *turn, end Ending) (change.Re
 	if err != nil {
 		return change.Report{}, fmt.Errorf("cannot compare the workspace with its checkpoint: %w", err)
 	}
-	report, err := v.report(found)
-	if err == nil && t.RemoveInstruction != nil && t.focus != "" && !end.Unfinished && len(report.Changes) > 0 {
-		notes := v.removeInstruction(ctx, t)
-		report, err = v.report(found)
-		report.Notes = append(report.Notes, notes...)
+	git, notes, err := v.recordGit(ctx, found)
+	if err != nil {
+		return change.Report{}, err
 	}
+	report, err := v.report(found, git)
+	if err == nil && t.RemoveInstruction != nil && t.focus != "" && !end.Unfinished && len(report.Changes) > 0 {
+		notes = append(notes, v.removeInstruction(ctx, t)...)
+		report, err = v.report(found, git)
+	}
+	if err != nil {
+		return report, err
+	}
+	if v.hasOwn && !v.isRecovered && len(t.buffers) == 0 && len(report.Changes) > 0 {
+		notes = append(notes, "What you saved during the turn counts among its changes, unless a linked editor reported the save.")
+	}
+	report.Notes = append(report.Notes, notes...)
 	v.directTurn = directTurn{undoBefore: v.undoBefore}
-	return report, cmp.Or(err, v.ledger.EndTurn())
+	return report, v.ledger.EndTurn()
 }
 
 func (v *directView) removeInstruction(ctx context.Context, t *turn) (notes []string) {
@@ -145,7 +157,7 @@ func (v *directView) endInterrupted(ctx context.Context, _ string, wanted bool) 
 	}
 	v.directTurn = newDirectTurn(v.ledger.AppliedBeforeTurn())
 	loaded := v.checkpoint.Load() == nil
-	v.hasCheckpoint = loaded
+	v.hasCheckpoint, v.isRecovered = loaded, true
 	if v.hasApplied() {
 		written, err := v.ledger.LastWritten()
 		if err != nil {
@@ -161,7 +173,7 @@ func (v *directView) endInterrupted(ctx context.Context, _ string, wanted bool) 
 		return report, err
 	case !loaded:
 		report.Notes = append(report.Notes, "The interrupted turn has no checkpoint, so what the agent's own tools changed is not known.")
-	case len(report.Changes) > 0:
+	case len(report.Changes)+len(report.Git) > 0:
 		report.Notes = append(report.Notes, "The bridge ended during the turn, so its changes include whatever else has changed in the workspace since.")
 	}
 	return report, v.checkpoint.Remove()

@@ -8,9 +8,7 @@ import (
 	"time"
 
 	"acpbridge/adapter/internal/change"
-	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/paths"
-	"acpbridge/adapter/internal/text"
 	"acpbridge/adapter/internal/workspace/checkpoint"
 	"acpbridge/adapter/internal/workspace/disk"
 	"acpbridge/adapter/internal/workspace/ledger"
@@ -195,77 +193,17 @@ func (v *directView) recordOwn(ctx context.Context, t *turn, changes []*ledger.C
 			continue
 		}
 		v.files[c.Path].overtaken()
-		beneath, err := v.mergeIntoUnsaved(ctx, t, *c, open)
-		if err != nil {
-			return err
+		beneath := isBeneath(c, open[c.Path])
+		if beneath && ledger.IsText(c.Result) && c.Base.Type != disk.Link {
+			if err := v.splitAtLoad(t, c, open[c.Path]); err != nil {
+				return err
+			}
+			if err := v.mergeIntoUnsaved(ctx, t, *c, open); err != nil {
+				return err
+			}
 		}
+		v.hasOwn = true
 		own = append(own, ledger.OwnChange{Change: c, Beneath: beneath})
 	}
-	return v.ledger.NoteOwn(own, v.hasApplied())
+	return v.ledger.NoteOwn(own, nil, v.hasApplied())
 }
-
-// saves returns what the user has saved since the turn began, as far as an editor tells, by real path.
-func (v *directView) saves(ctx context.Context, t *turn) map[string][]editor.Save {
-	byPath := map[string][]editor.Save{}
-	if log, ok := t.Editor.(editor.SaveLog); ok {
-		for _, save := range log.Saves(ctx, v.scope.top, v.began) {
-			byPath[save.Path] = append(byPath[save.Path], save)
-		}
-	}
-	return byPath
-}
-
-// withSaves returns a file as it would be if only the user's saves since a time had changed it.
-// Where the user has edited the agent's lines, all that they saved counts as theirs.
-func withSaves(file disk.Content, saves []editor.Save, since time.Time) disk.Content {
-	for _, save := range saves {
-		if save.At.Before(since) {
-			continue
-		}
-		merged, how := ledger.Merge(file.WithText(save.Before), file, file.WithText(save.After))
-		if how != ledger.Clean {
-			merged = file.WithText(save.After)
-		}
-		file = merged
-	}
-	return file
-}
-
-// mergeIntoUnsaved makes a change that the disk has in the file's unsaved text too, so that saving
-// does not erase it, or else holds it. It reports whether the change lay beneath such text.
-func (v *directView) mergeIntoUnsaved(ctx context.Context, t *turn, c ledger.Change, open ledger.Buffers) (beneath bool, err error) {
-	b := open[c.Path]
-	if !b.Dirty || b.InStep || c.Base.Data == c.Result.Data || text.Same(b.Text, c.Result.Text()) {
-		return false, nil
-	} else if !ledger.IsText(c.Result) || c.Base.Type == disk.Link {
-		return true, nil
-	}
-	// The agent may have written out the unsaved text that its prompt had.
-	if given, ok := t.buffers[c.Path]; ok && given.Dirty && !text.Same(given.Text, c.Base.Text()) && hasChange(c.Result.Text(), c.Base.Text(), given.Text) {
-		c.Base = c.Base.WithText(given.Text)
-	}
-	if b.Host {
-		hosts := c.Base.WithText(b.Text)
-		c.Result, _ = ledger.Merge(c.Base, hosts, c.Result)
-		c.Base, c.Host = hosts, true
-		c.Hold(v.scope.holdReason(&c))
-	} else {
-		err = v.ledger.Apply(ctx, []*ledger.Change{&c}, ledger.Application{
-			Editor: t.Editor, Open: open, Continues: v.hasApplied(), Decided: func() error { return nil },
-		})
-	}
-	if err != nil || !c.IsHeld() {
-		v.merged[c.Path] = true
-		return true, err
-	}
-	held, err := v.ledger.Held()
-	if err != nil {
-		return true, err
-	}
-	v.scope.absorb(&c, held[c.Path])
-	v.unmerged[c.Path] = &c
-	return true, v.ledger.Store([]*ledger.Change{&c})
-}
-
-// hasChange reports whether s has all that was changed from one text to another.
-func hasChange(s, from, to string) bool { return !text.TakesBack(from, to, s) }

@@ -14,7 +14,7 @@ import (
 )
 
 // report describes the turn so far: what its undo would take back, what is held, and what was not kept.
-func (v *directView) report(found checkpoint.Differences) (change.Report, error) {
+func (v *directView) report(found checkpoint.Differences, git *ledger.Git) (change.Report, error) {
 	changes, err := v.changes()
 	if err != nil {
 		return change.Report{}, err
@@ -28,7 +28,7 @@ func (v *directView) report(found checkpoint.Differences) (change.Report, error)
 		}
 		return phrase.ListNote(lead, shown)
 	}
-	report := v.ledger.Report(ledger.Sorted(changes), slices.Concat(
+	report := v.ledger.Report(ledger.Batch{Files: ledger.Sorted(changes), Git: git}, slices.Concat(
 		v.listNote("Changed on the disk, and merged into your unsaved text", maps.Keys(v.merged)),
 		v.listNote("Changed on the disk but not in your unsaved text, so saving would erase the change", maps.Keys(v.unmerged)),
 		v.listNote("Undo will leave these as they are, since they were too large to keep, unreadable or ignored", maps.Keys(v.unkept)),
@@ -51,9 +51,11 @@ func (v *directView) report(found checkpoint.Differences) (change.Report, error)
 func (v *directView) changes() (changes map[string]*ledger.Change, err error) {
 	changes = map[string]*ledger.Change{}
 	if v.hasApplied() {
-		if changes, err = v.ledger.Applied(); err != nil {
+		applied, err := v.ledger.Applied()
+		if err != nil {
 			return nil, err
 		}
+		changes = applied.ByPath()
 	}
 	for abs, c := range changes {
 		if f := v.files[abs]; v.merged[abs] && (f == nil || !f.inBuffer) {

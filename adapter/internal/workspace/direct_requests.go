@@ -92,7 +92,7 @@ func (v *directView) write(ctx context.Context, t *turn, abs, content string) er
 	c := &ledger.Change{Path: abs, Base: base, Result: base.WithText(content), Host: open[abs].Host}
 	c.KeepBytes()
 	a := ledger.Application{Editor: t.Editor, Open: open, Continues: v.hasApplied()}
-	a.Decided = func() error { return v.ledger.Store([]*ledger.Change{c}) }
+	a.Decided = func() error { return v.ledger.Store(ledger.Batch{Files: []*ledger.Change{c}}) }
 	switch reason := cmp.Or(c.Reason.Text, v.scope.holdReason(c)); {
 	case c.IsVoid() && inDoubt:
 		f.refused = true
@@ -107,7 +107,7 @@ func (v *directView) write(ctx context.Context, t *turn, abs, content string) er
 		c.Set(change.Conflict, change.Because("the file changed between two of the agent's reads"))
 		err = a.Decided()
 	default:
-		err = v.ledger.Apply(ctx, []*ledger.Change{c}, a)
+		err = v.ledger.Apply(ctx, ledger.Batch{Files: []*ledger.Change{c}}, a)
 	}
 	f.record(c, files.Stamp(abs))
 	if c.Target == change.ToDisk {
@@ -135,5 +135,5 @@ func (v *directView) writeLate(ctx context.Context, abs, content string) error {
 		return err
 	}
 	v.directTurn = newDirectTurn(v.undoBefore)
-	return v.write(ctx, &turn{Turn: *v.last, held: held}, abs, content)
+	return v.write(ctx, &turn{Turn: *v.last, held: held.ByPath()}, abs, content)
 }

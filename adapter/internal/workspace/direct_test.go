@@ -2,7 +2,10 @@ package workspace_test
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
+	"maps"
+	"strings"
 	"testing"
 
 	"acpbridge/adapter/internal/workspace"
@@ -11,7 +14,8 @@ import (
 func newDirect(t *testing.T, files tree, buffers map[string]string) *fixture {
 	t.Helper()
 	f := newFixture(t, files)
-	f.opts.Direct, f.editor.texts = true, buffers
+	f.opts.Direct = true
+	maps.Copy(f.editor.texts, buffers)
 	f.begin()
 	return f
 }
@@ -82,7 +86,8 @@ func TestDirectWriteKeepsWhatWasSavedSinceTheFileWasSeen(t *testing.T) {
 				f := see(t)
 				write(f.dir, tree{"a": "saved\n" + five})
 				f.fsWrite("a", written)
-				f.wantChanges(f.finish(), "a modified +1 -0 applied disk")
+				// What is in the agent's text may be its own work, unless an editor tells of the save.
+				f.wantChanges(f.finish(), fmt.Sprintf("a modified +%d -0 applied disk", strings.Count(written, "\n")-5))
 				f.wantDisk(tree{"a": "saved\n" + five + "x\n"})
 			})
 		}
@@ -134,25 +139,15 @@ func TestDirectWriteFromAnEarlierRead(t *testing.T) {
 }
 
 func TestDirectWriteThatTheAgentMadeItself(t *testing.T) {
-	f := newDirect(t, tree{"a": "1\n", "b": "1\n"}, map[string]string{"a": "unsaved\n", "b": "1\n"})
+	f := newDirect(t, tree{"a": five, "b": "1\n"}, map[string]string{"a": five + "unsaved\n"})
+	f.editor.load("b")
 	must(f.ws.Peek(t.Context(), "a"))
-	write(f.dir, tree{"a": "22\n", "b": "2\n"})
-	f.fsWrite("a", "22\n")
+	write(f.dir, tree{"a": "x\n" + five, "b": "2\n"})
+	f.fsWrite("a", "x\n"+five)
 	f.fsWrite("b", "2\n")
-	f.wantChanges(f.finish(), "a modified +1 -1 applied disk", "b modified +1 -1 applied disk")
-	f.equal("the buffers", f.editor.texts, map[string]string{"a": "unsaved\n", "b": "1\n"})
-}
-
-func TestUndoOfTheAgentsOwnWriteKeepsWhatWasSavedBeforeIt(t *testing.T) {
-	f := newDirect(t, tree{"a": five}, nil)
-	must(f.ws.Peek(t.Context(), "a"))
-	write(f.dir, tree{"a": "saved\n" + five})
-	must(f.ws.Peek(t.Context(), "a"))
-	write(f.dir, tree{"a": "saved\n" + five + "x\n"})
-	f.fsWrite("a", "saved\n"+five+"x\n")
-	f.wantChanges(f.finish(), "a modified +1 -0 applied disk")
-	f.undo()
-	f.wantDisk(tree{"a": "saved\n" + five})
+	f.equal("what it reads next", f.fsRead("a"), "x\n"+five+"unsaved\n")
+	f.wantChanges(f.finish(), "a modified +1 -0 applied disk", "b modified +1 -1 applied disk")
+	f.equal("the buffers", f.editor.texts, map[string]string{"a": "x\n" + five + "unsaved\n", "b": "1\n"})
 }
 
 func TestDirectConflict(t *testing.T) {

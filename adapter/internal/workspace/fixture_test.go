@@ -237,6 +237,8 @@ type fakeEditor struct {
 	doubt  string
 	onEdit func(name string) // runs first, as typing does while an edit waits for quiet
 	refuse bool
+	loaded map[string]string // the files as they were last loaded or saved
+	saves  []editor.Save
 }
 
 func (e *fakeEditor) Buffers(context.Context, string) (buffers []editor.Buffer, notes []string) {
@@ -244,7 +246,9 @@ func (e *fakeEditor) Buffers(context.Context, string) (buffers []editor.Buffer, 
 		path := filepath.Join(e.dir, name)
 		saved, err := os.ReadFile(path)
 		dirty := err != nil || !text.Same(string(saved), e.texts[name])
-		buffers = append(buffers, editor.Buffer{Path: path, Text: e.texts[name], Dirty: dirty, UnsafeReason: e.doubt})
+		if b := (editor.Buffer{Path: path, Text: e.texts[name], Dirty: dirty, UnsafeReason: e.doubt}); e.compareWithLoaded(name, &b) {
+			buffers = append(buffers, b)
+		}
 	}
 	return buffers, nil
 }

@@ -66,9 +66,12 @@ func (s *stories) userActs(few int, files ...*story) {
 		deleted := func(line string) bool { return slices.Contains(gone, line) }
 		file.user, file.added = append(slices.DeleteFunc(file.user, deleted), added...), slices.DeleteFunc(file.added, deleted)
 		file.gone = slices.DeleteFunc(file.gone, deleted)
+		if _, open := s.editor.texts[file.name]; !open {
+			s.editor.load(file.name)
+		}
 		s.editor.texts[file.name] = content
 		if choice := s.rand.IntN(4); choice < 2 {
-			if write(s.dir, tree{file.name: content}); choice == 0 {
+			if s.editor.save(file.name); choice == 0 {
 				delete(s.editor.texts, file.name)
 			}
 		}
@@ -161,6 +164,7 @@ func (s *stories) play(seen map[change.State]int) {
 		if s.files[i] = file; i%8 == 0 || readFile(s.dir, file.name) == "" {
 			write(s.dir, tree{file.name: content})
 		} else {
+			s.editor.load(file.name)
 			s.editor.texts[file.name] = content
 		}
 	}

@@ -19,10 +19,10 @@ type tracked struct {
 	atFirst disk.Stamp    // the file on the disk at that time
 	refused bool          // the agent was told to read the file again, and has not yet
 
-	written *ledger.Change // all of this turn's writes as one, or nil
-	applied bool           // at least one of them was
-	onDisk  disk.Stamp     // the file after the last of them
-	inBuffer bool // at least one of them went to a buffer
+	written  *ledger.Change // all of this turn's writes as one, or nil
+	applied  bool           // at least one of them was
+	onDisk   disk.Stamp     // the file after the last of them
+	inBuffer bool           // at least one of them went to a buffer
 }
 
 // trackedFiles are by real path.
@@ -60,7 +60,7 @@ func (f *tracked) serve(c disk.Content) {
 // file again just before it wrote a text made from the first.
 func (f *tracked) baseOf(written string, onDisk disk.Content) (base disk.Content, inDoubt bool) {
 	if f.served {
-		if f.first != nil && text.TakesBack(f.first.Text(), f.base.Text(), written) {
+		if f.first != nil && f.base.Type != disk.None && text.TakesBack(f.first.Text(), f.base.Text(), written) {
 			return *f.first, true
 		}
 		return f.base, false

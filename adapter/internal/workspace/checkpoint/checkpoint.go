@@ -1,5 +1,5 @@
-// Package checkpoint records a directory as it is, and later tells what has changed in it and
-// what the changed files held before.
+// Package checkpoint records a directory and its repositories as they are, and later tells what has
+// changed there and what the changed files held before.
 //
 // It reads the status of every file that is not ignored. The bytes of a file are left to git
 // where git has exactly those, and are copied otherwise. Nothing is written to the directory or
@@ -8,15 +8,16 @@ package checkpoint
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/gob"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
-	"acpbridge/adapter/internal/workspace/disk"
+	"acpbridge/adapter/internal/workspace/repo"
 )
 
 // ErrTooLarge means that a directory has more entries than a checkpoint takes.
@@ -57,6 +58,7 @@ type Checkpoint struct {
 	Options
 	limits limits
 	tree   *entry // nil until one is taken or loaded
+	repos  *repo.Snapshot
 }
 
 // New returns a checkpoint that has yet to be taken or loaded.
@@ -85,31 +87,29 @@ func (c *Checkpoint) take(ctx context.Context) error {
 	}
 	defer root.Close()
 	tree, changed, err := c.scan(ctx, root, true)
-	if err != nil || !changed {
+	if err = cmp.Or(err, os.MkdirAll(c.Dir, 0o700)); err != nil {
 		return err
 	}
-	c.tree = tree
-	if err := os.MkdirAll(c.Dir, 0o700); err != nil {
-		return err
+	if changed {
+		c.tree = tree
+		if err := c.keep(ctx, root); err != nil {
+			return err
+		}
+		if err := c.save(); err != nil {
+			return err
+		}
 	}
-	if err := c.keep(ctx, root); err != nil {
-		return err
-	}
-	return c.save()
+	return c.takeRepos()
 }
 
 func (c *Checkpoint) manifest() string { return filepath.Join(c.Dir, "manifest") }
 
 func (c *Checkpoint) save() error {
-	// Some file systems flush a file that is overwritten, which is not worth the wait.
-	if err := disk.IgnoreMissing(os.Remove(c.manifest())); err != nil {
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(c.tree); err != nil {
 		return err
 	}
-	f, err := os.OpenFile(c.manifest(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	return errors.Join(gob.NewEncoder(f).Encode(c.tree), f.Close())
+	return replaceFile(c.manifest(), data.Bytes())
 }
 
 // Load reads the checkpoint that was last taken, by whichever process.
@@ -124,26 +124,11 @@ func (c *Checkpoint) Load() error {
 		return fmt.Errorf("it is damaged: %w", err)
 	}
 	c.tree = tree
-	return nil
+	return c.loadRepos()
 }
 
 // Remove frees all that the checkpoint has stored.
 func (c *Checkpoint) Remove() error {
-	c.tree = nil
+	c.tree, c.repos = nil, nil
 	return os.RemoveAll(c.Dir)
-}
-
-// WorkTrees returns the real paths of the directories that had a .git, and Outer.
-func (c *Checkpoint) WorkTrees() []string { return c.workTrees(c.tree) }
-
-func (c *Checkpoint) workTrees(tree *entry) (tops []string) {
-	if c.Outer != "" {
-		tops = append(tops, c.Outer)
-	}
-	tree.eachDir(".", func(name string, dir *entry) {
-		if top := filepath.Join(c.Root, name); dir.child(".git") != nil && !slices.Contains(tops, top) {
-			tops = append(tops, top)
-		}
-	})
-	return tops
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"acpbridge/adapter/internal/workspace/disk"
+	"acpbridge/adapter/internal/workspace/repo"
 )
 
 // Differences are what has happened to a directory since its checkpoint.
@@ -14,7 +15,8 @@ type Differences struct {
 	Files []File // in the order of their paths
 	// The ignored files and directories that stand in watched ones. Only a file counts as changed.
 	Appeared, Went, Changed []string
-	WorkTrees               []string // as [Checkpoint.WorkTrees] would give them now
+	// The repositories, or nil if they are as they were.
+	GitBefore, GitAfter *repo.Snapshot
 }
 
 // A File is a watched file or link that may have changed. One of its stamps may be zero.
@@ -42,7 +44,9 @@ func (c *Checkpoint) Compare(ctx context.Context) (Differences, error) {
 		f.WasIgnored = d.cameFromIgnored(now, f.Path)
 	}
 	slices.SortFunc(d.Files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
-	d.WorkTrees = c.workTrees(now)
+	if repos := repo.TakeSnapshot(c.workTrees(now), c.repos); !repos.Equal(c.repos) {
+		d.GitBefore, d.GitAfter = c.repos, repos
+	}
 	return d.Differences, nil
 }
 

@@ -19,7 +19,7 @@ import (
 // filter converts. The index's flags play no part, so assume-unchanged hides nothing; and a
 // conversion of line endings, under whichever setting it was made, shows in the size.
 func (c *Checkpoint) leaveToGit(ctx context.Context, files []file) {
-	for _, top := range slices.Backward(c.WorkTrees()) { // the innermost first
+	for _, top := range slices.Backward(c.workTrees(c.tree)) { // the innermost first
 		repo := git.At(top)
 		inRoot, isInner := paths.Rel(c.Root, top)
 		fromTop, _ := paths.Rel(top, c.Root)

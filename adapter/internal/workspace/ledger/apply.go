@@ -136,13 +136,3 @@ func (l *Ledger) closeJournal(p *plan, planned record, a Application) error {
 	}
 	return l.records.archive(a.Continues)
 }
-
-// NoteApplied lets undo take back a change that was made by somebody else.
-func (l *Ledger) NoteApplied(c *Change, continues bool) error {
-	done := record{Continues: continues, Changes: []storedChange{c.stored()}}
-	done.Changes[0].State = change.Undecided
-	if err := l.records.save(journalRecord, done); err != nil {
-		return err
-	}
-	return l.records.archive(continues)
-}

@@ -46,11 +46,7 @@ func (l *Ledger) Store(b Batch) error {
 func (l *Ledger) Diff() (string, change.Report, error) {
 	b, err := l.Held()
 	if b.IsEmpty() && err == nil {
-		b, err = l.lastBatch()
-		for _, c := range b.Files {
-			c.State, c.Reason = change.Applied, change.Reason{}
-		}
-		b.Git.Set(change.Applied, change.Reason{})
+		b, err = l.Applied()
 	}
 	return l.unified(b.Files), l.Report(b, nil), err
 }

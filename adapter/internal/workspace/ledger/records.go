@@ -21,7 +21,7 @@ const recordFormat = 1
 // The records of a session's changes.
 const (
 	heldRecord    = "held.json"
-	turnRecord    = "turn.json"     // there while a turn runs in a mirror
+	turnRecord    = "turn.json"     // there while a turn runs
 	journalRecord = "applying.json" // there while files are being changed; then it becomes an undo record
 	gitDir        = "git"           // the objects of their commits
 	undoPattern   = "undo-*.json"
@@ -32,6 +32,8 @@ type record struct {
 	Format int `json:"format"`
 	// Root is the directory that a turn's mirror covers.
 	Root disk.Raw `json:"root,omitempty"`
+	// AppliedBefore is the newest undo record at the start of a direct turn.
+	AppliedBefore string `json:"applied_before,omitempty"`
 	// Undoing marks the journal of an undo.
 	Undoing bool `json:"undoing,omitempty"`
 	// Continues marks an undo record that is undone together with the one before it.
@@ -58,7 +60,7 @@ func (c *Change) stored() storedChange {
 }
 
 func (s storedChange) change() *Change {
-	return &Change{string(s.Path), s.Base, s.Result, s.Host, s.State, s.Target, s.Reason, false}
+	return &Change{string(s.Path), s.Base, s.Result, s.Host, s.State, s.Target, s.Reason, false, nil}
 }
 
 // records is the directory of a session's records.
@@ -144,11 +146,16 @@ func (r records) applied() (steps []*Change, git *repo.Change, err error) {
 
 // archive makes the journal the newest undo record, which takes no new space.
 func (r records) archive(continues bool) error {
+	return r.addUndo(continues, func(name string) error { return os.Rename(r.path(journalRecord), r.path(name)) })
+}
+
+// addUndo has create make the newest undo record, and drops the others unless it continues them.
+func (r records) addUndo(continues bool, create func(name string) error) error {
 	older, last := r.undoNames(), 0
 	if len(older) > 0 {
 		_, _ = fmt.Sscanf(older[len(older)-1], "undo-%d.json", &last)
 	}
-	if err := os.Rename(r.path(journalRecord), r.path(fmt.Sprintf("undo-%08d.json", last+1))); err != nil || continues {
+	if err := create(fmt.Sprintf("undo-%08d.json", last+1)); err != nil || continues {
 		return err
 	}
 	return r.removeAll(older)

@@ -23,9 +23,12 @@ func Interrupted(stateDir string) bool {
 }
 
 // StartTurn records that an agent is at work in a copy of root, until EndTurn.
-// That is not worth a flush: a mirror does not outlast a power cut either.
-func (l *Ledger) StartTurn(root string) error {
-	data, err := json.Marshal(record{Format: recordFormat, Root: disk.Raw(root)})
+func (l *Ledger) StartTurn(root string) error { return l.startTurn(record{Root: disk.Raw(root)}) }
+
+// startTurn does not flush: a mirror or a checkpoint does not outlast a power cut either.
+func (l *Ledger) startTurn(rec record) error {
+	rec.Format = recordFormat
+	data, err := json.Marshal(rec)
 	if err = cmp.Or(err, os.MkdirAll(string(l.records), 0o700)); err != nil {
 		return err
 	}
@@ -44,13 +47,14 @@ type TurnEnder func(ctx context.Context, root string, wanted bool) (change.Repor
 // Recover deals with what a bridge left when it died. It finishes the disk's part
 // of an apply and holds the buffers' part, and it has a turn that was running ended.
 func (l *Ledger) Recover(ctx context.Context, endTurn TurnEnder) (report change.Report, err error) {
-	switch {
-	case l.records.has(journalRecord):
-		report, err = l.recoverApply(ctx, endTurn)
-	case l.records.has(turnRecord):
-		report, err = endTurn(ctx, l.turnRoot(), true)
-	default:
+	if !l.records.has(journalRecord) && !l.InTurn() {
 		return report, nil
+	}
+	if l.records.has(journalRecord) {
+		report, err = l.recoverApply(ctx, endTurn)
+	}
+	if err == nil && l.InTurn() { // in the direct view, an apply is only one step of a turn
+		report, err = endTurn(ctx, l.turnRoot(), true)
 	}
 	if err != nil {
 		return report, fmt.Errorf("cannot recover the session's interrupted work: %w", err)

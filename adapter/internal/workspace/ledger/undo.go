@@ -24,6 +24,7 @@ func (l *Ledger) Undo(ctx context.Context, ed editor.Editor, open Buffers) (chan
 		return change.Report{}, ErrNothingToUndo
 	}
 	applied := b.Git.Change()
+	open, beneath := undoLayers(b.Files, open)
 	reverse(b.Files)
 	b.Git = &Git{Edits: applied.Reverse()}
 	if slices.ContainsFunc(b.Files, (*Change).IsHeld) {
@@ -31,7 +32,11 @@ func (l *Ledger) Undo(ctx context.Context, ed editor.Editor, open Buffers) (chan
 		return l.undoReport(b, applied, nil), nil
 	}
 	err = l.Apply(ctx, b, Application{Editor: ed, Open: open, undoing: true, Decided: func() error { return nil }})
-	return l.undoReport(b, applied, nil), err
+	var notes []string
+	if err == nil && l.HeldWith(b).IsZero() {
+		notes, err = l.undoBeneath(ctx, b.Files, beneath)
+	}
+	return l.undoReport(b, applied, notes), err
 }
 
 func reverse(changes []*Change) {
@@ -88,10 +93,15 @@ func afterUndo(state change.State, reason change.Reason) (change.State, change.R
 	return state, reason
 }
 
-// lastBatch returns the last apply, with one change for each file. Where a file
-// was written several times, what the user typed in between is part of the base.
+// lastBatch returns the last apply, with one change for each file.
 func (l *Ledger) lastBatch() (Batch, error) {
 	steps, git, err := l.records.applied()
+	return Batch{Sorted(sumLayers(steps)), &Git{Edits: git}}, err
+}
+
+// sum makes one change of each file's steps, which come the latest first.
+// What the user typed in between is part of the base.
+func sum(steps []*Change) map[string]*Change {
 	changes := map[string]*Change{}
 	for _, s := range steps {
 		later := changes[s.Path]
@@ -104,5 +114,5 @@ func (l *Ledger) lastBatch() (Batch, error) {
 			later.Set(change.Conflict, change.SameLines.Reason())
 		}
 	}
-	return Batch{Sorted(changes), &Git{Edits: git}}, err
+	return changes
 }

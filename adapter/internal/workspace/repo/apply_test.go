@@ -235,7 +235,8 @@ func TestSnapshotsOfTheRealRepository(t *testing.T) {
 	before := &Snapshot{}
 	must(t, before.UnmarshalBinary(data))
 	w.user("git checkout -qb feat\n" + aCommit)
-	c, err := w.store.Compare(t.Context(), before, TakeSnapshot([]string{w.project}, before))
+	done, err := w.store.Compare(t.Context(), before, TakeSnapshot([]string{w.project}, before))
+	c := done.Change
 	must(t, err)
 	if got := c.Describe(); len(got) != 3 || fmt.Sprint(got[1].Commits) != "[x]" {
 		t.Errorf("got %+v", got)

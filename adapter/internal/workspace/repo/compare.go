@@ -20,31 +20,6 @@ type Omissions struct {
 	Repacked bool
 }
 
-// Compare returns what was done to the user's repositories between two snapshots of
-// them, or nil. The change is one that has been applied, and its reverse can be.
-func (s Store) Compare(ctx context.Context, before, after *Snapshot) (*Change, error) {
-	j := &job{Store: s}
-	defer j.close()
-	c, _, err := j.compare(ctx, before, after)
-	if err != nil {
-		return nil, err
-	}
-	for _, d := range c.dirs() {
-		if isLinked(d.dir()) {
-			continue
-		}
-		old, _ := before.Dirs[d.dir()].refs() // compare has read them
-		h, err := j.history(ctx, c, d, after.Dirs[d.dir()], old.ids(), filepath.Join(d.dir(), "objects"))
-		if err == nil {
-			err = h.listCommits(ctx)
-		}
-		if err != nil {
-			return c, err
-		}
-	}
-	return c, nil
-}
-
 // A comparison finds the change between two snapshots of one site.
 type comparison struct {
 	*job
