@@ -177,16 +177,16 @@ func TestNothingIsLostToOwnTools(t *testing.T) {
 		_, bottom := s.visible()
 		_, onDisk, _ := strings.Cut(readFile(f.dir, s.name), middle)
 		verify("a change is not reported", len(report.Changes) == 0 && (bottom != below || onDisk != below))
-		verify("the user's work is reported", strings.Contains(f.diff(), "+user") && len(report.Changes) > 0)
 		if len(report.Changes) == 0 {
 			seen["unchanged"]++
 			continue
 		}
-		if report.Has(change.Conflict) { // the agent's two ways of writing met on one line
+		if report.Has(change.Conflict) { // a request that took back the agent's own lines
 			seen["conflict"]++
 			must(f.ws.Discard())
 			continue
 		}
+		verify("the user's work is reported", strings.Contains(f.diff(), "+user"))
 		if !slices.Contains(s.log, "request") {
 			verify("saving would erase the change", bottom != onDisk)
 		}
