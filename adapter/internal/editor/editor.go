@@ -15,7 +15,7 @@ type Buffer struct {
 	Text         string
 	Dirty        bool   // it differs from its file, or has no file yet
 	UnsafeReason string `json:"Doubt"` // why changes to it must be held; usually empty
-	InStep       bool   // its file is known to be as the editor last loaded or saved it
+	InStep       bool   // it is dirty, and its file is known to be as the editor last loaded or saved it
 	Loaded       string // what that was, if the buffer is dirty and not in step
 }
 

@@ -111,15 +111,15 @@ func (c *connection) edit(ctx context.Context, e editor.Edit, wait time.Duration
 	}
 }
 
-// fetch asks for the buffers under root. Its errors are those of dial.
-func fetch(ctx context.Context, at endpoint, root string, wait time.Duration) (reply, error) {
+// fetch asks for buffers or saves. Its errors are those of dial.
+func fetch(ctx context.Context, at endpoint, req request, wait time.Duration) (reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	c, err := dial(ctx, at)
 	if err != nil {
 		return reply{}, err
 	}
-	r, err := c.exchange(ctx, request{Root: root})
+	r, err := c.exchange(ctx, req)
 	if err != nil {
 		return reply{}, at.diagnose()
 	}

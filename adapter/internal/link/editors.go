@@ -87,7 +87,7 @@ func (es *editors) ask(ctx context.Context, at endpoint, root string) reply {
 	}
 	es.mu.Unlock()
 
-	r, err := fetch(ctx, at, root, wait)
+	r, err := fetch(ctx, at, request{Root: root}, wait)
 
 	es.mu.Lock()
 	defer es.mu.Unlock()

@@ -20,6 +20,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"acpbridge/adapter/internal/editor"
 
@@ -31,15 +32,17 @@ const format = 2
 
 type hello struct{ Format int }
 
-// A request asks for an edit or, without one, for the buffers under Root.
+// A request asks for an edit, for saves, or else for the buffers under Root.
 type request struct {
-	Root string
-	Edit *editor.Edit
+	Root       string
+	Edit       *editor.Edit
+	SavedSince *time.Time
 }
 
 type reply struct {
 	Buffers []editor.Buffer
 	Notes   []string
+	Saves   []editor.Save
 	Edited  editor.Edited
 	Interim bool // Edited is the outcome if nothing more is heard; a consent must answer it
 }

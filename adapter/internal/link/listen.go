@@ -140,10 +140,13 @@ func (s *server) serve(ctx context.Context, conn net.Conn) {
 	}
 
 	var r reply
-	if req.Edit != nil {
+	switch log, hasLog := s.editor.(editor.SaveLog); {
+	case req.Edit != nil:
 		r.Edited = s.edit(ctx, *req.Edit, announce)
-	} else {
+	case req.SavedSince == nil:
 		r.Buffers, r.Notes = s.editor.Buffers(ctx, req.Root)
+	case hasLog:
+		r.Saves = log.Saves(ctx, req.Root, *req.SavedSince)
 	}
 	if err := out.Encode(r); err != nil {
 		s.log.Debug("link: the caller left before the reply", "error", err)

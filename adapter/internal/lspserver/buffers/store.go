@@ -36,6 +36,7 @@ type Store struct {
 	marks      map[*Mark]bool
 	notices    []Notice
 	renames    []rename
+	saved      saveLog
 	untitled   int  // numbers such buffers
 	catchingUp bool // diagnostics wait for the editor to read
 }

@@ -211,6 +211,7 @@ func (s *Store) DidSave(params []byte) error {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.saved.add(path, b.baseline, disk)
 	b.baseline, b.disk = disk, disk
 	b.menu, b.removed.warned = menuGuess{}, false
 	// Helix saves in the background, so the saved text can be older than ours. It is only a last resort.

@@ -70,6 +70,10 @@ func (v View) Buffers(_ context.Context, root string) (buffers []editor.Buffer, 
 			v.store.locked(func() { open.buffer.baseline = disk })
 		case !open.Dirty:
 			continue // its file has moved on, and editors are slow to reload
+		case disk.info != nil && disk.text == open.loaded:
+			open.InStep = true
+		default:
+			open.Loaded = open.loaded
 		}
 		if open.Dirty && open.UnsafeReason == unsafeMissed {
 			notes = append(notes, open.Path+": "+unsafeMissed)
@@ -95,6 +99,7 @@ type openBuffer struct {
 	editor.Buffer
 	buffer *buffer
 	file   string // its path now, whatever the view calls it
+	loaded string // its baseline
 }
 
 // open returns the buffers at or under root as they are now, in order of their paths.
@@ -110,7 +115,7 @@ func (v View) open(root string) []openBuffer {
 			snapshot := b.content()
 			snapshot.Dirty = snapshot.Dirty || path != b.Path
 			snapshot.Path = path
-			open = append(open, openBuffer{snapshot, b, b.Path})
+			open = append(open, openBuffer{snapshot, b, b.Path, b.baseline.text})
 		}
 	}
 	slices.SortFunc(open, func(a, b openBuffer) int {
