@@ -25,9 +25,6 @@ func (r *run) collectChanges() {
 	end := &r.end
 	end.Changes, end.Git = report.Changes, report.Git
 	r.turn.Note(report.Notes...)
-	if r.record.Direct {
-		r.turn.Note("In the direct view the list of changes may be incomplete: it lacks what the agent's own tools wrote.")
-	}
 	switch {
 	case err != nil:
 		end.Status, end.Err = turn.Failed, errors.Join(end.Err, err)

@@ -184,8 +184,8 @@ func (v *directView) recordOwn(ctx context.Context, t *turn, changes []*ledger.C
 	if changes = slices.DeleteFunc(changes, (*ledger.Change).IsVoid); len(changes) == 0 {
 		return nil
 	}
-	saves := v.saves(ctx, t)
 	open, _ := v.scope.currentBuffers(ctx, t)
+	saves := v.saves(ctx, t)
 	var own []ledger.OwnChange
 	for _, c := range changes {
 		c.Base = withSaves(c.Base, saves[c.Path], v.accounted[c.Path].at)

@@ -27,7 +27,7 @@ func BenchmarkTable(b *testing.B) {
 		measure func(*testing.B) []row
 	}{
 		{"turn", warmTurn}, {"chunks", manyChunks}, {"start", startUp}, {"mirror", mirror},
-		{"scale", scale}, {"merge", merging}, {"large", largeFile}, {"typing", typing}, {"agents", firstChunk},
+		{"direct", direct}, {"scale", scale}, {"merge", merging}, {"large", largeFile}, {"typing", typing}, {"agents", firstChunk},
 	} {
 		var rows []row
 		b.Run(m.name, func(b *testing.B) {

@@ -56,6 +56,11 @@ func TestDirectView(t *testing.T) {
 		wantEqual(t, "whether the unsaved text was in the prompt", r.Answer, "[true]")
 		wantEqual(t, "the edited file", w.Read("greeting.txt"), "hello\nmoon\n")
 		wantEqual(t, "the unsaved file", w.Read("draft.txt"), "saved\n")
+
+		r = c.done(nil, model.Read("greeting.txt"), model.Edit("greeting.txt", "moon", "sun"), model.Shell("mv draft.txt moved.txt"))
+		wantEqual(t, "the number of changes", len(r.Changes), 2)
+		c.host.Call("agent_changes", harness.Args{"session": r.Session, "action": "undo"})
+		wantEqual(t, "the files after undo", w.Read("greeting.txt")+w.Read("draft.txt"), "hello\nmoon\nsaved\n")
 	})
 }
 
