@@ -324,6 +324,27 @@ func TestDirectView(t *testing.T) {
 	same(t, "disk", e.onDisk("a.go"), program)
 }
 
+func TestDirectViewTellsSavesFromTheAgentsOwnWrites(t *testing.T) {
+	e := withProgram(t, setUp{kind: neovim, config: "view = 'direct'\npermissions = 'approve-all'\n", script: "put started yes\nwait file $gate\nsay Done."})
+	e.command("acp.ask", "go")
+	for _, err := os.Stat(e.path("started")); err != nil; _, err = os.Stat(e.path("started")) {
+		e.sync()
+	}
+	e.typeOver("a.go", "y = 5", "y = saved")
+	e.save("a.go")
+	e.typeOver("a.go", "y = saved", "y = unsaved")
+	e.sync()
+	saved, unsaved := e.onDisk("a.go"), e.text("a.go")
+	e.write("a.go", "// by the agent\n"+saved)
+	e.openGate()
+	e.expect("bot: changed")
+	same(t, "buffer", e.text("a.go"), "// by the agent\n"+unsaved)
+	e.command("acp.undo")
+	e.expect("bot: ")
+	same(t, "buffer after undo", e.text("a.go"), unsaved)
+	same(t, "disk after undo", e.onDisk("a.go"), saved)
+}
+
 func TestTwoTurnsAreToldApart(t *testing.T) {
 	e := withProgram(t, setUp{kind: neovim, script: "wait file $gate\nsay Done."})
 	e.choose("a.go", "var x", "bot: Explain")
