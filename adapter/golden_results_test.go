@@ -62,7 +62,7 @@ func (w *world) expand(text string) string {
 }
 
 var (
-	mirrorPath = regexp.MustCompile(`\$ROOT/home/\.cache/acp-bridge/mirrors/[^/]+/tree/[\w-]+`)
+	mirrorPath = regexp.MustCompile(`\$ROOT/home/\.cache/acp-bridge/mirrors/[^/]+/tree/(?:(?:[^/\s"]+/){1,2}work\b|[\w-]+)`)
 	timestamp  = regexp.MustCompile(`\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:[\d.]+)?(Z|[+-]\d\d:\d\d)?`)
 	seconds    = regexp.MustCompile(`("seconds": ?)[\d.]+`)
 	duration   = regexp.MustCompile(`( after |, )(\d+m)?\d[\d.]* ?m?s\b`)

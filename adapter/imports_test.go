@@ -55,11 +55,12 @@ session/store: workspace
 session/turn: acp workspace
 
 # The workspace
-workspace: sandbox text workspace/checkpoint workspace/disk workspace/ledger workspace/mirror workspace/repo workspace/survey
-workspace/ledger: sandbox text workspace/disk workspace/repo
+workspace: sandbox text workspace/checkpoint workspace/disk workspace/ledger workspace/ledger/ignored workspace/mirror workspace/repo workspace/survey
+workspace/ledger/ignored: workspace/disk
+workspace/ledger: sandbox text workspace/disk workspace/ledger/ignored workspace/repo
 workspace/checkpoint: workspace/disk workspace/repo
 workspace/disk: sandbox
-workspace/mirror: sandbox workspace/disk workspace/repo workspace/survey
+workspace/mirror: sandbox text workspace/disk workspace/repo workspace/survey
 workspace/repo: workspace/disk
 workspace/survey: sandbox workspace/disk
 

@@ -10,6 +10,7 @@ const (
 	Other       Code = iota
 	SameLines        // the user changed the same lines
 	WithAnother      // nothing is wrong with this change, but another is held
+	AfterTurn        // it was made between turns, and joins the next
 )
 
 // wordings has the text with which the reasons of each code begin. A reason is stored and
@@ -17,6 +18,7 @@ const (
 var wordings = map[Code]string{
 	SameLines:   "you changed the same lines",
 	WithAnother: "held together with ",
+	AfterTurn:   "it was written after its turn had ended",
 }
 
 // A Reason says why a change is not applied. The zero Reason gives none.

@@ -42,6 +42,7 @@ type Sandbox struct {
 	AllowCommands []string
 	Hidden        []string
 	Share         []string
+	Reveal        []string
 }
 
 // Editor configures the LSP face.

@@ -47,6 +47,7 @@ func (c *Config) read(top *table) {
 		DenyCommands:  lists.list("deny_commands", checkRule),
 		AllowCommands: lists.list("allow_commands", checkRule),
 		Hidden:        lists.list("hidden", checkPattern),
+		Reveal:        lists.list("reveal", checkPattern),
 		Share:         lists.list("share", checkPattern),
 	}
 	choice(top.table("editor"), "edits", &c.Editor.Edits)

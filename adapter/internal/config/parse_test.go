@@ -44,6 +44,7 @@ deny_commands  = ["git push"]
 allow_commands = ["go test"]
 hidden         = ["secrets/**"]
 share          = ["third_party/cache"]
+reveal         = [".env"]
 
 [editor]
 edits = "propose"
@@ -93,7 +94,7 @@ func TestEveryKey(t *testing.T) {
 	want.Path, want.DefaultAgent, want.MaxAgents = dirs.ConfigFile(), "mine", 3
 	want.Permissions, want.View, want.Contain, want.Editor.Edits = ApproveReads, Direct, ContainRequire, EditsPropose
 	want.IdleTimeout, want.StartTimeout = 90*time.Minute, 5*time.Second
-	want.Sandbox = Sandbox{[]string{"git push"}, []string{"go test"}, []string{"secrets/**"}, []string{"third_party/cache"}}
+	want.Sandbox = Sandbox{[]string{"git push"}, []string{"go test"}, []string{"secrets/**"}, []string{"third_party/cache"}, []string{".env"}}
 	want.Actions = []Action{{
 		Name: "simplify", Title: "Simplify – gently", Prompt: "Simplify this.\nKeep its behaviour.", Result: ResultAnswer, Agent: "codex",
 	}}

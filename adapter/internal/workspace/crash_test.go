@@ -179,7 +179,7 @@ func TestDirectoriesThatMayNotBeUsed(t *testing.T) {
 func TestDamagedRecords(t *testing.T) {
 	f := newFixture(t, tree{"a": "1\n"})
 	f.turn(tree{"a": "2\n"})
-	slot := filepath.Dir(filepath.Dir(f.agent))
+	slot := f.slot()
 	for _, name := range []string{"manifest", "bases"} {
 		f.restart()
 		write(slot, tree{name: "x"})

@@ -179,6 +179,11 @@ func (v *directView) endInterrupted(ctx context.Context, _ string, wanted bool) 
 	return report, v.checkpoint.Remove()
 }
 
+// holdLateWork finds none, since what the agent writes is in the workspace at once.
+func (v *directView) holdLateWork(context.Context) (change.Report, error) {
+	return change.Report{}, nil
+}
+
 // close frees the checkpoint, unless a turn is left for another bridge to finish.
 func (v *directView) close() error {
 	if v.last == nil || v.ledger.InTurn() {

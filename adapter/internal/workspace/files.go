@@ -69,8 +69,6 @@ func (w *Workspace) WriteFile(ctx context.Context, path, content string) error {
 	}
 	name, _ := paths.Rel(l.root, abs)
 	switch {
-	case w.turn == nil:
-		err = ErrNoTurn
 	case sandbox.NamesDirectory(path):
 		err = sandbox.ErrNotRegular
 	case isProtected(name):

@@ -274,3 +274,9 @@ func (f *fixture) diff() string {
 	diff, _, err := f.ws.Diff()
 	return must(diff, err)
 }
+
+// slot returns the directory of the cache that holds the session's mirror.
+func (f *fixture) slot() string {
+	slot, _, _ := strings.Cut(f.agent, string(filepath.Separator)+"tree"+string(filepath.Separator))
+	return slot
+}

@@ -9,11 +9,35 @@ import (
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/git"
 	"acpbridge/adapter/internal/paths"
+	"acpbridge/adapter/internal/text"
 	"acpbridge/adapter/internal/workspace/disk"
 	"acpbridge/adapter/internal/workspace/ledger"
 	"acpbridge/adapter/internal/workspace/repo"
 	"acpbridge/sandbox"
 )
+
+// holdIfUnsafe holds the agent's changes if applying them could lose the user's text.
+func (w work) holdIfUnsafe() {
+	if reason := massDeletion(w.changes, w.git.Turn, w.files); reason != "" {
+		ledger.HoldRest(w.changes, change.Because(reason))
+	}
+	if w.lostTo != "" {
+		ledger.HoldRest(removingText(w.changes), change.Because("text may have moved to "+w.lostTo+", which is never applied"))
+	}
+}
+
+// removingText returns the changes that take a line out of the user's files, other than by a rename.
+func removingText(changes []*ledger.Change) []*ledger.Change {
+	changes = slices.DeleteFunc(slices.Clone(changes), (*ledger.Change).IsDiscarded)
+	renamedTo := map[*ledger.Change]*ledger.Change{}
+	for to, from := range ledger.Renames(changes) {
+		renamedTo[from] = to
+	}
+	return slices.DeleteFunc(changes, func(c *ledger.Change) bool {
+		_, removed := text.Stat(c.Base.Text(), cmp.Or(renamedTo[c], c).Result.Text())
+		return removed == 0
+	})
+}
 
 // maxDeletions is how many files a turn may delete whatever the size of the project.
 const maxDeletions = 100
@@ -110,7 +134,7 @@ func (v *mirrorView) hold(b ledger.Batch, reason change.Reason) bool {
 	if reason = cmp.Or(reason, v.ledger.HeldWith(b)); reason.IsZero() {
 		return false
 	}
-	if b.HoldRest(reason); len(b.Files) == 0 && b.Git.Change().Incidental() {
+	if b.HoldRest(reason); len(b.Files) == 0 && len(b.Ignored) == 0 && b.Git.Change().Incidental() {
 		b.Git.Set(change.Discarded, reason)
 	}
 	return true

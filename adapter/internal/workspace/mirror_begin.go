@@ -27,32 +27,40 @@ func (v *mirrorView) begin(ctx context.Context, t *turn) (notes []string, err er
 // fill makes the mirror show what the user sees, with the held changes merged in.
 func (v *mirrorView) fill(ctx context.Context, t *turn) (notes []string, err error) {
 	m, s := v.mirror, v.survey
-	failed, err := m.Sync(ctx, s)
+	files, err := v.ledger.OpenFiles()
+	if err != nil {
+		return nil, err
+	}
+	defer files.Close()
+	held := ledger.Sorted(t.held)
+	shown, missing := v.planHeld(t, files)
+	keep, showIgnored, err := v.planIgnored(t)
+	if err != nil {
+		return nil, err
+	}
+	for _, h := range shown {
+		if h.merged.Type == disk.File && !t.hasBufferBelow(filepath.Join(m.Source, h.name)) {
+			keep = append(keep, h.name)
+		}
+	}
+	v.last = nil
+	failed, err := m.Sync(ctx, s, keep)
 	if err != nil {
 		return nil, err
 	}
 	if notes, err = v.syncGit(ctx, t, failed); err != nil {
 		return nil, err
 	}
-	files, err := v.ledger.OpenFiles()
-	if err != nil {
-		return nil, err
-	}
-	defer files.Close()
 	if err := v.showBuffers(t, files); err != nil {
 		return nil, err
 	}
-	more, err := v.showHeld(t, files)
-	if err != nil {
+	notes = slices.Concat(notes, v.showHeld(shown, missing), v.leftOut(failed))
+	if err := showIgnored(); err != nil {
 		return nil, err
 	}
-	notes = append(notes, more...)
-	for _, note := range slices.Concat(
-		v.mirrorNote(m, "Left out of the mirror, being over 64 MiB", s.Oversized),
-		v.mirrorNote(m, "Left out of the mirror, since they could not be copied", slices.Concat(s.Unreadable, failed)),
-	) {
-		if !v.told[note] {
-			v.told[note], notes = true, append(notes, note)
+	if len(held) > 0 {
+		if err := v.ledger.Store(ledger.Batch{Files: held}); err != nil {
+			return nil, err
 		}
 	}
 	v.heads = v.scope.heads(s.Repos)
@@ -60,6 +68,28 @@ func (v *mirrorView) fill(ctx context.Context, t *turn) (notes []string, err err
 		return nil, err
 	}
 	return notes, v.ledger.StartTurn(m.Source)
+}
+
+// leftOut returns notes on what the mirror lacks. Each is given once.
+func (v *mirrorView) leftOut(failed []string) []string {
+	m, s := v.mirror, v.survey
+	return v.untold(slices.Concat(
+		v.mirrorNote(m, "Left out of the mirror, being over 64 MiB", s.Oversized),
+		v.mirrorNote(m, "Left out of the mirror, since they could not be copied", slices.Concat(s.Unreadable, failed)),
+		v.mirrorNote(m, "Left out of the mirror as secrets, unless you name them in sandbox.reveal", s.Secrets),
+		v.mirrorNote(m, "Left out of the mirror, being over the budget for ignored files", s.Omitted),
+		v.mirrorNote(m, "Over the budget for ignored files, and so linked through: writes there are real, and are not reported", s.Linked),
+	))
+}
+
+// untold returns those of the texts that it has not been given before.
+func (v *mirrorView) untold(texts []string) (fresh []string) {
+	for _, text := range texts {
+		if !v.told[text] {
+			v.told[text], fresh = true, append(fresh, text)
+		}
+	}
+	return fresh
 }
 
 // mirrorNote is a ListNote for paths in the mirror.
@@ -71,8 +101,8 @@ func (v *mirrorView) mirrorNote(m *mirror.Mirror, lead string, names []string) [
 	return phrase.ListNote(lead, shown)
 }
 
-// showBuffers writes the unsaved text into the mirror. It also brings in the
-// ignored files that are open or named, whose changes are then applied too.
+// showBuffers writes the unsaved text into the mirror. It also gives the ignored files
+// that are open or named a base, so that their changes are merged like any others.
 func (v *mirrorView) showBuffers(t *turn, files ledger.Files) error {
 	m, classifier := v.mirror, v.scope.policy.Classifier(nil)
 	wanted := slices.Sorted(maps.Keys(t.buffers))
@@ -88,10 +118,13 @@ func (v *mirrorView) showBuffers(t *turn, files ledger.Files) error {
 			if !b.OverridesDisk {
 				continue
 			}
-		} else if class := classifier.Class(v.scope.name(abs), false); class != survey.Copied && class != survey.Ignored {
+		} else if class := classifier.Class(v.scope.name(abs), false); class != survey.Copied && !class.IsIgnored() || under(v.survey.Shared, name) {
 			continue
 		}
 		if now, err := files.Read(abs); err != nil || now.Type != disk.File && now.Type != disk.None {
+			continue
+		}
+		if _, isHeld := v.shownIgnored[name]; isHeld {
 			continue
 		}
 		content := files.Visible(abs, b)
@@ -102,13 +135,17 @@ func (v *mirrorView) showBuffers(t *turn, files ledger.Files) error {
 	return nil
 }
 
-// showHeld merges the held changes into the mirror, and forgets those that the
-// workspace has by now. A conflict is shown between markers, for the agent to resolve.
-func (v *mirrorView) showHeld(t *turn, files ledger.Files) (notes []string, err error) {
+// A heldFile is a held change as the agent is to see it.
+type heldFile struct {
+	name        string
+	merged, now disk.Content
+	marked      bool
+}
+
+// planHeld merges the held changes with what the user has, and drops those that the workspace has by
+// now. A conflict gets markers, for the agent to resolve. It also names those that cannot be shown.
+func (v *mirrorView) planHeld(t *turn, files ledger.Files) (shown []heldFile, missing []string) {
 	held := ledger.Sorted(t.held)
-	if len(held) == 0 {
-		return nil, nil
-	}
 	current := func(path string) disk.Content {
 		old := t.held[files.Spelling(path)]
 		if old != nil && old.Path != path && old.Result.Type == disk.None {
@@ -118,7 +155,6 @@ func (v *mirrorView) showHeld(t *turn, files ledger.Files) (notes []string, err 
 	}
 	wanted, _ := ledger.Rebased(held, current)
 	slices.SortStableFunc(held, func(a, b *ledger.Change) int { return cmp.Compare(a.Result.Type, b.Result.Type) }) // deletions make way
-	var conflicts, missing []string
 	for _, c := range held {
 		now := current(c.Path)
 		merged, how := ledger.Merge(wanted[c].Base, now, wanted[c].Result)
@@ -129,15 +165,27 @@ func (v *mirrorView) showHeld(t *turn, files ledger.Files) (notes []string, err 
 			c.Set(change.Discarded, change.Reason{})
 			delete(t.held, c.Path)
 		case isExecuted(v.scope.name(c.Path)):
-		case how == ledger.Unmergeable || !covered || v.scope.policy.Conceals(v.scope.name(c.Path)) || v.mirror.Put(name, merged, now) != nil:
-			missing = append(missing, v.scope.display(c.Path))
-		case how == ledger.Marked && now.Type != disk.None:
-			conflicts = append(conflicts, v.scope.display(c.Path))
+		case how == ledger.Unmergeable || !covered || v.scope.policy.Conceals(v.scope.name(c.Path)):
+			missing = append(missing, name)
+		default:
+			shown = append(shown, heldFile{name, merged, now, how == ledger.Marked && now.Type != disk.None})
 		}
 	}
-	notes = slices.Concat(
-		phrase.ListNote("Held changes conflict with yours, and the agent saw both between markers in", conflicts),
-		phrase.ListNote("Held changes that could not be merged for the agent to see", missing),
+	return shown, missing
+}
+
+// showHeld puts the held changes in the mirror, and returns notes on those that the agent sees otherwise.
+func (v *mirrorView) showHeld(shown []heldFile, missing []string) []string {
+	var conflicts []string
+	for _, h := range shown {
+		if v.mirror.Put(h.name, h.merged, h.now) != nil {
+			missing = append(missing, h.name)
+		} else if h.marked {
+			conflicts = append(conflicts, h.name)
+		}
+	}
+	return slices.Concat(
+		v.mirrorNote(v.mirror, "Held changes conflict with yours, and the agent saw both between markers in", conflicts),
+		v.mirrorNote(v.mirror, "Held changes that could not be merged for the agent to see", missing),
 	)
-	return notes, v.ledger.Store(ledger.Batch{Files: held})
 }

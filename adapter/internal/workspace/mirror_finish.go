@@ -4,85 +4,20 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
-	"path"
-	"path/filepath"
 	"slices"
-	"strings"
+	"time"
 
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/workspace/disk"
 	"acpbridge/adapter/internal/workspace/ledger"
+	"acpbridge/adapter/internal/workspace/ledger/ignored"
 	"acpbridge/adapter/internal/workspace/mirror"
-	"acpbridge/adapter/internal/workspace/repo"
-	"acpbridge/adapter/internal/workspace/survey"
 )
 
 var errDamaged = errors.New("the mirror, or a part of it, was removed during the turn, as a cleaner of caches would do; " +
 	"that cannot be told from the agent's work, so nothing was applied")
-
-// work is what the agent did in one turn, with notes on what is left out.
-type work struct {
-	changes []*ledger.Change // those that may never be applied are marked as discarded
-	git     repo.Collected
-	notes   []string
-}
-
-// collect returns what the agent changed in m.
-func (v *mirrorView) collect(ctx context.Context, m *mirror.Mirror, t *turn) (work, error) {
-	// New files are classified by the ignore rules as the agent left them.
-	top := v.scope.name(m.Source)
-	classifier := v.scope.policy.Classifier(func(dir string) (string, bool) {
-		if name, ok := paths.Rel(m.Source, filepath.Join(v.scope.policy.Top, dir)); ok {
-			return m.IgnoreFile(name)
-		}
-		return "", false
-	})
-	collected, err := m.Collect(ctx, func(name string, isDir bool) survey.Class {
-		if name = path.Join(top, name); !isDir && v.scope.policy.Conceals(name) {
-			return survey.Hidden
-		}
-		return classifier.Class(name, isDir)
-	})
-	if err != nil {
-		return work{}, fmt.Errorf("cannot collect the changes from the mirror: %w", err)
-	}
-	inGit, notes, err := v.collectGit(ctx, m, t, collected.Repos)
-	if err != nil {
-		return work{}, err
-	}
-	var changes []*ledger.Change
-	var incidental []string
-	for _, found := range collected.Changes {
-		c := &ledger.Change{Path: filepath.Join(m.Source, found.Path), Base: found.Base, Result: found.Result}
-		if c.Result.Type == disk.Link || ledger.IsText(c.Result) && !strings.Contains(c.Base.Text(), m.Dir()) {
-			c.Result.Data = disk.Raw(replacePath(c.Result.Text(), m.Dir(), m.Source))
-		}
-		if c.KeepBytes(); c.Result == c.Base && found.Result != found.Base && c.Base.Type == disk.File {
-			incidental = append(incidental, found.Path)
-		}
-		if isProtected(found.Path) {
-			c.Set(change.Discarded, change.Because(ErrProtected.Error()))
-		}
-		changes = append(changes, c)
-	}
-	changes = v.scope.holdMovedToIgnored(m, collected, changes)
-	notes = slices.Concat(notes,
-		v.mirrorNote(m, "Not applied, since they are ignored or hidden", collected.Ignored),
-		v.mirrorNote(m, "Not applied, since only line endings or the encoding changed", incidental),
-		v.mirrorNote(m, "Not applied, since they are over 64 MiB or not regular files", collected.Special),
-		v.mirrorNote(m, "Not kept, since a turn's changes may come to 512 MiB at most", collected.Overflow),
-	)
-	if len(collected.Overflow) > 0 {
-		ledger.HoldRest(changes, change.Because("the turn changed more than can be kept"))
-	}
-	if reason := massDeletion(changes, inGit.Turn, collected.Files); reason != "" {
-		ledger.HoldRest(changes, change.Because(reason))
-	}
-	return work{changes, inGit, notes}, nil
-}
 
 // stack lays a turn's changes over the held ones, and returns all in order.
 // A change that leaves its file as the user has it is marked as discarded.
@@ -122,25 +57,43 @@ func (v *mirrorView) removeInstruction(t *turn, changes []*ledger.Change) []*led
 }
 
 func (v *mirrorView) finish(ctx context.Context, t *turn, end Ending) (change.Report, error) {
-	m := v.mirror
+	m, ended := v.mirror, time.Now().Add(-disk.Tick)
+	m.MarkUsed(ended)
 	done, err := v.collect(ctx, m, t)
-	changes, notes := done.changes, done.notes
 	if m.Damaged() || !m.InTurn() {
 		return change.Report{}, cmp.Or(v.ledger.EndTurn(), m.Done(), errDamaged)
 	}
 	if err != nil {
 		return change.Report{}, err
 	}
-	if (!m.Contained || end.Exposed) && v.survey.Refresh(ctx) == nil {
-		notes = append(notes, v.mirrorNote(m, "Changed in the workspace itself during the turn, by you or by the agent", m.Moved(v.survey))...)
+	v.last = newLastTurn(done, end)
+	defer func() { v.last.finished = time.Now().UnixNano() }()
+	var moved []string
+	if (!m.Contained || end.Exposed || len(done.ignored) > 0) && v.survey.RefreshSources(ctx) == nil {
+		moved = m.Moved(v.survey)
 	}
-	endTurn := func() error { return cmp.Or(v.ledger.EndTurn(), m.Done()) }
+	if !m.Contained || end.Exposed {
+		done.notes = append(done.notes, v.mirrorNote(m, "Changed in the workspace itself during the turn, by you or by the agent", moved)...)
+	}
 	if end.Discard != "" {
-		return v.discardTurn(t, work{changes, done.git, notes}, end.Discard), endTurn()
+		return v.discardTurn(t, done, end.Discard), v.endTurn()
 	}
 	if !end.Unfinished {
-		changes = v.removeInstruction(t, changes)
+		done.changes = v.removeInstruction(t, done.changes)
 	}
+	sets, failure := v.keepIgnored(m, t, done.ignored)
+	if len(sets) > 0 && len(moved) == 0 && !t.hasUnsavedText() {
+		sets[0].Current = &ignored.Current{NewestSource: done.newest, Collected: ended.UnixNano()}
+	}
+	end.Hold = cmp.Or(failure, end.Hold)
+	return v.applyOrHold(ctx, t, done, sets, end)
+}
+
+func (v *mirrorView) endTurn() error { return cmp.Or(v.ledger.EndTurn(), v.mirror.Done()) }
+
+// applyOrHold lays a turn's work over what is held, and applies all of it unless there is a reason not to.
+func (v *mirrorView) applyOrHold(ctx context.Context, t *turn, done work, sets ledger.Ignored, end Ending) (report change.Report, err error) {
+	changes, notes := done.changes, done.notes
 	reason := change.Because(end.Hold)
 	for _, c := range changes {
 		if c.Host = t.buffers[c.Path].Host; c.State == change.Undecided && t.buffers[c.Path].UnsafeReason != "" {
@@ -149,18 +102,18 @@ func (v *mirrorView) finish(ctx context.Context, t *turn, end Ending) (change.Re
 		}
 	}
 	reason = cmp.Or(change.Because(branchChange(v.heads, changes)), reason)
-	all := ledger.Batch{Files: v.stack(m, t.held, changes), Git: stackGit(t, done.git)}
-	if len(t.held) > 0 || !t.heldGit.Change().Incidental() {
+	if !t.takeUpLateWork() {
 		reason = cmp.Or(reason, change.Because("earlier changes are still held"))
 	}
+	all := ledger.Batch{Files: v.stack(v.mirror, t.held, changes), Git: stackGit(t, done.git), Ignored: sets}
 	a := ledger.Application{Editor: t.Editor, Decided: func() error {
 		if err := v.ledger.Store(all); err != nil {
 			return err
 		}
-		return endTurn()
+		return v.endTurn()
 	}}
-	live := ledger.Batch{Files: slices.DeleteFunc(slices.Clone(all.Files), (*ledger.Change).IsDiscarded), Git: all.Git}
-	if len(live.Files) > 0 {
+	live := ledger.Batch{Files: slices.DeleteFunc(slices.Clone(all.Files), (*ledger.Change).IsDiscarded), Git: all.Git, Ignored: sets}
+	if len(live.Files) > 0 || len(sets) > 0 {
 		var more []string
 		a.Open, more = v.scope.currentBuffers(ctx, t)
 		notes = append(notes, more...)
@@ -189,9 +142,10 @@ func (v *mirrorView) discardTurn(t *turn, done work, reason string) change.Repor
 		}
 		c.Set(change.Discarded, change.Because(reason))
 	}
-	if len(t.held) > 0 || t.heldGit != nil {
+	if len(t.held) > 0 || t.heldGit != nil || len(t.heldIgnored) > 0 {
 		notes = append(notes, "This turn left the held changes of an earlier one as they were.")
 	}
+	sets := v.discardedIgnored(v.mirror, done.ignored, change.Because(reason))
 	inGit := &ledger.Git{Edits: done.git.Turn, State: change.Discarded, Reason: change.Because(reason)}
-	return v.ledger.Report(ledger.Batch{Files: slices.DeleteFunc(changes, (*ledger.Change).IsVoid), Git: inGit}, notes)
+	return v.ledger.Report(ledger.Batch{Files: slices.DeleteFunc(changes, (*ledger.Change).IsVoid), Git: inGit, Ignored: sets}, notes)
 }

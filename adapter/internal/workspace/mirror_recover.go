@@ -24,14 +24,16 @@ func (v *mirrorView) endInterrupted(ctx context.Context, root string, wanted boo
 		if err != nil {
 			return report, err
 		}
-		t := &turn{held: held.ByPath(), heldGit: held.Git}
+		t := &turn{began: m.Synced()}
+		t.setHeld(held)
 		done, err := v.collect(ctx, m, t)
 		if err != nil {
 			return report, err
 		}
 		changes := slices.DeleteFunc(done.changes, (*ledger.Change).IsDiscarded)
-		all := ledger.Batch{Files: v.stack(m, t.held, changes), Git: stackGit(t, done.git)}
-		v.hold(all, change.Because("the bridge ended during the turn"))
+		sets, failure := v.keepIgnored(m, t, done.ignored)
+		all := ledger.Batch{Files: v.stack(m, t.held, changes), Git: stackGit(t, done.git), Ignored: sets}
+		v.hold(all, change.Because(cmp.Or(failure, "the bridge ended during the turn")))
 		if err := v.ledger.Store(all); err != nil {
 			return report, err
 		}

@@ -118,41 +118,32 @@ func TestLimits(t *testing.T) {
 
 func TestWhatIsMirrored(t *testing.T) {
 	f := newRepo(t, tree{"forced.log": "tracked\n", ".env.example": "tracked\n", "secrets/a": "s\n"})
-	ignore := "*.log\n.env*\n*.pem\nnode_modules/\nbuild/\nbig/\n"
+	ignore := "*.log\n.env*\n*.pem\nnode_modules/\nbuild/\n"
 	write(f.dir, tree{
 		".gitignore": ignore, "d/.gitignore": "!kept.log\n", "d/kept.log": "k\n", "small.log": "s\n", "build/out": "o\n",
 		".env": "KEY=1\n", "build/tls.pem": "key\n", "node_modules/m/ca.pem": "public\n", "cache/c": "c\n",
 	})
-	for i := range 300 {
-		write(f.dir, tree{fmt.Sprint("big/", i): "b\n"})
-	}
 	f.opts.Hidden, f.opts.Share = []string{"secrets/**"}, []string{"cache"}
-	f.editor.texts = map[string]string{".env": "KEY=2\n", "secrets/new": "s\n", "big/1": "b\n", "node_modules/m/x": "unsaved\n"}
-	f.begin(workspace.Turn{Files: []string{"big/2"}})
+	f.editor.texts = map[string]string{".env": "KEY=2\n", "secrets/new": "s\n", "cache/x": "unsaved\n", "node_modules/m/x": "unsaved\n"}
+	f.begin(workspace.Turn{Files: []string{"build/out"}})
 	f.wantMirror(tree{
 		"forced.log": "tracked\n", ".env.example": "tracked\n", ".gitignore": ignore, "d/.gitignore": "!kept.log\n", "d/kept.log": "k\n",
-		"small.log": "s\n", "build/out": "o\n", "big/1": "b\n", "big/2": "b\n",
-		"node_modules": "-> " + filepath.Join(f.dir, "node_modules"), "cache": "-> " + filepath.Join(f.dir, "cache"),
+		"small.log": "s\n", "build/out": "o\n", "node_modules/m/ca.pem": "public\n", "node_modules/m/x": "unsaved\n",
+		"cache": "-> " + filepath.Join(f.dir, "cache"),
 	})
 	f.equal("git status", f.git(f.agent, "status", "--porcelain"), "?? .gitignore\n?? d/\n")
-	f.equal("a shared file", must(f.ws.ReadFile(t.Context(), "node_modules/m/ca.pem")), "public\n")
-	f.equal("a shared buffer", must(f.ws.ReadFile(t.Context(), "node_modules/m/x")), "unsaved\n")
+	f.equal("a shared file", must(f.ws.ReadFile(t.Context(), "cache/c")), "c\n")
+	f.equal("a shared buffer", must(f.ws.ReadFile(t.Context(), "cache/x")), "unsaved\n")
 
 	write(f.agent, tree{
-		"forced.log": "2\n", "d/kept.log": "2\n", "big/1": "2\n", "big/2": "2\n", "big/3": "2\n", "small.log": "2\n", "new.log": "2\n",
-		".env": "2\n", "secrets/a": "2\n", "node_modules/n": "real\n", ".gitignore": ignore + "dist/\n", "dist/x": "2\n",
+		"forced.log": "tracked\n2\n", "build/out": "o\n2\n", "small.log": "2\n", ".env": "2\n", "secrets/a": "2\n", "cache/n": "real\n",
+		".gitignore": ignore + "dist/\n", "dist/x": "2\n",
 	})
 	r := f.finish()
-	f.wantChanges(r, ".gitignore modified +1 -0 applied disk", "big/1 modified +1 -1 applied buffer", "big/2 modified +1 -1 applied disk",
-		"d/kept.log modified +1 -1 applied disk", "forced.log modified +1 -1 applied disk")
-	f.wantNote(r.Notes, "ignored or hidden: .env, big/3, dist, new.log, secrets and 1 more.")
-	f.equal("a write to a shared directory", read(f.dir)["node_modules/n"], "real\n")
-
-	f.begin()
-	f.equal("build output in a follow-up", read(f.agent)["dist/x"], "2\n")
-	must(f.ws.Finish(t.Context(), workspace.Ending{Discard: "unwanted"}))
-	f.begin()
-	f.equal("build output after a discard", read(f.agent)["dist/x"], "")
+	f.wantChanges(r, ".gitignore modified +1 -0 applied disk", "build/out modified +1 -0 applied disk", "dist created +0 -0 applied disk",
+		"forced.log modified +1 -0 applied disk", "small.log modified +0 -0 applied disk")
+	f.wantNote(r.Notes, "hidden from agents: .env, secrets.")
+	f.equal("a write to a shared directory", read(f.dir)["cache/n"], "real\n")
 }
 
 func TestConfinement(t *testing.T) {
@@ -211,7 +202,7 @@ func TestPathsAreTranslated(t *testing.T) {
 }
 
 func TestSyncFollowsBothSides(t *testing.T) {
-	f := newFixture(t, tree{"same": "1\n", "edited": "1\n", "gone": "1\n", "d/a": "1\n", "e": "1\n", "late": "1\n"})
+	f := newFixture(t, tree{"same": "1\n", "edited": "1\n", "gone": "1\n", "d/a": "1\n", "e": "1\n"})
 	old := time.Unix(1_000_000_000, 5)
 	check(os.Chtimes(filepath.Join(f.dir, "same"), old, old))
 	check(os.Chmod(filepath.Join(f.dir, "same"), 0o666))
@@ -222,7 +213,6 @@ func TestSyncFollowsBothSides(t *testing.T) {
 
 	remove(f.dir, "gone", "d", "e")
 	write(f.dir, tree{"edited": "2\n", "d": "file\n", "e/new": "n\n"})
-	write(f.agent, tree{"late": "2\n", "stray/x": "written between turns\n"})
 	f.begin()
 	f.wantMirror(read(f.dir))
 
@@ -235,9 +225,10 @@ func TestSyncFollowsBothSides(t *testing.T) {
 func TestLinksInTheMirrorAreNotFollowed(t *testing.T) {
 	f := newFixture(t, tree{"d/a": "1\n", "b": "1\n", "../other/a": "other\n"})
 	other := filepath.Join(f.dir, "../other")
-	f.turn(nil)
+	f.begin()
 	remove(f.agent, "d")
 	write(f.agent, tree{"d": "-> " + other, "b": "-> " + filepath.Join(other, "a")})
+	must(f.ws.Finish(t.Context(), workspace.Ending{Discard: "unwanted"}))
 	f.editor.texts = map[string]string{"d/a": "unsaved\n", "b": "unsaved\n"}
 	f.begin()
 	f.wantMirror(tree{"d/a": "unsaved\n", "b": "unsaved\n"})
@@ -309,8 +300,7 @@ func TestMirrorIsReusedWithNothingLeftInIt(t *testing.T) {
 	g.begin()
 	g.wantMirror(read(f.dir))
 	f.equal("reused", os.SameFile(must(kept.Stat()), must(os.Stat(filepath.Join(g.agent, "kept")))), true)
-	f.begin()
-	f.equal("the session's path", f.agent, path)
+	f.equal("the next session's path", g.agent, path)
 }
 
 func TestCacheIsBounded(t *testing.T) {
@@ -344,7 +334,7 @@ func TestCacheIsBounded(t *testing.T) {
 func TestBasesAreMadeAnewWhenMostlyWaste(t *testing.T) {
 	f := newFixture(t, tree{"d/a": five})
 	f.turn(nil)
-	bases := filepath.Join(f.agent, "../../bases")
+	bases := filepath.Join(f.slot(), "bases")
 	f.restart()
 	check(os.Truncate(bases, 100<<20))
 	f.wantChanges(f.turn(tree{"d/a": five + "6\n"}), "d/a modified +1 -0 applied disk")
@@ -372,6 +362,7 @@ func TestLooseFiles(t *testing.T) {
 func TestMounts(t *testing.T) {
 	f := newRepo(t, tree{".gitignore": "node_modules\n", "sub/a": "1\n"})
 	write(f.dir, tree{"sub/node_modules/m": "m\n"})
+	f.opts.Share = []string{"node_modules"}
 	f.opts.Dir, f.opts.Contained, f.opts.ReadOnlyShares = filepath.Join(f.dir, "sub"), true, true
 	p := must(f.restart().Prepare(t.Context()))
 	host, shared, side := p.Mounts[0].Source, filepath.Join(f.dir, "sub/node_modules"), p.Mounts[2].Target

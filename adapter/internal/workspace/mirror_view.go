@@ -9,6 +9,7 @@ import (
 
 	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/workspace/ledger"
+	"acpbridge/adapter/internal/workspace/ledger/ignored"
 	"acpbridge/adapter/internal/workspace/mirror"
 	"acpbridge/adapter/internal/workspace/survey"
 	"acpbridge/sandbox"
@@ -20,12 +21,14 @@ type mirrorView struct {
 	ledger *ledger.Ledger
 	opts   Options
 
-	survey     *survey.Survey
-	mirror     *mirror.Mirror
-	project    *os.File // the directory that a contained agent's mirror is mounted on
-	generation int
-	told       map[string]bool   // notes that are given once
-	heads      map[string]string // what each repository had checked out when the turn began, by its top
+	survey       *survey.Survey
+	mirror       *mirror.Mirror
+	project      *os.File // the directory that a contained agent's mirror is mounted on
+	generation   int
+	told         map[string]bool             // notes that are given once
+	last         *lastTurn                   // nil unless the mirror is as a turn left it
+	shownIgnored map[string]*ignored.Version // the held results that the turn was shown
+	heads        map[string]string           // what each repository had checked out when the turn began, by its top
 }
 
 func (v *mirrorView) prepare(ctx context.Context, t *turn) (Placement, error) {
@@ -67,7 +70,7 @@ func (v *mirrorView) open(ctx context.Context) error {
 	}
 	if v.mirror != nil && v.mirror.Damaged() {
 		_ = v.mirror.Close() // the next claim makes it anew
-		v.mirror = nil
+		v.mirror, v.last = nil, nil
 	}
 	if v.mirror == nil {
 		if v.mirror, err = v.claim(ctx, v.survey.Dir()); err != nil {
@@ -75,7 +78,7 @@ func (v *mirrorView) open(ctx context.Context) error {
 		}
 		v.generation++
 	}
-	l := &layout{root: v.survey.Dir(), mirror: v.mirror.Dir(), agent: v.mirror.Dir(), shared: v.survey.Shared}
+	l := &layout{root: v.survey.Dir(), mirror: v.mirror.Dir(), agent: v.mirror.Dir(), shared: v.survey.Shared, translation: v.mirror.Translation()}
 	if v.mirror.Contained {
 		l.agent = l.root
 		err = v.watchProject(l.root)
@@ -110,10 +113,20 @@ func (v *mirrorView) newSurvey(root string) *survey.Survey {
 
 func (v *mirrorView) claim(ctx context.Context, root string) (*mirror.Mirror, error) {
 	loose := v.scope.file != "" // its mirror must not cover the directory that the file happens to be in
+	place, hadOne := v.ledger.MirrorPlace()
+	if place == "" && hadOne && !loose {
+		place = mirror.Format1Place(root, v.opts.Session) // where its agent may look for the conversation
+	}
 	m, err := mirror.Claim(ctx, mirror.Options{
-		Cache: mirrorsIn(v.opts.CacheDir), Session: v.opts.Session, Source: root,
+		Previous: place,
+		Cache:    mirrorsIn(v.opts.CacheDir), Session: v.opts.Session, Source: root,
 		Contained: v.opts.Contained && !loose, Transient: loose, GitStore: v.ledger.GitStore(),
 	})
+	if err == nil && m.Place() != place {
+		if err = v.ledger.SetMirrorPlace(m.Place()); err != nil {
+			_ = m.Close() // the first error is the one to report
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the mirror: %w", err)
 	}
@@ -130,9 +143,12 @@ func (v *mirrorView) read(_ context.Context, t *turn, abs string, _ bool) (strin
 }
 
 func (v *mirrorView) write(_ context.Context, t *turn, abs, content string) error {
+	if t == nil && v.last == nil {
+		return ErrNoTurn
+	}
 	l := v.scope.layout.Load()
 	name, _ := paths.Rel(l.root, abs)
-	if isShared := l.home(name) == l.root; isShared && (t.ReadOnly || v.opts.ReadOnlyShares) {
+	if isShared := l.home(name) == l.root; isShared && (t == nil || t.ReadOnly || v.opts.ReadOnlyShares) {
 		return ErrReadOnly
 	}
 	return withRoot(l.home(name), func(root *sandbox.Root) error { return root.WriteFile(name, []byte(content), 0) })
@@ -141,7 +157,7 @@ func (v *mirrorView) write(_ context.Context, t *turn, abs, content string) erro
 func (v *mirrorView) close() error {
 	m := v.mirror
 	v.project.Close()
-	v.mirror, v.survey, v.project = nil, nil, nil
+	v.mirror, v.survey, v.project, v.last = nil, nil, nil, nil
 	if m == nil {
 		return nil
 	}

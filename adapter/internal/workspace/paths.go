@@ -7,15 +7,17 @@ import (
 	"strings"
 
 	"acpbridge/adapter/internal/paths"
+	"acpbridge/adapter/internal/workspace/mirror"
 	"acpbridge/sandbox"
 )
 
 // A layout says where the covered directory is, for each who looks at it.
 type layout struct {
-	root   string   // for the user
-	mirror string   // for the bridge, or "" if there is no copy
-	agent  string   // for the agent: one of the two
-	shared []string // relative directories that are not in the copy
+	root        string // for the user
+	mirror      string // for the bridge, or "" if there is no copy
+	agent       string // for the agent: one of the two
+	translation mirror.Translation
+	shared      []string // relative directories that are not in the copy
 }
 
 // home returns the directory that holds the agent's version of a relative path.

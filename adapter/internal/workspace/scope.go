@@ -60,6 +60,10 @@ func newPolicy(o *Options, top string) (*survey.Policy, error) {
 	if err != nil {
 		return nil, fmt.Errorf("sandbox.share: %w", err)
 	}
+	revealed, err := sandbox.NewPatterns(o.Reveal...)
+	if err != nil {
+		return nil, fmt.Errorf("sandbox.reveal: %w", err)
+	}
 	// A pattern may have been written for any directory from the top down to Dir.
 	dir, _ := paths.Rel(top, o.Dir)
 	anchors := []string{""}
@@ -82,8 +86,9 @@ func newPolicy(o *Options, top string) (*survey.Policy, error) {
 	}
 	return &survey.Policy{
 		Top: top, Home: o.Home,
-		Shared: func(name string) bool { return match(shared, name) },
-		Hidden: func(name string) bool { return match(hidden, name) || under(own, name) },
+		Shared:   func(name string) bool { return match(shared, name) },
+		Revealed: func(name string) bool { return match(revealed, name) },
+		Hidden:   func(name string) bool { return match(hidden, name) || under(own, name) },
 	}, nil
 }
 

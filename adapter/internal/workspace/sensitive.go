@@ -34,3 +34,9 @@ func isExecuted(name string) bool {
 	}
 	return false
 }
+
+// isExecutedInIgnored is isExecuted for an ignored file, which may belong to a repository of its own.
+func isExecutedInIgnored(name string) bool {
+	isHook := strings.Contains(strings.ToLower(name), ".git/hooks/") && path.Ext(name) != ".sample"
+	return isHook || isExecuted(name)
+}

@@ -5,8 +5,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"acpbridge/adapter/internal/paths"
 	"acpbridge/sandbox"
@@ -19,39 +17,23 @@ func (w *Workspace) ToAgent(s string) string {
 	case l.mirror == "":
 		return s
 	case w.scope.file != "":
-		return replacePath(resolveMentions(s, w.scope.file, w.scope.home), w.scope.file, filepath.Join(l.agent, filepath.Base(w.scope.file)))
+		return paths.Replace(resolveMentions(s, w.scope.file, w.scope.home), w.scope.file, filepath.Join(l.agent, filepath.Base(w.scope.file)))
 	}
-	return replacePath(resolveMentions(s, l.root, w.scope.home), l.root, l.agent)
+	return paths.Replace(resolveMentions(s, l.root, w.scope.home), l.root, l.agent)
+}
+
+// Briefing returns what an agent should be told of its place at the start of a conversation, or "".
+func (w *Workspace) Briefing() string {
+	if l := w.scope.layout.Load(); l.agent == l.root || w.scope.file != "" {
+		return ""
+	}
+	return "Your working directory is a copy of the user's project, and what you change in it is carried over when your turn ends. " +
+		"A server that the user runs shows the project as it was."
 }
 
 // ToUser turns the mirror's paths in a text into real ones.
 func (w *Workspace) ToUser(s string) string {
-	l := w.scope.layout.Load()
-	return replacePath(s, l.mirror, l.root)
-}
-
-// replacePath replaces the path from wherever it is not part of a longer name.
-func replacePath(s, from, to string) string {
-	if from == "" || from == to || !strings.Contains(s, from) {
-		return s
-	}
-	inName := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-' }
-	var out strings.Builder
-	for {
-		before, after, found := strings.Cut(s, from)
-		out.WriteString(before)
-		if !found {
-			return out.String()
-		}
-		last, _ := utf8.DecodeLastRuneInString(before)
-		next, _ := utf8.DecodeRuneInString(strings.TrimPrefix(after, "."))
-		if last < utf8.RuneSelf && (inName(last) || last == '.') || inName(next) {
-			out.WriteString(from)
-		} else {
-			out.WriteString(to)
-		}
-		s = after
-	}
+	return w.scope.layout.Load().translation.ToReal(s)
 }
 
 // pathStart matches the start of an absolute path, or of one in the home directory.

@@ -3,7 +3,10 @@ package workspace
 import (
 	"context"
 	"maps"
+	"path/filepath"
 	"slices"
+	"strings"
+	"time"
 
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/editor"
@@ -33,10 +36,29 @@ type Ending struct {
 // A turn is what a view knows from Begin to Finish.
 type turn struct {
 	Turn
-	buffers ledger.Buffers            // as they were when the turn began
-	focus   string                    // its real path
-	held    map[string]*ledger.Change // from earlier turns
-	heldGit *ledger.Git
+	buffers     ledger.Buffers            // as they were when the turn began
+	focus       string                    // its real path
+	held        map[string]*ledger.Change // from earlier turns
+	heldGit     *ledger.Git
+	heldIgnored ledger.Ignored
+	began       time.Time
+}
+
+func (t *turn) setHeld(b ledger.Batch) {
+	t.held, t.heldGit, t.heldIgnored = b.ByPath(), b.Git, b.Ignored
+}
+
+func (t *turn) hasUnsavedText() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(t.buffers)), func(b ledger.Buffer) bool { return b.Dirty })
+}
+
+func (t *turn) hasBufferBelow(dir string) bool {
+	for path := range t.buffers {
+		if strings.HasPrefix(path, dir+string(filepath.Separator)) {
+			return true
+		}
+	}
+	return false
 }
 
 // Begin starts a turn, and returns notes for the user. In the mirror view it
@@ -49,10 +71,14 @@ func (w *Workspace) Begin(ctx context.Context, request Turn) (notes []string, er
 	if err != nil {
 		return nil, err
 	}
+	t := &turn{Turn: request, began: time.Now()}
+	late, err := w.view.holdLateWork(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if err := w.view.open(ctx); err != nil {
 		return nil, err
 	}
-	t := &turn{Turn: request}
 	if notes, err = w.scope.gatherBuffers(ctx, t); err != nil {
 		return nil, err
 	}
@@ -60,13 +86,13 @@ func (w *Workspace) Begin(ctx context.Context, request Turn) (notes []string, er
 	if err != nil {
 		return nil, err
 	}
-	t.held, t.heldGit = held.ByPath(), held.Git
+	t.setHeld(held)
 	more, err := w.view.begin(ctx, t)
 	if err != nil {
 		return nil, err
 	}
 	w.turn = t
-	return slices.Concat(recovered.Notes, notes, more), nil
+	return slices.Concat(recovered.Notes, late.Notes, notes, more), nil
 }
 
 // Finish ends the turn, and applies, holds or discards what the agent changed.
@@ -80,6 +106,17 @@ func (w *Workspace) Finish(ctx context.Context, end Ending) (change.Report, erro
 	}
 	w.turn = nil
 	return w.view.finish(ctx, t, end)
+}
+
+// HoldLateWork holds what has been written in the mirror since the last turn ended, and reports all
+// that is then held, if it found any. It is for when the agent's process has ended; Begin does the same.
+func (w *Workspace) HoldLateWork(ctx context.Context) (change.Report, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.turn != nil {
+		return change.Report{}, nil
+	}
+	return w.view.holdLateWork(ctx)
 }
 
 // Unsaved returns the buffers of this turn that override the disk, in order.

@@ -38,17 +38,17 @@ var (
 
 // Options describe a session's workspace.
 type Options struct {
-	Session        string
-	Dir            string // the directory asked for
-	File           string // instead of Dir: one loose or untitled file, which need not exist
-	Direct         bool   // use the direct view
-	Contained      bool   // the agent is started with the mounts of its Placement
-	ReadOnlyShares bool   // mount the shared directories read-only
-	Roots          []string
-	Home           string
-	Hidden, Share  []string // patterns from the configuration
-	CacheDir       string   // shared by all sessions
-	StateDir       string   // this session's own
+	Session               string
+	Dir                   string // the directory asked for
+	File                  string // instead of Dir: one loose or untitled file, which need not exist
+	Direct                bool   // use the direct view
+	Contained             bool   // the agent is started with the mounts of its Placement
+	ReadOnlyShares        bool   // mount the shared directories read-only
+	Roots                 []string
+	Home                  string
+	Hidden, Share, Reveal []string // patterns from the configuration
+	CacheDir              string   // shared by all sessions
+	StateDir              string   // this session's own
 }
 
 // A Workspace is one session's view of the user's files. It is safe for
@@ -75,6 +75,7 @@ type view interface {
 	read(ctx context.Context, t *turn, abs string, served bool) (string, error)
 	write(ctx context.Context, t *turn, abs, content string) error
 	finish(ctx context.Context, t *turn, end Ending) (change.Report, error)
+	holdLateWork(ctx context.Context) (change.Report, error)
 	// endInterrupted is a [ledger.TurnEnder].
 	endInterrupted(ctx context.Context, root string, wanted bool) (change.Report, error)
 	close() error

@@ -4,6 +4,7 @@
 package disk
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"io"
@@ -152,3 +153,17 @@ func NearestDir(root *os.Root, name string) string {
 	}
 	return dir
 }
+
+// SameBytes reports whether two streams can be read to their ends, and are equal.
+func SameBytes(a, b io.Reader) bool {
+	var x, y [16 << 10]byte
+	for {
+		n, errA := io.ReadFull(a, x[:])
+		m, errB := io.ReadFull(b, y[:])
+		if same := bytes.Equal(x[:n], y[:m]); !same || errA != nil || errB != nil {
+			return same && isEnd(errA) && isEnd(errB)
+		}
+	}
+}
+
+func isEnd(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) }

@@ -35,10 +35,13 @@ func Lstat(root *os.Root, name string) (Stamp, error) {
 // IsLink reports whether the entry is a symbolic link.
 func (s Stamp) IsLink() bool { return s.Mode&fs.ModeSymlink != 0 }
 
+// Tick is how far the time that most file systems give a write may lie behind the clock.
+const Tick = 20 * time.Millisecond
+
 // Settled reports whether every write after the given time changes the stamp.
 // File systems round their clocks: to a few milliseconds, or to two seconds.
 func (s Stamp) Settled(at time.Time) bool {
-	tick := 20 * time.Millisecond
+	tick := Tick
 	if s.Changed%int64(time.Second) == 0 {
 		tick = 2 * time.Second
 	}

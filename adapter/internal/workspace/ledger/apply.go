@@ -31,10 +31,11 @@ type Application struct {
 //
 // Nothing is written unless all merge. Then comes the journal, then the new
 // files are staged, so that a full disk changes nothing; then the buffers are
-// edited, since that can fail; then the staged files are renamed into place;
+// edited, since that can fail; then the ignored files and the staged ones are renamed into place;
 // and last comes git. If a step fails, those before it are put back.
 func (l *Ledger) Apply(ctx context.Context, b Batch, a Application) error {
 	b.Git.Set(change.Undecided, change.Reason{})
+	b.Ignored.Set(change.Undecided, change.Reason{})
 	files, err := l.OpenFiles()
 	if err != nil {
 		b.HoldRest(change.Because("cannot open the workspace: " + Cause(err).Error()))
@@ -42,9 +43,9 @@ func (l *Ledger) Apply(ctx context.Context, b Batch, a Application) error {
 	}
 	defer files.Close()
 	p := newPlan(files, a.Open, a.markers, b.Files)
-	p.git = b.Git
+	p.git, p.ignored, p.undoing = b.Git, b.Ignored, a.undoing
 	l.CheckGit(ctx, b.Git)
-	if reason := l.HeldWith(b); !reason.IsZero() && !a.markers || len(p.steps) == 0 && !b.Git.isUndecided() {
+	if reason := l.HeldWith(b); !reason.IsZero() && !a.markers || len(p.steps) == 0 && !b.Git.isUndecided() && len(b.Ignored) == 0 {
 		b.HoldRest(reason)
 		return a.Decided()
 	}
@@ -74,7 +75,7 @@ func (s *step) replaces() bool {
 
 // journal lists what a plan changes, or has changed.
 func journal(p *plan, a Application) record {
-	rec := record{Undoing: a.undoing, Continues: a.Continues}
+	rec := record{Undoing: a.undoing, Continues: a.Continues, Ignored: p.ignored.in(change.Undecided, change.Applied)}
 	if p.git.isUndecided() || p.git.isApplied() {
 		rec.Git = &Git{Edits: p.git.Edits}
 	}
@@ -114,7 +115,7 @@ func (l *Ledger) carryOut(ctx context.Context, p *plan, ed editor.Editor) (faile
 
 // closeJournal removes what is still staged, and turns the journal into the undo record.
 func (l *Ledger) closeJournal(p *plan, planned record, a Application) error {
-	defer l.pruneGit()
+	defer l.prune()
 	for _, s := range p.steps {
 		if s.temp != "" {
 			_ = p.files.root.Remove(s.temp) // gone already, if all went well
@@ -125,11 +126,11 @@ func (l *Ledger) closeJournal(p *plan, planned record, a Application) error {
 	}
 	done := journal(p, a)
 	switch {
-	case a.undoing && !slices.ContainsFunc(p.steps, (*step).IsHeld) && !p.git.IsHeld():
+	case a.undoing && !slices.ContainsFunc(p.steps, (*step).IsHeld) && !p.git.IsHeld() && !p.ignored.isHeld():
 		return cmp.Or(l.records.removeAll(l.records.undoNames()), l.records.remove(journalRecord))
-	case a.undoing || len(done.Changes) == 0 && done.Git.Change().Incidental():
+	case a.undoing || len(done.Changes) == 0 && done.Git.Change().Incidental() && done.Ignored.isEmpty():
 		return l.records.remove(journalRecord)
-	case !slices.Equal(done.Changes, planned.Changes) || done.Git.Change() != planned.Git.Change():
+	case !slices.Equal(done.Changes, planned.Changes) || done.Git.Change() != planned.Git.Change() || len(planned.Ignored) > 0:
 		if err := l.records.save(journalRecord, done); err != nil {
 			return err
 		}

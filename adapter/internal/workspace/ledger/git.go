@@ -82,22 +82,6 @@ func (l *Ledger) applyGit(ctx context.Context, g *Git) (ok bool) {
 	return true
 }
 
-// pruneGit removes the objects that no record needs.
-func (l *Ledger) pruneGit() {
-	if l.gitStore.IsEmpty() {
-		return
-	}
-	var keep []*repo.Change
-	for _, name := range append(l.records.undoNames(), heldRecord, journalRecord) {
-		rec, err := l.records.load(name)
-		if err != nil {
-			return
-		}
-		keep = append(keep, rec.Git.Change())
-	}
-	_ = l.gitStore.Prune(keep...) // they go with the session at the latest
-}
-
 func (l *Ledger) reportGit(g *Git) change.GitSet {
 	entries := g.Change().Describe()
 	if g.Change() != nil && g.State == change.Discarded && g.Edits.Incidental() {
@@ -140,11 +124,11 @@ func (l *Ledger) takeAsBranch(ctx context.Context, held Batch, name string) (cha
 				onBranch = append(onBranch, l.display(c.Path))
 			}
 		}
-		return l.Store(Batch{held.Files, g})
+		return l.Store(Batch{Files: held.Files, Git: g})
 	}})
 	if !g.isApplied() {
 		return change.Report{}, errors.Join(err, fmt.Errorf("cannot take the commits as a branch: %s", g.Reason))
 	}
-	rest := Batch{slices.DeleteFunc(held.Files, (*Change).IsDiscarded), g}
+	rest := Batch{slices.DeleteFunc(held.Files, (*Change).IsDiscarded), g, held.Ignored}
 	return l.Report(rest, phrase.ListNote("On the branch "+name+", and not in your files", onBranch)), err
 }

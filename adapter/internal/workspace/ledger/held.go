@@ -17,7 +17,7 @@ func (l *Ledger) Held() (Batch, error) {
 }
 
 // Store keeps those parts of a batch that are held, and forgets what was held for the others.
-// Without a git part, it leaves the one that is held.
+// If its git part or its ignored part is nil, it leaves the one that is held.
 func (l *Ledger) Store(b Batch) error {
 	old, err := l.records.load(heldRecord)
 	if err != nil {
@@ -33,7 +33,11 @@ func (l *Ledger) Store(b Batch) error {
 	if !rec.Git.IsHeld() {
 		rec.Git = nil
 	}
-	if len(held) == 0 && rec.Git.Change().Incidental() {
+	if rec.Ignored = old.Ignored; b.Ignored != nil {
+		rec.Ignored = b.Ignored.in(change.Held)
+		rec.Partial = rec.Partial || len(b.Ignored.in(change.Applied)) > 0
+	}
+	if len(held) == 0 && rec.Git.Change().Incidental() && rec.Ignored.isEmpty() {
 		return l.records.remove(heldRecord)
 	}
 	for _, c := range Sorted(held) {
@@ -77,7 +81,7 @@ func (l *Ledger) ApplyHeld(ctx context.Context, o Request) (change.Report, error
 	case o.Branch != "":
 		return l.takeAsBranch(ctx, all, o.Branch)
 	}
-	b := Batch{slices.DeleteFunc(slices.Clone(all.Files), func(c *Change) bool { return c.Host }), all.Git}
+	b := Batch{slices.DeleteFunc(slices.Clone(all.Files), func(c *Change) bool { return c.Host }), all.Git, all.Ignored}
 	if err := o.Permit(b); err != nil {
 		return change.Report{}, err
 	}
@@ -110,10 +114,11 @@ func (l *Ledger) Discard() (change.Report, error) {
 	if err := l.records.remove(heldRecord); err != nil {
 		return change.Report{}, err
 	}
-	l.pruneGit()
+	l.prune()
 	for _, c := range held.Files {
 		c.Set(change.Discarded, change.Reason{})
 	}
 	held.Git.Set(change.Discarded, change.Reason{})
+	held.Ignored.Set(change.Discarded, change.Reason{})
 	return l.Report(held, nil), nil
 }

@@ -6,7 +6,9 @@
 package ledger
 
 import (
+	"cmp"
 	"errors"
+	"os"
 
 	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/workspace/disk"
@@ -66,9 +68,23 @@ func (l *Ledger) Relocate(moved func(path string) string) error {
 			rec.Changes[i].Path = disk.Raw(moved(string(c.Path)))
 		}
 		rec.Git.Change().Relocate(moved)
+		for _, set := range rec.Ignored {
+			set.Root = disk.Raw(moved(string(set.Root)))
+		}
 		if err := l.records.save(name, rec); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// MirrorPlace returns what SetMirrorPlace stored, and whether the session has ever had a mirror.
+func (l *Ledger) MirrorPlace() (place string, hadOne bool) {
+	data, _ := os.ReadFile(l.records.path(placeFile))
+	return string(data), l.records.has(".")
+}
+
+// SetMirrorPlace records where in the cache the session's mirror is.
+func (l *Ledger) SetMirrorPlace(place string) error {
+	return cmp.Or(os.MkdirAll(string(l.records), 0o700), os.WriteFile(l.records.path(placeFile), []byte(place), 0o600))
 }

@@ -68,14 +68,15 @@ func (l *Ledger) Applied() (Batch, error) {
 		c.State, c.Reason = change.Applied, change.Reason{}
 	}
 	b.Git.Set(change.Applied, change.Reason{})
+	b.Ignored.Set(change.Applied, change.Reason{})
 	return b, err
 }
 
 // LastWritten returns what the last apply left on the disk, by path.
 func (l *Ledger) LastWritten() (map[string]disk.Content, error) {
-	steps, _, err := l.records.applied()
+	b, err := l.records.applied()
 	written := map[string]disk.Content{}
-	for _, s := range slices.Backward(steps) {
+	for _, s := range slices.Backward(b.Files) {
 		if s.Target != change.ToBuffer {
 			written[s.Path] = s.Result
 		}

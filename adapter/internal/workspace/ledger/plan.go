@@ -23,6 +23,9 @@ type step struct {
 type plan struct {
 	files     Files
 	open      Buffers
+	ignored   Ignored
+	emptyDirs []string // real directories that stay even if the deletions empty them
+	undoing   bool
 	markers   bool
 	finishing bool            // after a crash, where a conflict in one file does not stop the others
 	deleted   map[string]bool // the relative paths that the changes delete

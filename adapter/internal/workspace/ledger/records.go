@@ -24,6 +24,8 @@ const (
 	turnRecord    = "turn.json"     // there while a turn runs
 	journalRecord = "applying.json" // there while files are being changed; then it becomes an undo record
 	gitDir        = "git"           // the objects of their commits
+	ignoredDir    = "ignored"       // the bytes of their ignored files
+	placeFile     = "mirror.txt"
 	undoPattern   = "undo-*.json"
 )
 
@@ -42,6 +44,7 @@ type record struct {
 	Partial bool           `json:"partial,omitempty"`
 	Changes []storedChange `json:"changes,omitempty"`
 	Git     *Git           `json:"git,omitempty"`
+	Ignored Ignored        `json:"ignored,omitempty"`
 }
 
 type storedChange struct {
@@ -112,7 +115,7 @@ func (r records) save(name string, rec record) error {
 func (r records) remove(name string) error { return disk.IgnoreMissing(os.Remove(r.path(name))) }
 
 func (rec record) batch() Batch {
-	b := Batch{Git: rec.Git}
+	b := Batch{Git: rec.Git, Ignored: rec.Ignored}
 	for _, s := range rec.Changes {
 		b.Files = append(b.Files, s.change())
 	}
@@ -126,22 +129,23 @@ func (r records) undoNames() []string {
 	return names
 }
 
-// applied returns what the last apply did: to files, the latest change first, and to git.
-func (r records) applied() (steps []*Change, git *repo.Change, err error) {
+// applied returns what the last apply did, the latest change first. A file may have several.
+func (r records) applied() (Batch, error) {
+	b := Batch{Git: &Git{}}
 	for _, name := range slices.Backward(r.undoNames()) {
 		rec, err := r.load(name)
 		if err != nil {
-			return nil, nil, err
+			return Batch{}, err
 		}
-		git = repo.Stack(rec.Git.Change(), git)
+		b.Git.Edits, b.Ignored = repo.Stack(rec.Git.Change(), b.Git.Edits), append(b.Ignored, rec.Ignored...)
 		for _, s := range rec.Changes {
-			steps = append(steps, s.change())
+			b.Files = append(b.Files, s.change())
 		}
 		if !rec.Continues {
 			break
 		}
 	}
-	return steps, git, nil
+	return b, nil
 }
 
 // archive makes the journal the newest undo record, which takes no new space.

@@ -37,7 +37,7 @@ func (l *Ledger) startTurn(rec record) error {
 
 // EndTurn records that the turn's changes are applied, held or discarded.
 func (l *Ledger) EndTurn() error {
-	defer l.pruneGit()
+	defer l.prune()
 	return l.records.remove(turnRecord)
 }
 
@@ -83,7 +83,8 @@ func (l *Ledger) recoverApply(ctx context.Context, endTurn TurnEnder) (change.Re
 		return change.Report{}, err
 	}
 	defer files.Close()
-	p := &plan{files: files, finishing: true, git: planned.Git}
+	p := &plan{files: files, finishing: true, git: planned.Git, ignored: planned.Ignored, undoing: planned.Undoing}
+	p.ignored.Set(change.Undecided, change.Reason{})
 	var changes []*Change
 	for _, stored := range planned.Changes {
 		s := &step{Change: stored.change(), before: stored.Base, after: stored.Result, target: stored.Target}
@@ -100,7 +101,7 @@ func (l *Ledger) recoverApply(ctx context.Context, endTurn TurnEnder) (change.Re
 		}
 		p.steps, changes = append(p.steps, s), append(changes, s.Change)
 	}
-	b := Batch{changes, planned.Git}
+	b := Batch{changes, planned.Git, planned.Ignored}
 	failed := l.finishWrites(ctx, p)
 	b.HoldRest(change.HeldWith(failed))
 	err = l.closeJournal(p, planned, Application{undoing: planned.Undoing, Continues: planned.Continues, Decided: func() error {
@@ -134,8 +135,12 @@ func (l *Ledger) finishWrites(ctx context.Context, p *plan) (failed string) {
 	if err := l.gitStore.Check(ctx, p.git.Change()); err != nil && !p.git.Edits.Incidental() && !slices.ContainsFunc(p.steps, isWritten) {
 		l.gitStore.Unlock(p.git.Edits)
 		p.git.refuse(err)
+		if l.moveIgnored(p) { // which finds those that had moved already
+			l.putBackIgnored(p)
+		}
 		return gitName
 	}
+	l.moveIgnored(p) // if it fails, only they are held
 	stopped := l.commit(p)
 	for _, s := range p.steps {
 		if s.before == s.after { // done before the crash, and still to be undone
@@ -144,6 +149,7 @@ func (l *Ledger) finishWrites(ctx context.Context, p *plan) (failed string) {
 	}
 	if stopped != nil {
 		l.putBackFiles(p)
+		l.putBackIgnored(p)
 		l.gitStore.Unlock(p.git.Change())
 		return l.display(stopped.Path)
 	}

@@ -50,5 +50,6 @@ func (l *Ledger) Report(b Batch, notes []string) change.Report {
 		}
 		r.Changes = append(r.Changes, out)
 	})
+	l.reportIgnored(&r, b.Ignored)
 	return r
 }

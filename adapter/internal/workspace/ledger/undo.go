@@ -57,7 +57,10 @@ func (l *Ledger) undoReport(reversed Batch, applied *repo.Change, notes []string
 	if reversed.Git.IsHeld() {
 		left = append(left, gitName)
 	}
-	report := l.Report(Batch{Files: reversed.Files}, append(notes, phrase.ListNote("Not undone", left)...))
+	if reversed.Ignored.isHeld() {
+		left = append(left, ignoredName)
+	}
+	report := l.Report(Batch{Files: reversed.Files, Ignored: reversed.Ignored}, append(notes, phrase.ListNote("Not undone", left)...))
 	report.NotUndone = len(left) > 0
 	for i := range report.Changes {
 		c := &report.Changes[i]
@@ -95,8 +98,10 @@ func afterUndo(state change.State, reason change.Reason) (change.State, change.R
 
 // lastBatch returns the last apply, with one change for each file.
 func (l *Ledger) lastBatch() (Batch, error) {
-	steps, git, err := l.records.applied()
-	return Batch{Sorted(sumLayers(steps)), &Git{Edits: git}}, err
+	b, err := l.records.applied()
+	b.Files = Sorted(sumLayers(b.Files))
+	b.Ignored.Set(change.Undecided, change.Reason{})
+	return b, err
 }
 
 // sum makes one change of each file's steps, which come the latest first.

@@ -30,6 +30,9 @@ func (l *Ledger) writeFiles(ctx context.Context, p *plan) (failed string) {
 			return l.display(s.Path)
 		}
 	}
+	if !l.moveIgnored(p) {
+		return ignoredName
+	}
 	if s := l.commit(p); s != nil {
 		failed = l.display(s.Path)
 	} else if !l.applyGit(ctx, p.git) && !p.markers {
@@ -37,6 +40,7 @@ func (l *Ledger) writeFiles(ctx context.Context, p *plan) (failed string) {
 	}
 	if failed != "" {
 		l.putBackFiles(p)
+		l.putBackIgnored(p)
 	}
 	return failed
 }
@@ -110,7 +114,7 @@ func (l *Ledger) commit(p *plan) (failed *step) {
 		}
 	}
 	for _, dir := range slices.Backward(slices.Sorted(maps.Keys(emptied))) {
-		if !paths.Within(filepath.Join(l.top, dir), l.dir) {
+		if abs := filepath.Join(l.top, dir); !paths.Within(abs, l.dir) && !slices.Contains(p.emptyDirs, abs) {
 			p.removeEmpty(dir)
 		}
 	}

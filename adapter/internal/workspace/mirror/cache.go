@@ -1,14 +1,14 @@
 package mirror
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -21,15 +21,16 @@ import (
 const (
 	maxSpare        = 8
 	maxSparePerRoot = 2
-	maxSpareBytes   = 8 << 30
+	maxSpareBytes   = 16 << 30
 	maxAge          = 30 * 24 * time.Hour
 )
 
 // ErrInUse means that another process has the session's mirror.
 var ErrInUse = errors.New("the session's mirror is in use by another bridge process: end the session there, or start a new one")
 
-// The cache is a directory of slots, each named after a workspace and a session.
-// Beside a slot is a lock file, which its user holds. Slots are renamed and lock
+// The cache is a directory of slots, each named after a workspace and numbered,
+// so that its successive sessions get the same path.
+// Beside a slot is a lock file, which its user holds. Slots are chosen and lock
 // files removed only under the lock of the whole cache.
 type cache struct {
 	dir   string
@@ -49,7 +50,17 @@ func digest(s string) string {
 	return fmt.Sprintf("%x", sum[:5])
 }
 
-func slotName(root, session string) string { return digest(root) + "-" + session }
+// family returns how the names of the slots for a mirror begin. Contained copies
+// differ from the others in their links and paths.
+func family(o Options) string {
+	switch {
+	case o.Transient:
+		return digest(o.Source) + "-" + o.Session + "."
+	case o.Contained:
+		return digest(o.Source) + "-c."
+	}
+	return digest(o.Source) + "-"
+}
 
 // tryLock returns the lock of a slot, or ErrInUse.
 func (c *cache) tryLock(slot string) (*flock.Flock, error) {
@@ -62,9 +73,9 @@ func (c *cache) tryLock(slot string) (*flock.Flock, error) {
 }
 
 type spare struct {
-	slot, root string
-	used       time.Time
-	bytes      int64
+	slot  string
+	used  time.Time
+	bytes int64
 }
 
 // spares lists the slots that nobody uses, the last used first. A slot with the
@@ -86,10 +97,8 @@ func (c *cache) spares() []spare {
 			continue
 		}
 		s := spare{slot: entry.Name(), used: info.ModTime()}
-		s.root, _, _ = strings.Cut(s.slot, "-")
-		if bases, err := os.Stat(filepath.Join(c.dir, s.slot, basesFile)); err == nil {
-			s.bytes = 2 * bases.Size() // the tree is no larger than its bases
-		}
+		size, _ := os.ReadFile(filepath.Join(c.dir, s.slot, cleanFile))
+		s.bytes, _ = strconv.ParseInt(string(size), 10, 64)
 		spares = append(spares, s)
 	}
 	slices.SortFunc(spares, func(a, b spare) int { return b.used.Compare(a.used) })
@@ -104,32 +113,51 @@ func (c *cache) rename(from, to string) error {
 	return nil
 }
 
-// claim locks a session's slot. If the session has none, it takes over a spare
-// one of the same workspace, whose files keep their stamps through the rename.
-func claim(dir, root, session string) (*flock.Flock, error) {
-	c, err := lockCache(dir)
+// turnOwner returns the session whose interrupted turn a slot holds, or "".
+func (c *cache) turnOwner(slot string) string {
+	if !exists(filepath.Join(c.dir, slot, turnFile)) {
+		return ""
+	}
+	session, _ := os.ReadFile(filepath.Join(c.dir, slot, usedFile))
+	_, inFormat1, _ := strings.Cut(slot, "-")
+	return cmp.Or(string(session), inFormat1)
+}
+
+// claim locks a slot: the session's previous one if it can, and else the first that is free.
+func claim(o Options) (slot string, lock *flock.Flock, err error) {
+	c, err := lockCache(o.Cache)
 	if err != nil {
-		return nil, err
+		return "", nil, err
 	}
 	defer c.guard.Close()
-	slot := slotName(root, session)
-	lock, err := c.tryLock(slot)
-	if err != nil || exists(filepath.Join(dir, slot)) {
-		return lock, err
+	slot, _, _ = strings.Cut(o.Previous, "/")
+	if interrupted := slot != "" && c.turnOwner(slot) == o.Session; interrupted {
+		lock, err = c.tryLock(slot)
+		return slot, lock, err
 	}
-	// A session that has a slot under another root is one whose project has moved.
-	if own, _ := fs.Glob(os.DirFS(dir), "*-"+session+"/"+turnFile); len(own) > 0 && c.rename(path.Dir(own[0]), slot) == nil {
-		return lock, nil
+	if strings.TrimRight(slot, "0123456789") != family(o) && slot != digest(o.Source)+"-"+o.Session {
+		slot = family(o) + "0"
 	}
-	for _, s := range c.spares() {
-		if s.root == digest(root) && !exists(filepath.Join(dir, s.slot, turnFile)) && c.rename(s.slot, slot) == nil {
-			return lock, nil
+	for next := 0; ; slot, next = family(o)+strconv.Itoa(next), next+1 {
+		if c.turnOwner(slot) != "" {
+			continue
 		}
+		if lock, err = c.tryLock(slot); errors.Is(err, ErrInUse) {
+			continue
+		} else if err != nil {
+			return "", nil, err
+		}
+		if err := os.MkdirAll(filepath.Join(c.dir, slot), 0o700); err != nil {
+			return "", nil, errors.Join(err, lock.Close())
+		}
+		return slot, lock, nil
 	}
-	if err := os.Mkdir(filepath.Join(dir, slot), 0o700); err != nil {
-		return nil, errors.Join(err, lock.Close())
-	}
-	return lock, nil
+}
+
+// isWorthKeeping reports whether a slot is among the first of its workspace, which later sessions take.
+func isWorthKeeping(slot string) bool {
+	number, err := strconv.Atoi(slot[strings.LastIndexAny(slot, "-.")+1:])
+	return err == nil && number < maxSparePerRoot && !strings.HasPrefix(slot, trash)
 }
 
 const trash = "trash"
@@ -141,11 +169,10 @@ func trim(dir, unwanted string) error {
 		return err
 	}
 	doomed := map[string]*flock.Flock{}
-	perRoot, count, bytes := map[string]int{}, 0, int64(0)
+	count, bytes := 0, int64(0)
 	for _, s := range c.spares() {
-		if s.root != trash && s.slot != unwanted && time.Since(s.used) < maxAge &&
-			count < maxSpare && perRoot[s.root] < maxSparePerRoot && bytes+s.bytes <= maxSpareBytes {
-			perRoot[s.root]++
+		if isWorthKeeping(s.slot) && s.slot != unwanted && time.Since(s.used) < maxAge &&
+			count < maxSpare && bytes+s.bytes <= maxSpareBytes {
 			count, bytes = count+1, bytes+s.bytes
 			continue
 		}

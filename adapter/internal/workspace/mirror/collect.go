@@ -1,10 +1,10 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"slices"
@@ -22,35 +22,25 @@ const maxCollected = 512 << 20
 type Change struct {
 	Path         string
 	Base, Result disk.Content
+	Modified     int64 // when the agent last wrote it
 }
 
 // Collected is what an agent did to the copy. Its paths are sorted.
 type Collected struct {
-	Changes       []Change
-	Ignored       []string // changed entries that are ignored or hidden
-	Special       []string // devices, sockets, pipes and files over the limit
-	Overflow      []string // changes beyond the limit of a turn
-	Repos         []string // the directories that have a .git
-	Files         int      // how many files and links the copy was given, ignored ones aside
-	IgnoredOutput []string // all ignored entries that the agent has made, in this turn or an earlier one
-
-	bytes int // of the changes
-}
-
-// Admit counts a change toward the limit of a turn, and reports whether it is within that.
-func (found *Collected) Admit(c Change) bool {
-	size := len(c.Base.Data) + len(c.Result.Data)
-	if found.bytes+size > maxCollected {
-		return false
-	}
-	found.bytes += size
-	return true
+	Changes  []Change
+	Ignored  []Ignored
+	Hidden   []string // hidden entries that the agent made
+	Beside   []string // what it made outside the copy, among the neighbours, by real path
+	Special  []string // devices, sockets, pipes and files over the limit
+	Overflow []string // changes beyond the limit of a turn
+	Files    int      // how many files and links the copy was given, ignored ones aside
+	Repos    []string // the directories that have a .git
 }
 
 // Collect compares the copy with what Sync and Put made. The class of an entry
 // that is new comes from classify.
 func (m *Mirror) Collect(ctx context.Context, classify func(name string, isDir bool) survey.Class) (*Collected, error) {
-	c := &collector{Mirror: m, classify: classify, made: map[string]bool{}, parents: map[string]bool{}}
+	c := &collector{Mirror: m, classify: classify, parents: map[string]bool{}}
 	for name := range m.overlays {
 		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
 			c.parents[dir] = true
@@ -63,15 +53,24 @@ func (m *Mirror) Collect(ctx context.Context, classify func(name string, isDir b
 				return err
 			}
 		}
-		return c.collectDir(&m.manifest.Root, top, stamp)
+		return c.collectDir(&m.manifest.Root, folder{Folder: top}, stamp)
 	})
+	if err == nil {
+		err = m.madeBeside(func(name, actual string) error {
+			// A linked work tree is part of what the turn did to git.
+			if link, err := disk.Lstat(m.slot, name+"/.git"); err != nil || link.Mode.IsDir() {
+				c.Beside = append(c.Beside, actual)
+			}
+			return nil
+		})
+	}
 	if err != nil {
 		return nil, err
 	}
 	c.Files = m.manifest.Root.files()
-	m.ignoredOutput, c.IgnoredOutput = c.made, slices.Sorted(maps.Keys(c.made))
+	slices.SortFunc(c.Ignored, func(a, b Ignored) int { return strings.Compare(a.Path, b.Path) })
 	slices.SortFunc(c.Changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
-	for _, list := range [][]string{c.Ignored, c.Special, c.Overflow, c.Repos} {
+	for _, list := range [][]string{c.Hidden, c.Special, c.Overflow, c.Repos} {
 		slices.Sort(list)
 	}
 	return &c.Collected, nil
@@ -91,7 +90,7 @@ type collector struct {
 
 	mu sync.Mutex
 	Collected
-	made map[string]bool // the next ignoredOutput
+	bytes int // of the changes
 }
 
 func (c *collector) list(to *[]string, names ...string) {
@@ -100,11 +99,30 @@ func (c *collector) list(to *[]string, names ...string) {
 	*to = append(*to, names...)
 }
 
-func (c *collector) collectDir(e *entry, dir disk.Folder, stamp disk.Stamp) error {
-	missing, strays, err := e.compareNames(dir, stamp)
+// A folder is a directory of the copy.
+type folder struct {
+	disk.Folder
+	top string // the outermost ignored directory that it is or lies in, if any
+}
+
+// ignored records a change to an entry that git does not track.
+func (c *collector) ignored(name, top string, class survey.Class, was, now disk.Stamp) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.Ignored = append(c.Ignored, Ignored{Path: name, Top: cmp.Or(top, name), Was: was, Now: now, Dependency: class == survey.Dependency})
+}
+
+func (c *collector) collectDir(e *entry, dir folder, stamp disk.Stamp) error {
+	missing, strays, err := e.compareNames(dir.Folder, stamp)
+	isNew, isEmpty := e.Source == disk.Stamp{}, len(missing) == len(e.Children) && len(strays) == 0
+	switch {
+	case dir.Path == ".":
+	case dir.top != "" && isNew && !c.parents[dir.Path], dir.top == "" && isEmpty && (isNew || len(missing) > 0):
+		c.ignored(dir.Path, dir.top, e.Class, e.Source, stamp)
+	}
 	for i := 0; i < len(e.Children) && err == nil; i++ {
 		if child := &e.Children[i]; missing[child.Name] {
-			err = c.removed(child, dir.Join(child.Name))
+			err = c.removed(child, dir.Join(child.Name), dir.top)
 		} else {
 			err = c.collectEntry(child, dir)
 		}
@@ -116,14 +134,14 @@ func (c *collector) collectDir(e *entry, dir disk.Folder, stamp disk.Stamp) erro
 }
 
 // collectEntry looks at one entry of the copy. If Sync did not make it, e has no class.
-func (c *collector) collectEntry(e *entry, dir disk.Folder) error {
+func (c *collector) collectEntry(e *entry, dir folder) error {
 	stamp, err := dir.Lstat(e.Name)
 	switch {
 	case err != nil:
 		return disk.IgnoreMissing(err)
 	case e.isDir() && stamp.Mode.IsDir():
 		return c.enter(e, dir, stamp)
-	case !e.isDir() && c.intact(e, dir, stamp):
+	case !e.isDir() && c.intact(e, dir.Folder, stamp):
 		return nil
 	}
 	name := dir.Join(e.Name)
@@ -133,11 +151,13 @@ func (c *collector) collectEntry(e *entry, dir disk.Folder) error {
 	case e.Class == survey.Shared:
 		return nil
 	case e.isDir() != stamp.Mode.IsDir():
-		return errors.Join(c.removed(e, name), c.added(dir, e.Name, stamp))
+		return errors.Join(c.removed(e, name, dir.top), c.added(dir, e.Name, stamp))
 	case c.overlaid(name):
 		return nil
-	case e.Class == survey.Ignored:
-		c.list(&c.Ignored, name)
+	case e.Class.IsIgnored() && isCopyable(stamp):
+		c.ignored(name, dir.top, e.Class, e.Source, stamp)
+		return nil
+	case e.Class.IsIgnored():
 		return nil
 	}
 	old, err := c.base(e)
@@ -151,8 +171,15 @@ func (c *collector) collectEntry(e *entry, dir disk.Folder) error {
 	return c.compare(dir.Top, name, o)
 }
 
-func (c *collector) enter(e *entry, parent disk.Folder, stamp disk.Stamp) error {
-	return enter(c.crew, parent, e.Name, stamp, func(dir disk.Folder) error { return c.collectDir(e, dir, stamp) })
+// isCopyable reports whether an entry is a file or a link, and so no socket, pipe or device.
+func isCopyable(s disk.Stamp) bool { return s.Mode.IsRegular() || s.IsLink() }
+
+func (c *collector) enter(e *entry, parent folder, stamp disk.Stamp) error {
+	top := parent.top
+	if top == "" && e.Class.IsIgnored() {
+		top = parent.Join(e.Name)
+	}
+	return enter(c.crew, parent.Folder, e.Name, stamp, func(dir disk.Folder) error { return c.collectDir(e, folder{dir, top}, stamp) })
 }
 
 func (c *collector) overlaid(name string) bool {
@@ -160,19 +187,23 @@ func (c *collector) overlaid(name string) bool {
 	return ok
 }
 
-// removed reports e and all below it as deleted.
-func (c *collector) removed(e *entry, name string) error {
+// removed reports e and all below it as deleted. Top is the ignored directory that it lies in, if any.
+func (c *collector) removed(e *entry, name, top string) error {
 	switch {
 	case e.Class == 0 || e.Class == survey.Shared:
 	case e.isDir():
+		if e.Class.IsIgnored() || len(e.Children) == 0 {
+			top = cmp.Or(top, name)
+			c.ignored(name, top, e.Class, e.Source, disk.Stamp{})
+		}
 		for i := range e.Children {
-			if err := c.removed(&e.Children[i], disk.Join(name, e.Children[i].Name)); err != nil {
+			if err := c.removed(&e.Children[i], disk.Join(name, e.Children[i].Name), top); err != nil {
 				return err
 			}
 		}
 	case c.overlaid(name):
-	case e.Class == survey.Ignored:
-		c.list(&c.Ignored, name)
+	case e.Class.IsIgnored():
+		c.ignored(name, top, e.Class, e.Source, disk.Stamp{})
 	default:
 		old, err := c.base(e)
 		if err != nil {
@@ -184,7 +215,7 @@ func (c *collector) removed(e *entry, name string) error {
 }
 
 // added reports an entry that Sync did not make.
-func (c *collector) added(dir disk.Folder, base string, stamp disk.Stamp) error {
+func (c *collector) added(dir folder, base string, stamp disk.Stamp) error {
 	name, isDir := dir.Join(base), stamp.Mode.IsDir()
 	if !isDir && c.overlaid(name) {
 		return nil
@@ -194,16 +225,17 @@ func (c *collector) added(dir disk.Folder, base string, stamp disk.Stamp) error 
 		if base == ".git" {
 			c.list(&c.Repos, dir.Path)
 		}
-	case isDir && (class == survey.Copied || c.parents[name]):
-		return c.enter(&entry{Name: base}, dir, stamp)
-	case class == survey.Copied:
-		return c.compare(dir.Top, name, overlay{})
-	default:
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if c.made[name] = true; !c.ignoredOutput[name] {
-			c.Ignored = append(c.Ignored, name)
+	case class == survey.Hidden:
+		c.list(&c.Hidden, name)
+	case isDir:
+		if class == survey.Shared { // the workspace has none yet to link to
+			class = survey.Dependency
 		}
+		return c.enter(&entry{Name: base, Class: class}, dir, stamp)
+	case class == survey.Copied && dir.top == "":
+		return c.compare(dir.Top, name, overlay{})
+	case isCopyable(stamp):
+		c.ignored(name, dir.top, class, disk.Stamp{}, stamp)
 	}
 	return nil
 }
@@ -220,7 +252,8 @@ func (c *collector) compare(tree *os.Root, name string, o overlay) error {
 	case now.Type == disk.Special:
 		c.list(&c.Special, name)
 	default:
-		c.record(Change{Path: name, Base: o.Base, Result: now})
+		stamp, _ := disk.Lstat(tree, name)
+		c.record(Change{Path: name, Base: o.Base, Result: now, Modified: stamp.Modified})
 	}
 	return err
 }
@@ -240,7 +273,8 @@ func read(dir *os.Root, name string) (disk.Content, error) {
 func (c *collector) record(change Change) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.Admit(change) {
+	if size := len(change.Base.Data) + len(change.Result.Data); c.bytes+size <= maxCollected {
+		c.bytes += size
 		c.Changes = append(c.Changes, change)
 	} else {
 		c.Overflow = append(c.Overflow, change.Path)

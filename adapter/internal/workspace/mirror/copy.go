@@ -4,11 +4,14 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"math"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/workspace/disk"
 )
 
@@ -52,7 +55,7 @@ func (b *bases) add(data []byte) (offset int64, err error) {
 	return offset, err
 }
 
-// addFile appends a large file, at the start of a block so that it can be shared.
+// addFile appends a file: a large one at the start of a block, so that it can be shared.
 func (b *bases) addFile(dir *os.Root, name string) (offset int64, err error) {
 	src, err := disk.Open(dir, name)
 	if err != nil {
@@ -62,6 +65,13 @@ func (b *bases) addFile(dir *os.Root, name string) (offset int64, err error) {
 	info, err := src.Stat()
 	if err != nil {
 		return 0, err
+	}
+	if info.Size() < largeFile {
+		data, err := io.ReadAll(src)
+		if err != nil {
+			return 0, err
+		}
+		return b.add(data)
 	}
 	dst, err := b.slot.OpenFile(basesFile, os.O_WRONLY, 0)
 	if err != nil {
@@ -74,34 +84,99 @@ func (b *bases) addFile(dir *os.Root, name string) (offset int64, err error) {
 	return offset, errors.Join(err, dst.Close())
 }
 
-// copyFile copies src to a new file in dir and to the bases, and completes e.
-func (b *bases) copyFile(e *entry, src *os.File, dir *os.Root) error {
+// copyFile makes e in dir a copy of src, which gets the given time, and completes e. If the file with
+// the old stamp has the same bytes, it stays, since a command that is still running may have it open.
+func (m *Mirror) copyFile(e *entry, src *os.File, dir *os.Root, old disk.Stamp, modified int64) (err error) {
 	perm := e.Source.Mode.Perm() | 0o400
-	large := e.Source.Size >= largeFile
-	var err error
-	if !large {
-		large, err = b.copySmall(e, src, dir, perm)
-	}
-	if large && !disk.Clone(src, dir, e.Name) {
-		err = create(dir, e.Name, perm, func(dst *os.File) error {
-			_, err := io.Copy(dst, io.LimitReader(src, disk.MaxFile))
+	switch {
+	case old != (disk.Stamp{}) && old.Mode.IsRegular() && old.Size == e.Source.Size && m.hasBytesOf(src, dir, e):
+		if modified = e.Source.Modified; !e.Class.IsIgnored() {
+			e.Offset, err = m.bases.addFile(dir, e.Name)
+		}
+	case old != (disk.Stamp{}):
+		if err := disk.RemoveAll(dir, e.Name); err != nil {
 			return err
-		})
-	}
-	if large && err == nil {
-		e.Offset, err = b.addFile(dir, e.Name)
+		}
+		return m.copyFile(e, src, dir, disk.Stamp{}, modified)
+	case e.Class.IsIgnored():
+		err = m.copyIgnored(src, dir, e.Name, perm)
+	default:
+		err = m.bases.copySource(e, src, dir, perm)
 	}
 	if err == nil {
-		err = dir.Chtimes(e.Name, time.Time{}, time.Unix(0, e.Source.Modified))
+		e.Copy, err = settle(dir, e.Name, perm, modified)
 	}
-	if err == nil {
-		e.Copy, err = disk.Lstat(dir, e.Name)
+	return err
+}
+
+func (m *Mirror) hasBytesOf(src *os.File, dir *os.Root, e *entry) bool {
+	f, err := disk.Open(dir, e.Name)
+	if err != nil {
+		return false
 	}
-	if err == nil && e.Copy.Mode.Perm() != perm { // the umask took some bits
-		if err = dir.Chmod(e.Name, perm); err == nil {
-			e.Copy, err = disk.Lstat(dir, e.Name)
+	defer f.Close()
+	if e.Class.IsIgnored() && !m.Contained {
+		if s, _, _ := readIfText(src); strings.Contains(s, m.Source) {
+			return false // it has to be translated
 		}
 	}
+	return disk.SameBytes(io.NewSectionReader(src, 0, math.MaxInt64), f)
+}
+
+// settle gives a new copy its time and mode, and returns its stamp.
+func settle(dir *os.Root, name string, perm fs.FileMode, modified int64) (disk.Stamp, error) {
+	if err := dir.Chtimes(name, time.Time{}, time.Unix(0, modified)); err != nil {
+		return disk.Stamp{}, err
+	}
+	stamp, err := disk.Lstat(dir, name)
+	if err != nil || stamp.Mode.Perm() == perm {
+		return stamp, err
+	}
+	if err := dir.Chmod(name, perm); err != nil { // the umask took some bits
+		return stamp, err
+	}
+	return disk.Lstat(dir, name)
+}
+
+// copyIgnored copies src to a new file. Without containment, a text that names the workspace is made to name the copy.
+func (m *Mirror) copyIgnored(src *os.File, dir *os.Root, name string, perm fs.FileMode) error {
+	if !m.Contained {
+		s, isText, err := readIfText(src)
+		if err != nil {
+			return err
+		}
+		if isText && (len(s) < largeFile || strings.Contains(s, m.Source)) {
+			return create(dir, name, perm, func(dst *os.File) error {
+				_, err := dst.WriteString(paths.Replace(s, m.Source, m.Dir()))
+				return err
+			})
+		}
+	}
+	return clone(src, dir, name, perm, math.MaxInt64)
+}
+
+// clone has the system copy src to a new file, with shared blocks where the file system has them.
+func clone(src *os.File, dir *os.Root, name string, perm fs.FileMode, limit int64) error {
+	if disk.Clone(src, dir, name) {
+		return nil
+	}
+	return create(dir, name, perm, func(dst *os.File) error {
+		_, err := io.Copy(dst, io.LimitReader(src, limit))
+		return err
+	})
+}
+
+// copySource copies src to a new file in dir and to the bases.
+func (b *bases) copySource(e *entry, src *os.File, dir *os.Root, perm fs.FileMode) (err error) {
+	if e.Source.Size < largeFile {
+		if large, err := b.copySmall(e, src, dir, perm); !large {
+			return err
+		}
+	}
+	if err := clone(src, dir, e.Name, perm, disk.MaxFile); err != nil {
+		return err
+	}
+	e.Offset, err = b.addFile(dir, e.Name)
 	return err
 }
 

@@ -35,7 +35,7 @@ func (m *Mirror) isAt(name string, f *os.File) bool {
 }
 
 func (m *Mirror) guards() []string {
-	names, _ := disk.Names(m.slot, treeDir)
+	names, _ := disk.Names(m.slot, path.Dir(m.tree))
 	return slices.DeleteFunc(names, func(name string) bool { return !isGuard(name) })
 }
 
@@ -49,14 +49,19 @@ func (m *Mirror) makeTree() error {
 		}
 	}
 	// Some file systems list entries by age, and others by a hash of the name.
-	if err := errors.Join(makeDirs(m.slot, treeDir), m.addGuard(), m.MakeDir(".")); err != nil {
+	if err := errors.Join(makeDirs(m.slot, path.Dir(m.tree), 0o700), m.addGuard(), m.MakeDir(".")); err != nil {
 		return err
 	}
+	return m.placeGuards()
+}
+
+// placeGuards adds guards until one is listed first and one last, and keeps those two.
+func (m *Mirror) placeGuards() error {
 	var listed []string
 	for range maxGuardTries {
 		err := m.addGuard()
 		if err == nil {
-			listed, err = disk.Listing(m.slot, treeDir)
+			listed, err = disk.Listing(m.slot, path.Dir(m.tree))
 		}
 		if err != nil {
 			return err
@@ -67,7 +72,7 @@ func (m *Mirror) makeTree() error {
 	}
 	listed = slices.DeleteFunc(listed, func(name string) bool { return !isGuard(name) })
 	for _, spare := range listed[1 : len(listed)-1] {
-		if err := m.slot.Remove(path.Join(treeDir, spare)); err != nil {
+		if err := m.slot.Remove(path.Join(path.Dir(m.tree), spare)); err != nil {
 			return err
 		}
 	}
@@ -75,7 +80,7 @@ func (m *Mirror) makeTree() error {
 }
 
 func (m *Mirror) addGuard() error {
-	name, longAgo := path.Join(treeDir, guardPrefix+rand.Text()), time.Unix(0, 1)
+	name, longAgo := path.Join(path.Dir(m.tree), guardPrefix+rand.Text()), time.Unix(0, 1)
 	if err := m.slot.WriteFile(name, nil, 0o600); err != nil {
 		return err
 	}

@@ -93,6 +93,9 @@ func (m *Mirror) intact(e *entry, dir disk.Folder, stamp disk.Stamp) bool {
 	if stamp != e.Copy {
 		return false
 	}
+	if e.Class.IsIgnored() && !stamp.IsLink() {
+		return !e.Racy // else its time is an old one, which any write would have changed
+	}
 	if stamp.Settled(m.manifest.Synced) {
 		return true
 	}

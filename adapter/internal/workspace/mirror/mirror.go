@@ -5,14 +5,16 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -28,7 +30,8 @@ const (
 	basesFile    = "bases"    // every file's bytes as they were copied
 	manifestFile = "manifest" // what was copied
 	turnFile     = "turn"     // the overlays; there from Start to Done
-	cleanFile    = "clean"    // there if nothing of the last session is left
+	cleanFile    = "clean"    // the size of the copy; there if nothing of the last session is left
+	usedFile     = "used"     // the session that has or last had the slot; its time is when its agent last worked
 )
 
 // Options describe a mirror.
@@ -37,6 +40,7 @@ type Options struct {
 	Session   string
 	Source    string // the directory that is mirrored
 	Contained bool   // the agent sees the mirror at the path of Source
+	Previous  string // the Place of the session's last mirror, which it gets again if that is free
 	Transient bool   // not worth keeping for another session
 	GitStore  repo.Store
 }
@@ -44,50 +48,59 @@ type Options struct {
 // A Mirror is one session's copy. It is not safe for concurrent use.
 type Mirror struct {
 	Options
-	Git           *repo.Mirror // each .git of the copy, which Sync and Collect leave to it
-	lock          *flock.Flock
-	slot          *os.Root
-	tree          string   // within slot
-	top           *os.File // the tree, kept open so that no other directory can pass for it
-	bases         *bases
-	manifest      manifest
-	encoded       []byte // the manifest as it was last saved, for its room
-	overlays      map[string]overlay
-	ignoredOutput map[string]bool // ignored entries that the agent made, which Sync leaves
+	Git      *repo.Mirror // each .git of the copy, which Sync and Collect leave to it
+	lock     *flock.Flock
+	slot     *os.Root
+	tree     string   // within slot
+	top      *os.File // the tree, kept open so that no other directory can pass for it
+	bases    *bases
+	manifest manifest
+	encoded  []byte // the manifest as it was last saved, for its room
+	overlays map[string]overlay
+	used     time.Time       // when an agent last worked in the copy
+	omitted  map[string]bool // ignored entries of the workspace that are not in the copy
+	ownSide  []string        // ignored entries of the copy that cannot be applied, which Sync leaves
 }
 
-// Claim returns the session's mirror, which may be empty or out of date. It
+// Claim returns a mirror for the session, which may be empty or out of date. It
 // holds nothing that another session wrote.
 func Claim(ctx context.Context, o Options) (*Mirror, error) {
-	lock, err := claim(o.Cache, o.Source, o.Session)
+	slot, lock, err := claim(o)
 	if err != nil {
 		return nil, err
 	}
-	name := filepath.Base(o.Source)
-	if !filepath.IsLocal(name) {
-		name = "root"
+	m := &Mirror{Options: o, lock: lock, tree: treeFor(o)}
+	if previous, tree, _ := strings.Cut(o.Previous, "/"); previous == slot {
+		m.tree = tree
 	}
-	m := &Mirror{Options: o, lock: lock, tree: path.Join(treeDir, name)}
-	if err := m.open(ctx); err != nil {
+	if err := m.open(ctx, slot); err != nil {
 		return nil, errors.Join(err, m.release())
 	}
 	return m, nil
 }
 
-func (m *Mirror) open(ctx context.Context) (err error) {
-	if m.slot, err = os.OpenRoot(filepath.Join(m.Cache, slotName(m.Source, m.Session))); err != nil {
+// Format1Place returns the Place that a session had before places were recorded.
+func Format1Place(source, session string) string {
+	return path.Join(digest(source)+"-"+session, treeDir, filepath.Base(source))
+}
+
+func (m *Mirror) open(ctx context.Context, slot string) (err error) {
+	if m.slot, err = os.OpenRoot(filepath.Join(m.Cache, slot)); err != nil {
 		return err
 	}
-	if names, _ := disk.Names(m.slot, treeDir); m.InTurn() && !exists(m.Dir()) { // the project has another name now
-		if i := slices.IndexFunc(names, func(name string) bool { return !isGuard(name) }); i >= 0 {
-			m.tree = path.Join(treeDir, names[i])
-		}
+	used, err := m.slot.Stat(usedFile)
+	switch {
+	case err != nil && m.InTurn() && exists(m.Dir()) && slot == digest(m.Source)+"-"+m.Session:
+		err = m.placeGuards() // a turn of format 1, which had none
+	case err != nil || len(m.guards()) != guardCount || !exists(m.Dir()) || !exists(filepath.Join(m.slot.Name(), basesFile)):
+		err = m.makeTree()
+	default:
+		m.used = used.ModTime()
 	}
-	if len(m.guards()) != guardCount || !exists(m.Dir()) || !exists(filepath.Join(m.slot.Name(), basesFile)) {
-		if err := m.makeTree(); err != nil {
-			return err
-		}
+	if err = cmp.Or(err, m.slot.WriteFile(usedFile, []byte(m.Session), 0o600)); err != nil {
+		return err
 	}
+	m.MarkUsed(m.used)
 	if m.top, err = m.slot.Open(m.tree); err != nil {
 		return err
 	}
@@ -109,8 +122,14 @@ func (m *Mirror) open(ctx context.Context) (err error) {
 	return errors.Join(m.Done(), m.scrub(ctx))
 }
 
-// Dir returns the path of the copy.
-func (m *Mirror) Dir() string { return filepath.Join(m.slot.Name(), m.tree) }
+// Synced returns when the copy was last made equal to the workspace.
+func (m *Mirror) Synced() time.Time { return m.manifest.Synced }
+
+// MarkUsed records when an agent last worked in the copy.
+func (m *Mirror) MarkUsed(at time.Time) {
+	m.used = at
+	_ = m.slot.Chtimes(usedFile, at, at) // if not, the next session only builds more
+}
 
 // InTurn reports whether Start has been called, by any process, and Done has not.
 func (m *Mirror) InTurn() bool { return exists(filepath.Join(m.slot.Name(), turnFile)) }
@@ -140,7 +159,7 @@ func (m *Mirror) Mounts(s *survey.Survey, readOnlyShares bool) ([]Mount, error) 
 }
 
 // MakeDir makes name a directory of the copy, ahead of Sync.
-func (m *Mirror) MakeDir(name string) error { return makeDirs(m.slot, path.Join(m.tree, name)) }
+func (m *Mirror) MakeDir(name string) error { return makeDirs(m.slot, path.Join(m.tree, name), 0o700) }
 
 func (m *Mirror) openTree() (*os.Root, error) {
 	if stamp, err := disk.Lstat(m.slot, m.tree); err == nil && stamp.Mode&0o700 != 0o700 {
@@ -150,11 +169,11 @@ func (m *Mirror) openTree() (*os.Root, error) {
 }
 
 // makeDirs makes name and its parents directories, whatever they were.
-func makeDirs(root *os.Root, name string) error {
+func makeDirs(root *os.Root, name string, perm fs.FileMode) error {
 	dir := "."
 	for part := range strings.SplitSeq(name, "/") {
 		dir = disk.Join(dir, part)
-		if _, err := makeDir(root, dir, 0o700); err != nil {
+		if _, err := makeDir(root, dir, perm); err != nil {
 			return err
 		}
 	}
@@ -187,11 +206,11 @@ func (m *Mirror) Close() error {
 		return m.release()
 	}
 	if m.Transient {
-		return errors.Join(m.release(), trim(m.Cache, slotName(m.Source, m.Session)))
+		return errors.Join(m.release(), trim(m.Cache, filepath.Base(m.slot.Name())))
 	}
 	err := m.scrub(context.Background())
 	if err == nil {
-		err = m.slot.WriteFile(cleanFile, nil, 0o600)
+		err = m.slot.WriteFile(cleanFile, fmt.Append(nil, m.manifest.Root.bytes(true)+m.manifest.Bases), 0o600)
 	}
 	return errors.Join(err, m.release(), trim(m.Cache, ""))
 }

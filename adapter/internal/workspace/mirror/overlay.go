@@ -65,6 +65,11 @@ func (m *Mirror) Put(name string, shown, base disk.Content) error {
 	if err != nil {
 		return err
 	}
+	if shown.Type == disk.None && old.Type != disk.None {
+		for dir := path.Dir(name); dir != "." && tree.Remove(dir) == nil; { // an apply would remove those that are empty too
+			dir = path.Dir(dir)
+		}
+	}
 	if stamp, err := disk.Lstat(tree, name); err == nil && shown.Type == disk.File {
 		shown.Perm = stamp.Mode.Perm() // not every file system has modes
 	}
@@ -98,5 +103,5 @@ func (m *Mirror) loadOverlays() error {
 	return gob.NewDecoder(bytes.NewReader(data)).Decode(&m.overlays)
 }
 
-// Purge makes the next Sync remove the ignored entries that the agent made.
-func (m *Mirror) Purge() { m.ignoredOutput = nil }
+// Purge makes the next Sync remove the ignored entries that could not be applied.
+func (m *Mirror) Purge() { m.ownSide = nil }

@@ -19,18 +19,25 @@ import (
 // maxWaste is how far the bases may outgrow twice the tree before both are made anew.
 const maxWaste = 64 << 20
 
-// Sync makes the copy equal to the workspace that s has just listed, and
-// returns the entries that it could not copy.
-func (m *Mirror) Sync(ctx context.Context, s *survey.Survey) (failed []string, err error) {
-	m.overlays = map[string]overlay{}
-	if m.bases.end.Load() > 2*m.manifest.Root.bytes()+maxWaste {
+// Sync makes the copy equal to the workspace that s has just listed, and returns the entries that
+// it could not copy. It leaves the files in keep as they are, for Put or PutIgnored to see to: a
+// command that is still running may have them open.
+func (m *Mirror) Sync(ctx context.Context, s *survey.Survey, keep []string) (failed []string, err error) {
+	m.overlays, m.omitted = map[string]overlay{}, map[string]bool{}
+	for _, name := range s.Omitted {
+		m.omitted[name] = true
+	}
+	if err := m.linkNeighbours(s.Conceals); err != nil {
+		return nil, err
+	}
+	if m.bases.end.Load() > 2*m.manifest.Root.bytes(false)+maxWaste {
 		m.manifest = manifest{}
 		if err := errors.Join(disk.IgnoreMissing(m.slot.Remove(manifestFile)), m.bases.file.Truncate(0)); err != nil {
 			return nil, err
 		}
 		m.bases.end.Store(0)
 	}
-	y := &syncer{Mirror: m, start: time.Now()}
+	y := &syncer{Mirror: m, start: time.Now(), keep: newKeepSet(keep, m.ownSide)}
 	err = m.walk(ctx, func(crew *disk.Crew, top disk.Folder, stamp disk.Stamp) error {
 		y.crew = crew
 		return y.syncDir(&m.manifest.Root, &s.Root, top, stamp)
@@ -49,12 +56,16 @@ func (m *Mirror) Sync(ctx context.Context, s *survey.Survey) (failed []string, e
 	return y.failed, m.save(manifestFile, m.encoded)
 }
 
-func (e *entry) bytes() (n int64) {
+// bytes returns the size of the files at or below e.
+func (e *entry) bytes(withIgnored bool) (n int64) {
+	if e.Class.IsIgnored() && !withIgnored {
+		return 0
+	}
 	if !e.Source.Mode.IsDir() {
 		n = e.Copy.Size
 	}
 	for i := range e.Children {
-		n += e.Children[i].bytes()
+		n += e.Children[i].bytes(withIgnored)
 	}
 	return n
 }
@@ -63,6 +74,7 @@ type syncer struct {
 	*Mirror
 	crew   *disk.Crew
 	start  time.Time
+	keep   keepSet
 	mu     sync.Mutex
 	failed []string
 }
@@ -78,10 +90,10 @@ func (y *syncer) syncDir(e *entry, n *survey.Node, dir disk.Folder, stamp disk.S
 	}
 	e.Copy = disk.Stamp{}
 	for _, name := range strays {
-		if name == ".git" && n.IsRepo || y.ignoredOutput[dir.Join(name)] {
+		if name == ".git" && n.IsRepo {
 			continue
 		}
-		if err := disk.RemoveAll(dir.Top, dir.Join(name)); err != nil {
+		if err := y.keep.removeOthers(dir.Top, dir.Join(name)); err != nil {
 			return err
 		}
 	}
@@ -135,6 +147,12 @@ func (y *syncer) syncEntry(e *entry, n *survey.Node, ends *ends, there bool) (er
 	if there {
 		stamp, _ = dir.Lstat(e.Name)
 	}
+	if there && len(y.keep) > 0 && y.keep[dir.Join(e.Name)] && stamp.Mode.Type() == n.Stamp.Mode.Type() {
+		if !stamp.Mode.IsDir() {
+			*e = entry{Name: e.Name, Class: n.Class, Source: n.Stamp, Link: n.Link}
+		}
+		return nil
+	}
 	if n.Stamp.Mode.IsDir() && (n.Class != survey.Shared || y.Contained) {
 		if !e.isDir() || n.Class == survey.Shared {
 			*e = entry{Name: e.Name}
@@ -150,25 +168,25 @@ func (y *syncer) syncEntry(e *entry, n *survey.Node, ends *ends, there bool) (er
 		return enter(y.crew, dir, e.Name, found, func(sub disk.Folder) error { return y.syncDir(e, n, sub, found) })
 	}
 	shown := y.shownLink(n, dir.Path)
-	if there {
-		fresh := e.Source == n.Stamp && !e.Racy || n.Class == survey.Shared && e.Class == survey.Shared
-		if fresh && e.Shown == shown && y.intact(e, dir, stamp) {
-			e.Class = n.Class
-			return nil
-		}
-		if err := disk.RemoveAll(dir.Top, dir.Join(e.Name)); err != nil {
-			return err
-		}
+	fresh := e.Source == n.Stamp && !e.Racy && e.Class.IsIgnored() == n.Class.IsIgnored() || n.Class == survey.Shared && e.Class == survey.Shared
+	if there && fresh && e.Shown == shown && y.intact(e, dir, stamp) {
+		e.Class = n.Class
+		return nil
+	}
+	// What was built from the old text, here or in a cache, must not look newer than the new.
+	modified := n.Stamp.Modified
+	if e.Class == survey.Copied && modified < y.used.UnixNano() {
+		modified = y.start.UnixNano()
 	}
 	*e = entry{Name: e.Name, Class: n.Class, Source: n.Stamp, Racy: n.Racy, Link: n.Link, Shown: shown}
-	if err = y.copyEntry(e, ends); err != nil {
+	if err = y.copyEntry(e, ends, stamp, modified); err != nil {
 		*e = entry{Name: e.Name}
 	}
 	return err
 }
 
-// copyEntry makes the file or link e. One that cannot be read is left out.
-func (y *syncer) copyEntry(e *entry, ends *ends) error {
+// copyEntry makes the file or link e in place of the one with the old stamp. One that cannot be read is left out.
+func (y *syncer) copyEntry(e *entry, ends *ends, old disk.Stamp, modified int64) error {
 	to, err := ends.to()
 	if err != nil {
 		return err
@@ -177,11 +195,17 @@ func (y *syncer) copyEntry(e *entry, ends *ends) error {
 	if e.Shown == "" {
 		if src, err = ends.open(e.Name); err == nil {
 			defer src.Close()
-			return y.bases.copyFile(e, src, to)
+			return y.copyFile(e, src, to, old, modified)
 		}
-	} else if err = to.Symlink(e.Shown, e.Name); err == nil { // Windows makes links only in developer mode
-		e.Copy, err = ends.dir.Lstat(e.Name)
+	}
+	if err := disk.RemoveAll(to, e.Name); err != nil {
 		return err
+	}
+	if e.Shown != "" {
+		if err = to.Symlink(e.Shown, e.Name); err == nil { // Windows makes links only in developer mode
+			e.Copy, err = ends.dir.Lstat(e.Name)
+			return err
+		}
 	}
 	if *e = (entry{Name: e.Name}); !errors.Is(err, fs.ErrNotExist) {
 		y.mu.Lock()
@@ -209,7 +233,8 @@ func (m *Mirror) translateLink(target, dirName string) string {
 		return target
 	}
 	if !filepath.IsAbs(target) {
-		if filepath.IsLocal(filepath.Join(dirName, target)) {
+		// A link out of the workspace reaches a neighbour as it is.
+		if name := filepath.Join(dirName, target); filepath.IsLocal(name) || paths.Within(filepath.Join(m.slot.Name(), treeDir), filepath.Join(m.Dir(), name)) {
 			return target
 		}
 		target = filepath.Join(m.Source, dirName, target)

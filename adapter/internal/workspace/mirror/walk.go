@@ -36,6 +36,9 @@ func (m *Mirror) scrub(ctx context.Context) error {
 	if err := m.Git.Scrub(ctx); err != nil {
 		return err
 	}
+	if err := m.madeBeside(func(name, _ string) error { return disk.RemoveAll(m.slot, name) }); err != nil {
+		return err
+	}
 	return m.walk(ctx, func(crew *disk.Crew, top disk.Folder, stamp disk.Stamp) error {
 		return m.scrubDir(crew, &m.manifest.Root, top, stamp)
 	})

@@ -22,19 +22,23 @@ type Class uint8
 
 // The classes. The zero Class means that an entry has not been classified yet.
 const (
-	Copied   Class = iota + 1 // tracked or not ignored
-	Ignored                   // copied if it is small
-	Shared                    // a dependency directory, linked through
-	Hidden                    // kept from the agent
-	Metadata                  // .git, and the bridge's temporary files
+	Copied     Class = iota + 1 // tracked or not ignored
+	Ignored                     // copied within a budget, and with no base for a merge
+	Shared                      // a directory that is linked through
+	Hidden                      // kept from the agent
+	Metadata                    // .git, and the bridge's temporary files
+	Dependency                  // ignored, and installed by a package manager, so that nothing in it is a secret
 )
+
+// IsIgnored reports whether an entry of this class is copied, but is not the project's source.
+func (c Class) IsIgnored() bool { return c == Ignored || c == Dependency }
 
 // plainIgnore stands in for the .gitignore that a plain folder seldom has.
 const plainIgnore = "node_modules/\n.venv/\n__pycache__/\n.env\n.env.local\n.env.*.local\n"
 
 func isDependencyDir(name string) bool {
 	switch name {
-	case "node_modules", "bower_components", ".venv", "venv", ".tox", "vendor", "Pods", ".terraform":
+	case "node_modules", "bower_components", ".venv", "venv", ".tox", "vendor", "Pods", ".terraform", "site-packages", "deps", "_deps":
 		return true
 	}
 	return false
@@ -60,10 +64,11 @@ func isSecret(name string) bool {
 // A Policy holds what decides the class of a path. Paths are slash-separated
 // and relative to Top. It is safe for concurrent use.
 type Policy struct {
-	Top    string // the enclosing work tree, or else the directory asked for
-	Home   string
-	Hidden func(name string) bool
-	Shared func(name string) bool
+	Top      string // the enclosing work tree, or else the directory asked for
+	Home     string
+	Hidden   func(name string) bool
+	Shared   func(name string) bool
+	Revealed func(name string) bool // secrets that the agent gets after all
 
 	mu      sync.Mutex
 	global  *string
@@ -160,18 +165,20 @@ func (p *Policy) tracked(r *rules, name string) bool {
 func (p *Policy) classify(r *rules, parent Class, name string, isDir bool) Class {
 	base := path.Base(name)
 	switch {
-	case strings.EqualFold(base, ".git") || sandbox.IsTemp(base):
+	case strings.EqualFold(base, ".git") && !(isDir && parent.IsIgnored()) || sandbox.IsTemp(base):
 		return Metadata
 	case p.Hidden(name):
 		return Hidden
 	case isDir && p.Shared(name) && !p.tracked(r, name):
 		return Shared
+	case parent == Dependency:
+		return Dependency
 	case parent != Ignored && (!r.matcher.MatchPath(name, isDir) || p.tracked(r, name)):
 		return Copied
-	case isSecret(base):
+	case isSecret(base) && !p.Revealed(name):
 		return Hidden
 	case isDir && isDependencyDir(base):
-		return Shared
+		return Dependency
 	}
 	return Ignored
 }
@@ -217,7 +224,7 @@ func (c *Classifier) class(name string, isDir bool) Class {
 		return Copied
 	}
 	parent := c.dir(path.Dir(name))
-	if parent.class != Copied && parent.class != Ignored {
+	if parent.class != Copied && !parent.class.IsIgnored() {
 		return parent.class
 	}
 	return c.policy.classify(parent.rules, parent.class, name, isDir)
@@ -232,6 +239,10 @@ func (c *Classifier) dir(dir string) classified {
 	if dir != "." {
 		parent = c.dir(path.Dir(dir)).rules
 	}
+	if class := c.class(dir, true); class != Copied { // no rule in it counts
+		c.dirs[dir] = classified{class, parent}
+		return c.dirs[dir]
+	}
 	abs := filepath.Join(c.policy.Top, dir)
 	var patterns string
 	if c.ignore != nil {
@@ -240,7 +251,7 @@ func (c *Classifier) dir(dir string) classified {
 	if !ok {
 		patterns = git.ReadFile(filepath.Join(abs, ".gitignore"))
 	}
-	d = classified{c.class(dir, true), c.policy.enter(parent, nil, dir, patterns, git.At(abs))}
+	d = classified{Copied, c.policy.enter(parent, nil, dir, patterns, git.At(abs))}
 	c.dirs[dir] = d
 	return d
 }

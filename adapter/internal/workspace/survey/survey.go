@@ -11,22 +11,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
-	"syscall"
 	"time"
 
 	"acpbridge/adapter/internal/git"
+	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/workspace/disk"
-)
-
-// The limits of a mirror.
-const (
-	MaxFiles = 200_000
-	MaxBytes = 4 << 30
-
-	// An ignored file or directory is copied only within these.
-	smallFiles = 256
-	smallBytes = 4 << 20
 )
 
 // ErrTooLarge means that a directory is over the limits of a mirror.
@@ -43,9 +32,10 @@ type Node struct {
 	Racy     bool // it may have changed since without a new stamp
 	IsRepo   bool
 
-	bulky bool       // an ignored directory that was too large with this stamp
-	rules *rules     // of a directory
-	shown disk.Stamp // of a directory, when Children was read
+	overBudget bool       // an ignored entry that was too large with this stamp
+	classified Class      // of a directory, when its entries were
+	rules      *rules     // of a directory
+	shown      disk.Stamp // of a directory, when Children was read
 }
 
 // Child returns the entry called name, or nil.
@@ -63,19 +53,22 @@ type Survey struct {
 	Root       Node
 	Repos      map[string]*git.Repo
 	Shared     []string
+	Linked     []string // those of Shared that are so for being over the budget
+	Omitted    []string // other ignored entries that are over it
+	Secrets    []string
 	Oversized  []string
 	Unreadable []string
 
-	policy    *Policy
-	dir, only string
-	limit     int64 // of files
-	mu        sync.Mutex
+	policy              *Policy
+	dir, only           string
+	limit, ignoredLimit Size
+	mu                  sync.Mutex
 }
 
 // New returns an empty survey of dir, which is relative to the policy's top.
 // If only is not empty, the survey has no entry but the file of that name.
 func New(policy *Policy, dir, only string) *Survey {
-	return &Survey{policy: policy, dir: dir, only: only, limit: MaxFiles}
+	return &Survey{policy: policy, dir: dir, only: only, limit: Size{MaxFiles, MaxBytes}, ignoredLimit: Size{MaxIgnoredFiles, MaxIgnoredBytes}}
 }
 
 // Dir returns the absolute path of the directory.
@@ -83,8 +76,23 @@ func (s *Survey) Dir() string { return filepath.Join(s.policy.Top, s.dir) }
 
 // Refresh brings the survey up to date. It reads the status of each entry, but
 // lists and classifies again only where something has changed.
-func (s *Survey) Refresh(ctx context.Context) error {
-	s.Repos, s.Shared, s.Oversized, s.Unreadable = map[string]*git.Repo{}, nil, nil, nil
+func (s *Survey) Refresh(ctx context.Context) error { return s.refresh(ctx, true) }
+
+// RefreshSources is Refresh without a look into ignored directories, after which only Root can be relied on.
+func (s *Survey) RefreshSources(ctx context.Context) error { return s.refresh(ctx, false) }
+
+// Conceals reports whether an absolute path, which may lie above the directory, is kept from the agent.
+func (s *Survey) Conceals(abs string) bool {
+	name, ok := paths.Rel(s.policy.Top, abs)
+	return ok && s.policy.Conceals(name)
+}
+
+func (s *Survey) refresh(ctx context.Context, withIgnored bool) error {
+	lists := []*[]string{&s.Shared, &s.Linked, &s.Omitted, &s.Secrets, &s.Oversized, &s.Unreadable}
+	for _, list := range lists {
+		*list = nil
+	}
+	s.Repos = map[string]*git.Repo{}
 	s.Root.Class, s.Root.Present = Copied, true
 	root, err := os.OpenRoot(s.Dir())
 	if s.only != "" && errors.Is(err, fs.ErrNotExist) {
@@ -98,22 +106,22 @@ func (s *Survey) Refresh(ctx context.Context) error {
 	if s.dir != "." {
 		outer = s.policy.Classifier(nil).dir(path.Dir(s.dir)).rules
 	}
+	w := &walk{Survey: s, start: time.Now(), withIgnored: withIgnored}
 	err = disk.Walk(ctx, root, func(crew *disk.Crew, top disk.Folder, stamp disk.Stamp) error {
-		s.Root.Stamp = stamp
-		w := &walk{Survey: s, crew: crew, start: time.Now()}
-		w.files.Store(s.limit)
-		w.bytes.Store(MaxBytes)
-		return w.scan(&s.Root, top, outer)
+		s.Root.Stamp, w.crew = stamp, crew
+		return w.scan(&s.Root, top, outer, new(tally))
 	})
 	if err != nil {
 		s.Root = Node{}
+	} else {
+		w.keepWithinBudget()
 	}
 	if errors.Is(err, ErrTooLarge) {
 		return fmt.Errorf(`%s is %w (over 200,000 files or 4 GiB): ask for a smaller directory, or set view = "direct"`, s.Dir(), err)
 	}
-	slices.Sort(s.Shared)
-	slices.Sort(s.Oversized)
-	slices.Sort(s.Unreadable)
+	for _, list := range lists {
+		slices.Sort(*list)
+	}
 	return err
 }
 
@@ -121,166 +129,4 @@ func (s *Survey) list(to *[]string, name string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	*to = append(*to, name)
-}
-
-// A walk scans a tree within a budget. Without a crew it uses one goroutine.
-type walk struct {
-	*Survey
-	crew         *disk.Crew
-	start        time.Time
-	files, bytes atomic.Int64 // what is left
-}
-
-func (w *walk) spend(files, bytes int64) error {
-	if w.files.Add(-files) < 0 || w.bytes.Add(-bytes) < 0 {
-		return ErrTooLarge
-	}
-	return nil
-}
-
-// scan updates the directory n, whose stamp is already fresh.
-func (w *walk) scan(n *Node, dir disk.Folder, outer *rules) error {
-	if err := w.relist(n, dir); err != nil {
-		return err
-	}
-	var repo *git.Repo
-	if n.Class == Copied && n.Child(".git") != nil {
-		repo = git.At(filepath.Join(w.Dir(), dir.Path))
-	}
-	if n.IsRepo = repo != nil; n.IsRepo {
-		w.mu.Lock()
-		w.Repos[dir.Path] = repo
-		w.mu.Unlock()
-	}
-	var ignore string
-	if n.Child(".gitignore") != nil {
-		if c, _ := disk.Read(dir.Top, dir.Join(".gitignore")); c.Type == disk.File {
-			ignore = c.Text()
-		}
-	}
-	old := n.rules
-	n.rules = w.policy.enter(outer, old, disk.Join(w.dir, dir.Path), ignore, repo)
-	for i := range n.Children {
-		child := &n.Children[i]
-		if n.rules != old {
-			child.Class = 0
-		}
-		if err := w.visit(n, child, dir); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// relist reads the names in n, unless its stamp shows that they are the same.
-func (w *walk) relist(n *Node, dir disk.Folder) error {
-	if n.shown == n.Stamp {
-		return nil
-	}
-	names := []string{w.only}
-	if w.only == "" {
-		var err error
-		if names, err = dir.Names(); err != nil {
-			return disk.IgnoreMissing(err)
-		}
-	}
-	if w.crew == nil && len(names) > smallFiles {
-		return ErrTooLarge
-	}
-	children := make([]Node, len(names))
-	for i, name := range names {
-		if old := n.Child(name); old != nil {
-			children[i] = *old
-		}
-		children[i].Name = name
-	}
-	n.Children, n.shown = children, disk.Stamp{}
-	if n.Stamp.Settled(w.start) {
-		n.shown = n.Stamp
-	}
-	return nil
-}
-
-// visit updates n, an entry of parent.
-func (w *walk) visit(parent, n *Node, dir disk.Folder) error {
-	n.Present = false
-	stamp, err := dir.Lstat(n.Name)
-	if err != nil {
-		return w.skip(err, dir.Join(n.Name))
-	}
-	if stamp.Mode.Type() != n.Stamp.Mode.Type() {
-		*n = Node{Name: n.Name}
-	}
-	changed := stamp != n.Stamp || n.Racy
-	n.Stamp, n.Racy = stamp, !stamp.Settled(w.start)
-	if n.Class == 0 {
-		n.Class = w.policy.classify(parent.rules, parent.Class, disk.Join(w.dir, dir.Join(n.Name)), stamp.Mode.IsDir())
-		changed = true
-	}
-	switch {
-	case n.Class == Hidden || n.Class == Metadata:
-	case n.Class == Shared:
-		n.Present = true
-		w.list(&w.Shared, dir.Join(n.Name))
-	case stamp.Mode.IsDir():
-		n.bulky = n.bulky && !changed
-		return w.descend(parent, n, dir)
-	case stamp.IsLink():
-		if changed {
-			n.Link, _ = dir.Top.Readlink(dir.Join(n.Name))
-		}
-		n.Present = n.Link != ""
-		return w.spend(1, 0)
-	case !stamp.Mode.IsRegular() || n.Class == Ignored && stamp.Size > smallBytes:
-	case stamp.Size > disk.MaxFile:
-		w.list(&w.Oversized, dir.Join(n.Name))
-	default:
-		n.Present = true
-		return w.spend(1, stamp.Size)
-	}
-	return nil
-}
-
-func (w *walk) descend(parent, n *Node, dir disk.Folder) error {
-	if n.bulky {
-		return nil
-	}
-	sub, err := dir.Enter(n.Name)
-	if err != nil {
-		return w.skip(err, sub.Path)
-	}
-	n.Present = true
-	if w.crew != nil && n.Class == Copied {
-		w.crew.Visit(sub, func(sub disk.Folder) error { return w.scan(n, sub, parent.rules) })
-		return nil
-	}
-	defer sub.Close()
-	if w.crew == nil {
-		if err := w.spend(1, 0); err != nil {
-			return err
-		}
-		return w.scan(n, sub, parent.rules)
-	}
-	small := &walk{Survey: w.Survey, start: w.start}
-	small.files.Store(smallFiles)
-	small.bytes.Store(smallBytes)
-	if err := small.scan(n, sub, parent.rules); err != nil {
-		*n = Node{Name: n.Name, Stamp: n.Stamp, Class: n.Class, bulky: true}
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.Shared = slices.DeleteFunc(w.Shared, func(s string) bool { return strings.HasPrefix(s, sub.Path+"/") })
-		return nil
-	}
-	return w.spend(smallFiles-small.files.Load(), smallBytes-small.bytes.Load())
-}
-
-// skip passes over an entry that has gone or may not be read.
-func (w *walk) skip(err error, name string) error {
-	switch {
-	case errors.Is(err, fs.ErrPermission):
-		w.list(&w.Unreadable, name)
-	case !errors.Is(err, syscall.ENOTDIR):
-		return disk.IgnoreMissing(err)
-	}
-	return nil
 }

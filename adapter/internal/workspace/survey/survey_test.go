@@ -19,7 +19,7 @@ func newSurvey(t *testing.T) *Survey {
 	t.Helper()
 	t.Setenv("XDG_CONFIG_HOME", "")
 	never := func(string) bool { return false }
-	return New(&Policy{Top: t.TempDir(), Home: t.TempDir(), Hidden: never, Shared: never}, ".", "")
+	return New(&Policy{Top: t.TempDir(), Home: t.TempDir(), Hidden: never, Shared: never, Revealed: never}, ".", "")
 }
 
 func write(t *testing.T, dir, name, content string) {
@@ -84,11 +84,39 @@ func TestAgreesWithGit(t *testing.T) {
 
 func TestLimitOnFiles(t *testing.T) {
 	s := newSurvey(t)
-	s.limit = 10
+	s.limit.Files = 10
 	for i := range 11 {
 		write(t, s.Dir(), fmt.Sprintf("d%d/f%d", i%3, i), "")
 		if err := s.Refresh(t.Context()); errors.Is(err, ErrTooLarge) != (i == 10) {
 			t.Fatalf("with %d files: %v", i+1, err)
 		}
 	}
+}
+
+func TestLargestIgnoredEntriesFallBack(t *testing.T) {
+	s := newSurvey(t)
+	s.ignoredLimit = Size{Files: 5, Bytes: 100}
+	write(t, s.Dir(), ".gitignore", "build\nsmall\n*.img\n")
+	write(t, s.Dir(), "disk.img", strings.Repeat("x", 101))
+	for dir, count := range map[string]int{"node_modules/m": 9, "build": 4, "small": 2} {
+		for i := range count {
+			write(t, s.Dir(), fmt.Sprint(dir, "/", i), "")
+		}
+	}
+	check := func(want ...[]string) {
+		t.Helper()
+		if err := s.Refresh(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(want, [][]string{s.Shared, s.Linked, s.Omitted}); diff != "" {
+			t.Errorf("shared, linked and omitted (-want +got):\n%s", diff)
+		}
+	}
+	for range 2 {
+		check([]string{"node_modules"}, []string{"node_modules"}, []string{"build", "disk.img"})
+	}
+	if err := os.RemoveAll(filepath.Join(s.Dir(), "node_modules/m")); err != nil {
+		t.Fatal(err)
+	}
+	check(nil, nil, []string{"build", "disk.img"})
 }
