@@ -124,6 +124,14 @@ type wireContent struct {
 	Old      *string           `json:"oldText"`
 	New      string            `json:"newText"`
 	Terminal string            `json:"terminalId"`
+	Changes  []struct {
+		Operation string `json:"operation"`
+		Path      string `json:"path"`
+		From      string `json:"oldPath"`
+	} `json:"changes"`
+	Patch struct {
+		Text string `json:"text"`
+	} `json:"patch"`
 }
 
 // block returns nil for plain text.
@@ -148,11 +156,13 @@ func (w *wireContent) text() string {
 	case w.Resource != nil && w.Resource.Text != "":
 		return Block{URI: w.Resource.URI, Text: w.Resource.Text}.quoted()
 	case w.Resource != nil:
-		return w.Resource.URI
+		return cmp.Or(w.Resource.URI, "[resource]")
 	case w.Type == "" || w.Type == string(BlockText):
 		return w.Text
 	case w.URI != "":
 		return fmt.Sprintf("[%s](%s)", cmp.Or(w.Name, w.Type), w.URI)
+	case w.Text != "" || w.Name != "":
+		return "[" + w.Type + ": " + cmp.Or(w.Text, w.Name) + "]"
 	default:
 		return "[" + w.Type + "]"
 	}

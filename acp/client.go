@@ -19,6 +19,17 @@ import (
 type Client struct {
 	Name, Version string
 
+	// Protocol is the version of ACP to ask for: 1, which zero means too, or 2.
+	// Version 2 is not final, and has neither files nor terminals. An agent that
+	// lacks it is spoken to in version 1; see [Conn.Protocol].
+	Protocol int
+
+	// Background gets the events that come between a session's turns, as when the
+	// agent goes on after a command that it left running. The rules for onEvent
+	// of [Session.Prompt] apply. If it is nil, those events are dropped, and a
+	// permission that is asked between turns is answered "cancelled".
+	Background func(session string, e Event)
+
 	// ReadFile returns the whole text of a file, and WriteFile replaces it. Paths
 	// are absolute. These requests run one at a time, in the agent's order, and a
 	// turn does not end before those made during it are done.
@@ -33,7 +44,8 @@ type Client struct {
 
 	// Permit and Elicit answer the agent's questions. Their context ends when the
 	// turn is cancelled or over, or the agent withdraws the question. The answer
-	// is then "cancelled", whatever they return.
+	// is then "cancelled", whatever they return. A permission request that holds
+	// a form, as Qwen Code's questions do, goes to Elicit.
 	Permit func(ctx context.Context, p Permission) Option
 	Elicit func(ctx context.Context, e Elicitation) Reply
 
@@ -46,20 +58,6 @@ type Client struct {
 
 	// CancelGrace is how long an agent has to end a cancelled turn. Zero means 5 s.
 	CancelGrace time.Duration
-}
-
-func (c *Client) capabilities() object {
-	offer := !c.Unadvertised
-	can := object{
-		"fs":       object{"readTextFile": offer && c.ReadFile != nil, "writeTextFile": offer && c.WriteFile != nil},
-		"terminal": offer && c.Terminals != nil,
-		"auth":     object{"terminal": c.TerminalAuth},
-		"session":  object{"notices": object{}, "compaction": object{}},
-	}
-	if c.Elicit != nil {
-		can["elicitation"] = object{"form": object{}, "url": object{}}
-	}
-	return can
 }
 
 // A request being served weighs its size, and at least minWeight.
@@ -87,6 +85,8 @@ func (c *Conn) handle(ctx context.Context, req *jsonrpc2.Request) (result any, e
 			c.update(req.Params())
 		case req.Method() == "$/cancel_request":
 			c.withdraw(req.Params())
+		default:
+			c.unknown("notification", req.Method(), req.Params())
 		}
 	})
 	if caught != nil {
@@ -105,6 +105,7 @@ func (c *Conn) serve(reader context.Context, req *jsonrpc2.Request) (object, err
 
 	t, err := c.prepare(req.Method(), req.Params())
 	if err != nil {
+		c.unknown("request", req.Method(), req.Params())
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(t.scope)
@@ -141,15 +142,15 @@ func (c *Conn) prepare(method string, params []byte) (task, error) {
 			return c.elicitation(params)
 		}
 	case "fs/read_text_file":
-		if c.client.ReadFile != nil {
+		if c.client.ReadFile != nil && !c.v2() {
 			return c.readFile(params)
 		}
 	case "fs/write_text_file":
-		if c.client.WriteFile != nil {
+		if c.client.WriteFile != nil && !c.v2() {
 			return c.writeFile(params)
 		}
 	case "terminal/create", "terminal/output", "terminal/wait_for_exit", "terminal/kill", "terminal/release":
-		if c.client.Terminals != nil {
+		if c.client.Terminals != nil && !c.v2() {
 			return c.terminal(method, params)
 		}
 	}
@@ -179,11 +180,20 @@ func (c *Conn) withdraw(params []byte) {
 	}
 }
 
-// requester finds the session that a request names, and its running turn, if any.
-func (c *Conn) requester(id string) (*turn, error) {
-	s := c.session(id)
+// An origin is where a request comes from.
+type origin struct {
+	session  string // a subagent's is its parent's
+	subagent string
+	turn     *turn
+}
+
+func (c *Conn) requester(id string) (origin, error) {
+	s, subagent := c.session(id)
 	if s == nil {
-		return nil, invalidParams("unknown session %q", clip(id))
+		return origin{}, invalidParams("unknown session %q", clip(id))
 	}
-	return s.running(), nil
+	if subagent != "" {
+		id = s.id
+	}
+	return origin{id, subagent, s.receiver()}, nil
 }

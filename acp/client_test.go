@@ -85,10 +85,6 @@ func TestPermissionOptionsGoByKind(t *testing.T) {
 		say $result
 		ask execute Run options=allow_always,reject_always
 		say $result`
-	allow := func(_ context.Context, p acp.Permission) acp.Option {
-		o, _ := p.Allow()
-		return o
-	}
 	equal(t, play(t, script, acp.Client{Permit: allow}).said, []string{"allow", "cancelled"})
 	equal(t, play(t, script, acp.Client{}).said, []string{"reject", "cancelled"})
 }

@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/go-json-experiment/json"
@@ -35,6 +36,10 @@ func decode(data []byte, v any) error {
 	return json.Unmarshal(data, v, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 }
 
+func newDecoder(data []byte) *jsontext.Decoder {
+	return jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+}
+
 // salvage decodes what it can, leaving fields of the wrong type zero. It
 // reports whether data is JSON at all.
 func salvage[T any](data []byte, v *T) bool {
@@ -47,12 +52,16 @@ func salvage[T any](data []byte, v *T) bool {
 	return jsontext.Value(data).IsValid(utf8, names)
 }
 
-// A list is a JSON array, or the one element that stands in its place.
+// A list is a JSON array, or the one element that stands in its place. It is
+// nil only if it is left out.
 type list[T any] []T
 
 func (l *list[T]) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	switch dec.PeekKind() {
-	case '[', 'n':
+	case 'n':
+		*l = list[T]{}
+		return dec.SkipValue()
+	case '[':
 		return json.UnmarshalDecode(dec, (*[]T)(l))
 	default:
 		*l = make(list[T], 1)

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sourcegraph/conc"
@@ -20,10 +21,11 @@ const lastWords = 2 * time.Second
 
 // A Conn is a connection to one agent. It is safe for concurrent use.
 type Conn struct {
-	client Client
-	agent  Agent
-	rpc    jsonrpc2.Conn
-	stream *stream
+	client  Client
+	agent   Agent
+	version atomic.Int64 // of the protocol, once the agent has answered
+	rpc     jsonrpc2.Conn
+	stream  *stream
 
 	life    context.Context // ends with the connection; its cause is Err
 	endLife context.CancelCauseFunc
@@ -144,15 +146,20 @@ func (c *Conn) noise(line []byte) {
 	}
 }
 
-// malformed tells every running turn that it may have lost something.
+// malformed tells every session that it may have lost something.
 func (c *Conn) malformed(line []byte) {
 	c.noise(line)
-	c.mu.Lock()
-	sessions := slices.Collect(maps.Values(c.sessions))
-	c.mu.Unlock()
-	for _, s := range sessions {
-		if t := s.running(); t != nil {
-			t.emit(Event{Kind: EventSkipped, Text: "The agent sent a malformed message, which was skipped. If it happens again, update the agent."})
-		}
+	c.broadcast(Event{Kind: EventSkipped, Text: "The agent sent a malformed message, which was skipped. If it happens again, update the agent."})
+}
+
+func (c *Conn) broadcast(e Event) {
+	for _, s := range c.openSessions() {
+		s.receiver().emit(e)
 	}
+}
+
+func (c *Conn) openSessions() []*Session {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Collect(maps.Values(c.sessions))
 }

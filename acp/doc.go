@@ -1,18 +1,20 @@
-// Package acp is a client for version 1 of the Agent Client Protocol, which
+// Package acp is a client for versions 1 and 2 of the Agent Client Protocol, which
 // coding agents speak on their standard input and output.
 //
 // [Connect] takes the pipes of an agent that the caller has started.
 // [Conn.NewSession] opens a conversation, and [Session.Prompt] runs one turn of
 // it: progress arrives as [Event] values, and the turn ends with an [Outcome].
-// What the agent asks of the client goes to the handlers in [Client].
+// What the agent asks of the client goes to the handlers in [Client], and what
+// it does between turns to [Client.Background].
 //
 // # Tolerance
 //
 // Agents differ from the specification and from each other, and the package
-// hides that. It skips banners, blank lines, unknown updates, vendor
-// notifications and repeated answers, reads past fields of the wrong type, and
-// accepts invalid UTF-8. Settings and token usage look the same whichever way
-// an agent reports them.
+// hides that. It finds messages among other output, skips repeated answers,
+// reads past fields of the wrong type, and accepts invalid UTF-8. Settings,
+// commands, their output and token usage look the same whichever way an agent
+// reports them, and in either version. A message that the package does not
+// know becomes an [EventUnknown].
 //
 // # Limits
 //

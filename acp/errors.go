@@ -33,6 +33,11 @@ var (
 
 	// ErrBusy means that the session is already running a turn.
 	ErrBusy = errors.New("the session is already running a turn")
+
+	// ErrIdle means that the session has no turn to steer.
+	ErrIdle = errors.New("the session is not running a turn")
+
+	errCancelled = &Error{Method: "session/prompt", Code: int(codeCancelled), Message: "cancelled"}
 )
 
 // The codes that ACP adds to those of JSON-RPC.

@@ -32,8 +32,8 @@ func (c *Conn) readFile(params []byte) (task, error) {
 	if r.Line < 0 || r.Limit != nil && *r.Limit < 0 {
 		return task{}, invalidParams("line and limit must not be negative")
 	}
-	return c.fileTask(r.Session, func(ctx context.Context) (object, error) {
-		text, err := c.client.ReadFile(ctx, r.Session, r.Path)
+	return c.fileTask(r.Session, func(ctx context.Context, session string) (object, error) {
+		text, err := c.client.ReadFile(ctx, session, r.Path)
 		text = afterLines(text, r.Line-1)
 		if r.Limit != nil {
 			text = text[:len(text)-len(afterLines(text, *r.Limit))]
@@ -57,30 +57,26 @@ func (c *Conn) writeFile(params []byte) (task, error) {
 	if r.Content == nil {
 		return task{}, invalidParams("the request has no content")
 	}
-	return c.fileTask(r.Session, func(ctx context.Context) (object, error) {
-		return object{}, c.client.WriteFile(ctx, r.Session, r.Path, *r.Content)
+	return c.fileTask(r.Session, func(ctx context.Context, session string) (object, error) {
+		return object{}, c.client.WriteFile(ctx, session, r.Path, *r.Content)
 	})
 }
 
 // fileTask queues run behind earlier file requests, because some agents do not
 // wait for the answer to a write.
-func (c *Conn) fileTask(session string, run func(context.Context) (object, error)) (task, error) {
-	t, err := c.requester(session)
+func (c *Conn) fileTask(session string, run func(ctx context.Context, session string) (object, error)) (task, error) {
+	from, err := c.requester(session)
 	if err != nil {
 		return task{}, err
 	}
 	before, done := c.lastFile, make(chan struct{})
 	c.lastFile = done
-	scope := c.life
-	if t != nil {
-		scope = t.work
-		t.awaitFile(done)
-	}
-	return task{scope, func(ctx context.Context) (object, error) {
+	from.turn.awaitFile(done)
+	return task{from.turn.work, func(ctx context.Context) (object, error) {
 		defer close(done)
 		if before != nil {
 			<-before
 		}
-		return run(ctx)
+		return run(ctx, from.session)
 	}}, nil
 }

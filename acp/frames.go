@@ -18,7 +18,7 @@ type frameReader struct {
 	lines     *bufio.Scanner
 	searched  int               // how much of the pending line is known to have no end
 	cut       bool              // the output ended in the middle of the line
-	batch     []jsontext.Value  // members of a batch that are yet to be read
+	batch     []jsontext.Value  // messages of the last line that are yet to be read
 	noise     func(line []byte) // takes lines that are not protocol
 	malformed func(line []byte) // takes requests and notifications that cannot be read
 }
@@ -52,19 +52,22 @@ func (f *frameReader) next() ([]byte, jsonrpc2.MessageView, error) {
 		if view, err := jsonrpc2.ScanMessageView(line); err == nil {
 			return line, view, nil
 		}
+		var batch []jsontext.Value
 		switch {
 		case len(line) == 0:
-		case line[0] == '[' && hasKey(line, "jsonrpc"):
-			var batch []jsontext.Value
+		case !hasKey(line, "jsonrpc"), isLogEntry(line):
+			f.noise(line)
+		case decode(line, &batch) == nil:
 			switch {
-			case decode(line, &batch) != nil || slices.ContainsFunc(batch, notObject):
+			case slices.ContainsFunc(batch, notObject):
 				f.noise(line)
 			case onlyRequests(batch):
 				return line, jsonrpc2.MessageView{}, nil
 			default:
 				f.batch = batch // The library reads no answers in a batch.
 			}
-		case line[0] != '{' || !hasKey(line, "jsonrpc") || f.cut:
+		case f.queueMessagesIn(line):
+		case line[0] != '{' || f.cut:
 			f.noise(line)
 		case hasKey(line, "method"):
 			f.malformed(line)
@@ -72,6 +75,23 @@ func (f *frameReader) next() ([]byte, jsonrpc2.MessageView, error) {
 			return repairAnswer(line)
 		}
 	}
+}
+
+// queueMessagesIn reports whether line has messages among other output.
+func (f *frameReader) queueMessagesIn(line []byte) bool {
+	messages, stray := separate(line)
+	if messages == nil {
+		return false
+	}
+	f.batch = append(messages, f.batch...)
+	for _, text := range stray {
+		if text = bytes.TrimSpace(text); hasKey(text, "jsonrpc") {
+			f.malformed(text)
+		} else if len(text) > 0 {
+			f.noise(text)
+		}
+	}
+	return true
 }
 
 func (f *frameReader) line() ([]byte, error) {

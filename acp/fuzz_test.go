@@ -24,6 +24,8 @@ func FuzzAgentOutput(f *testing.F) {
 	const request = `{"jsonrpc":"2.0","id":"x","method":"%s","params":{"sessionId":"s1",%s}}`
 	for _, seed := range []string{
 		"banner\n\n[1]\n{}",
+		"..." + fmt.Sprintf(chunk, "a") + "{",
+		`{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"s1","update":{"sessionUpdate":"terminal_update","terminalId":"x","output":{"data":"ww=="},"exitStatus":{}}}}`,
 		fmt.Sprintf(chunk, "a\xff"),
 		"[" + fmt.Sprintf(chunk, "a") + `,{"jsonrpc":"2.0","id":3,"error":null}]`,
 		`{"jsonrpc":"2.0","id":3,"error":{"code":-32000,"message":"m","data":{"details":"d"}}}`,

@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"regexp"
-	"slices"
 	"sync"
 	"time"
 )
@@ -26,42 +23,32 @@ type SessionOptions struct {
 	Counted Usage
 }
 
-// An MCPServer gives the agent more tools. It has a Command or a URL.
-type MCPServer struct {
-	Name string
-
-	Command []string
-	Env     map[string]string
-
-	URL     string
-	Headers map[string]string
-	SSE     bool // the server has only the older HTTP transport
-}
-
-// A Command is a slash command: a prompt of "/" and its name runs it.
-type Command struct {
-	Name, Description string
-	Hint              string // what may follow the name
-}
-
 // A Session is one conversation. It is safe for concurrent use.
 type Session struct {
 	conn        *Conn
 	id          string
 	hasCommands chan struct{} // closed when the agent first lists them
 
-	mu       sync.Mutex
-	turn     *turn // from the prompt to its answer
-	busy     bool  // until Prompt returns
-	settings settings
-	commands []Command
-	meter    meter
-	stray    int // counts updates outside turns
+	mu         sync.Mutex
+	turn       *turn       // from the prompt to its end
+	between    *turn       // takes what comes while there is no turn
+	background func(Event) // nil while nobody listens between turns
+	working    bool        // the agent has said so, in version 2
+	subagents  map[string]subagent
+	busy       bool // until Prompt returns
+	settings   settings
+	commands   []Command
+	meter      meter
+	stray      int // counts updates outside turns
 }
 
 // NewSession opens a new conversation.
 func (c *Conn) NewSession(ctx context.Context, o SessionOptions) (*Session, error) {
-	return c.open(ctx, "session/new", "", o)
+	s, err := c.open(ctx, "session/new", "", o)
+	if err == nil {
+		s.listen()
+	}
+	return s, err
 }
 
 // RestoreSession goes on with an earlier conversation, usually of an earlier
@@ -74,6 +61,14 @@ func (c *Conn) RestoreSession(ctx context.Context, id string, o SessionOptions) 
 	if live != nil {
 		return live, nil
 	}
+	s, err := c.restore(ctx, id, o)
+	if err == nil {
+		s.listen()
+	}
+	return s, err
+}
+
+func (c *Conn) restore(ctx context.Context, id string, o SessionOptions) (*Session, error) {
 	if c.agent.Can.Resume {
 		s, err := c.open(ctx, "session/resume", id, o)
 		_, refused := errors.AsType[*Error](err)
@@ -120,22 +115,9 @@ func (s *Session) Close(ctx context.Context) error {
 	return s.conn.call(ctx, "session/close", object{"sessionId": s.id}, exchange{})
 }
 
-// Commands returns the slash commands. Agents list them shortly after a session
-// opens, or never; Commands waits for that until ctx ends.
-func (s *Session) Commands(ctx context.Context) []Command {
-	select {
-	case <-s.hasCommands:
-	case <-ctx.Done():
-	case <-s.conn.Done():
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Clone(s.commands)
-}
-
 // open runs one of the three calls that open a session; id is empty for a new one.
 func (c *Conn) open(ctx context.Context, method, id string, o SessionOptions) (*Session, error) {
-	servers, err := c.agent.Can.wireServers(o.MCPServers)
+	servers, err := c.wireServers(o.MCPServers)
 	if err != nil {
 		return nil, err
 	}
@@ -150,7 +132,8 @@ func (c *Conn) open(ctx context.Context, method, id string, o SessionOptions) (*
 		return nil, context.Cause(ctx)
 	}
 
-	s := &Session{conn: c, id: id, hasCommands: make(chan struct{})}
+	s := &Session{conn: c, id: id, hasCommands: make(chan struct{}), subagents: map[string]subagent{}}
+	s.resetBetween(newMemory())
 	s.settings.untold = id != ""
 	s.meter.cumulative = o.CumulativeUsage
 	if id != "" {
@@ -166,6 +149,9 @@ func (c *Conn) open(ctx context.Context, method, id string, o SessionOptions) (*
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.settings.take(&opened)
+		if opened.Commands != nil {
+			s.takeCommands(opened.Commands)
+		}
 	}})
 	if id != "" && isAlreadyOpen(err) {
 		err = nil
@@ -178,6 +164,7 @@ func (c *Conn) open(ctx context.Context, method, id string, o SessionOptions) (*
 	defer c.mu.Unlock()
 	c.opening = nil
 	if err != nil {
+		s.receiver().stopQuestions()
 		return nil, err
 	}
 	s.id = cmp.Or(id, opened.Session)
@@ -216,52 +203,31 @@ func (s *Session) outwaitReplay(ctx context.Context) {
 	}
 }
 
-// session returns the session that a message is for, or nil.
-func (c *Conn) session(id string) *Session {
+// session returns the session that a message is for, or nil. For a message of
+// a subagent, that is its parent, and its name is returned too.
+func (c *Conn) session(id string) (s *Session, subagent string) {
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	if s := c.sessions[id]; s != nil {
-		return s
+	s, opening := c.sessions[id], c.opening
+	c.mu.Unlock()
+	if s != nil {
+		return s, ""
 	}
-	return c.opening
+	for _, parent := range c.openSessions() {
+		if name := parent.subagentName(id); name != "" {
+			return parent, name
+		}
+	}
+	return opening, ""
 }
 
 func (c *Conn) drop(id string) {
 	c.mu.Lock()
-	defer c.mu.Unlock()
+	s := c.sessions[id]
 	delete(c.sessions, id)
-}
-
-type wirePair struct {
-	Name  string `json:"name"`
-	Value string `json:"value"`
-}
-
-func wirePairs(m map[string]string) []wirePair {
-	var pairs []wirePair
-	for _, name := range slices.Sorted(maps.Keys(m)) {
-		pairs = append(pairs, wirePair{name, m[name]})
+	c.mu.Unlock()
+	if s != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.between.stopQuestions()
 	}
-	return pairs
-}
-
-func (can Capabilities) wireServers(servers []MCPServer) ([]object, error) {
-	var wire []object
-	for _, s := range servers {
-		transport, supported := "http", can.MCPHTTP
-		if s.SSE {
-			transport, supported = "sse", can.MCPSSE
-		}
-		switch {
-		case len(s.Command) > 0:
-			wire = append(wire, object{"name": s.Name, "command": s.Command[0], "args": s.Command[1:], "env": wirePairs(s.Env)})
-		case s.URL == "":
-			return nil, fmt.Errorf("the MCP server %q needs a command or a URL", s.Name)
-		case !supported:
-			return nil, unsupported(fmt.Sprintf("reach the MCP server %q over %s; give it a command instead of a URL", s.Name, transport))
-		default:
-			wire = append(wire, object{"type": transport, "name": s.Name, "url": s.URL, "headers": wirePairs(s.Headers)})
-		}
-	}
-	return wire, nil
 }

@@ -75,10 +75,14 @@ func (s *Session) Set(ctx context.Context, setting Setting, value string) error 
 		}})
 	}
 	asOption := func() error {
-		return send("session/set_config_option", object{"configId": cmp.Or(optionID, string(setting)), "value": value})
+		params := object{"configId": cmp.Or(optionID, string(setting)), "value": value}
+		if s.conn.v2() {
+			params["type"] = "id"
+		}
+		return send("session/set_config_option", params)
 	}
 	byOwnMethod := func() error {
-		if setting == Effort {
+		if setting == Effort || s.conn.v2() {
 			return errors.ErrUnsupported
 		}
 		return send("session/set_"+string(setting), object{string(setting) + "Id": value})
@@ -100,9 +104,10 @@ func (s *Session) Set(ctx context.Context, setting Setting, value string) error 
 
 // wireSettings is what the answers that open or change a session have in common.
 type wireSettings struct {
-	Session string       `json:"sessionId"`
-	Options []wireOption `json:"configOptions"`
-	Modes   *struct {
+	Session  string        `json:"sessionId"`
+	Options  []wireOption  `json:"configOptions"`
+	Commands []wireCommand `json:"availableCommands"`
+	Modes    *struct {
 		Current   string `json:"currentModeId"`
 		Available []struct {
 			ID string `json:"id"`
@@ -117,11 +122,14 @@ type wireSettings struct {
 }
 
 type wireOption struct {
-	ID       string      `json:"id"`
+	ID1      string      `json:"id"`
+	ID2      string      `json:"configId"`
 	Category string      `json:"category"`
 	Current  string      `json:"currentValue"`
 	Values   []wireValue `json:"options"`
 }
+
+func (o *wireOption) id() string { return cmp.Or(o.ID2, o.ID1) }
 
 // A wireValue is a value, or a group of them.
 type wireValue struct {
@@ -177,7 +185,7 @@ func (s *settings) note(setting Setting, current string) {
 
 func (s *settings) find(setting Setting) (choice Choice, optionID string) {
 	if o := s.option(setting); o != nil {
-		return Choice{o.Current, flatten(o.Values)}, o.ID
+		return Choice{o.Current, flatten(o.Values)}, o.id()
 	}
 	if field := s.field(setting); field != nil {
 		return Choice{field.Current, slices.Clone(field.Values)}, ""
@@ -206,7 +214,7 @@ func (s *settings) option(setting Setting) *wireOption {
 	for i := range s.options {
 		switch o := &s.options[i]; {
 		case len(o.Values) == 0:
-		case slices.Contains(ids, o.ID):
+		case slices.Contains(ids, o.id()):
 			return o
 		case o.Category == category && byCategory == nil:
 			byCategory = o

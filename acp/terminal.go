@@ -61,14 +61,15 @@ func (c *Conn) terminal(method string, params []byte) (task, error) {
 	if err := decode(params, &r); err != nil {
 		return task{}, invalidParams("%v", err)
 	}
-	t, err := c.requester(r.Session)
+	from, err := c.requester(r.Session)
 	if err != nil {
 		return task{}, err
 	}
 	terminals := c.client.Terminals
+	r.Session = from.session
 	scope := c.life
-	if t != nil && method == "terminal/create" {
-		scope = t.questions // The client may ask the user first.
+	if method == "terminal/create" {
+		scope = from.turn.questions // The client may ask the user first.
 	}
 	return task{scope, func(ctx context.Context) (object, error) {
 		switch method {

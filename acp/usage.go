@@ -39,12 +39,23 @@ func (w *wireUsage) tokens() Usage {
 	}
 }
 
-// wireMeta holds the places outside the specification where agents put usage.
+func (w *wireUsage) plus(v *wireUsage) *wireUsage {
+	if v == nil {
+		return w
+	}
+	return &wireUsage{w.Input + v.Input, w.Output + v.Output, w.CachedRead + v.CachedRead, w.CachedWrite + v.CachedWrite, w.Thought + v.Thought}
+}
+
+// wireMeta holds the places outside the specification where agents put usage and a command's output.
 type wireMeta struct {
 	Usage *wireUsage `json:"usage"`
 	Quota struct {
 		Count *wireUsage `json:"token_count"`
 	} `json:"quota"`
+
+	Output      *wireTerminal `json:"terminal_output"`
+	OutputDelta *wireTerminal `json:"terminal_output_delta"`
+	Exit        *wireExit     `json:"terminal_exit"`
 }
 
 func (m *wireMeta) usage() *wireUsage { return cmp.Or(m.Usage, m.Quota.Count) }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -116,5 +117,53 @@ func TestAgentThatClosesOnlyItsInput(t *testing.T) {
 		err := prompt(t.Context(), s, "go").err
 		is(t, err, acp.ErrClosed, "closed its input")
 		equal(t, errors.Is(err, acp.ErrUnresponsive), false)
+	})
+}
+
+func TestStrayOutputOnAMessagesLine(t *testing.T) {
+	hi := fmt.Sprintf(chunk, "hi")
+	for _, stray := range []string{"...", "\x1b[2K\r", "[", "[==>  ] 40%", "{", `{"a`, `{"level":"info"}`, `say "`, "Password:", strings.Repeat("{", 99), strings.Repeat(`{"a":1}`, 99)} {
+		bubble(t, func(t *testing.T) {
+			var noise []string
+			got := play(t, fmt.Sprintf("stray %q\nsay hi\nprint %q\nstray %[1]q", stray, hi+hi+stray), acp.Client{Noise: func(line string) { noise = append(noise, line) }})
+			check(t, got.err)
+			equal(t, got.said, []string{"hi", "hi", "hi"})
+			equal(t, noise, slices.Repeat([]string{strings.TrimSpace(stray)}, 3))
+		})
+	}
+}
+
+func TestQuotedMessagesAreNotMessages(t *testing.T) {
+	no := fmt.Sprintf(chunk, "no")
+	got := play(t, `print {"log":`+no+"}\nprint "+`{"jsonrpc":"2.0","method":"m","params":`+no+"\nprint "+chunk[:60]+fmt.Sprintf(chunk, "hi"), acp.Client{})
+	check(t, got.err)
+	equal(t, got.said, []string{"hi"})
+	equal(t, len(ofKind(got.events, acp.EventSkipped)), 2)
+}
+
+func TestUnknownMessagesAreReported(t *testing.T) {
+	got := play(t, `
+		update {"sessionUpdate":"novel","text":"hello"}
+		notify _vendor/news
+		call vendor/ask
+		as s9 say lost
+		notify _auth/status_update
+		call craft/drainMidTurnQueue`, acp.Client{})
+	var names []string
+	for _, e := range ofKind(got.events, acp.EventUnknown) {
+		names = append(names, e.Status+" "+e.Text)
+	}
+	equal(t, names, []string{"update novel", "notification _vendor/news", "request vendor/ask", "update agent_message_chunk for another session"})
+	contains(t, string(got.events[0].Raw), "hello")
+}
+
+func TestSeveralPlans(t *testing.T) {
+	const items = `update {"sessionUpdate":"plan_update","plan":{"type":"items","planId":"%s","entries":[{"content":"%[1]s"}]}}` + "\n"
+	got := play(t, fmt.Sprintf(items, "a")+fmt.Sprintf(items, "b")+`update {"sessionUpdate":"plan_removed","planId":"a"}
+		update {"sessionUpdate":"plan_update","plan":{"type":"markdown","planId":"c","content":"# C"}}`, acp.Client{})
+	equal(t, got.events[1:], []acp.Event{
+		{Kind: acp.EventPlan, Plan: []acp.PlanEntry{{Text: "a"}, {Text: "b"}}},
+		{Kind: acp.EventPlan, Plan: []acp.PlanEntry{{Text: "b"}}},
+		{Kind: acp.EventPlanText, Text: "# C"},
 	})
 }

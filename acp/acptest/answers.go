@@ -45,6 +45,14 @@ func (s *step) conclude(name string, args []string) error {
 
 func (s *step) respond(key string, value object, updates ...object) {
 	s.answer = object{"id": s.request.ID, key: value}
+	if s.name == "prompt" {
+		s.mu.Lock()
+		s.session.running = false
+		s.mu.Unlock()
+	}
+	if s.accepted {
+		s.answer = s.idle(key, value)
+	}
 	if s.request.ID != nil {
 		s.send(append([]object{s.answer}, updates...)...)
 	}
@@ -52,6 +60,7 @@ func (s *step) respond(key string, value object, updates ...object) {
 
 // reply sends the usual result, with members added or removed.
 func (s *step) reply(members object) {
+	s.accept()
 	result := s.usualResult()
 	if result == nil {
 		s.respond("error", object{"code": -32601, "message": "Method not found"})
@@ -62,7 +71,13 @@ func (s *step) reply(members object) {
 
 	var updates []object
 	if names := s.script.words("commands"); names != nil && slices.Contains([]string{"new", "load", "resume"}, s.name) {
-		commands := each(names, func(name string) object { return object{"name": name, "description": "Runs " + name} })
+		commands := each(names, func(name string) object {
+			command := object{"name": name, "description": "Runs " + name}
+			if s.v2.Load() {
+				command["type"] = "command"
+			}
+			return command
+		})
 		updates = append(updates, s.update(object{"sessionUpdate": "available_commands_update", "availableCommands": commands}))
 	}
 	s.respond("result", result, updates...)
@@ -75,7 +90,12 @@ func (s *step) usualResult() object {
 	params := &s.request.Params
 	switch s.name {
 	case "initialize":
+		if s.v2.Load() {
+			return s.script.introduction2()
+		}
 		return s.script.introduction()
+	case "steering":
+		return s.steer()
 	case "new":
 		result := s.settings()
 		result["sessionId"] = s.session.id
@@ -107,18 +127,37 @@ func (s *step) usualResult() object {
 	return nil
 }
 
-func (s *Script) introduction() object {
-	can := func(word string) bool { return s.words("can") == nil || slices.Contains(s.words("can"), word) }
-	only := func(words ...string) object {
-		o := object{}
-		for _, word := range words {
-			if can(word) {
-				o[word] = object{}
-			}
-		}
-		return o
+// steer hands a prompt to the running turn. It needs mu held.
+func (s *step) steer() object {
+	if !s.session.running {
+		return object{"outcome": "promptRequired"}
 	}
-	return object{
+	select {
+	case s.session.steers <- s.prompt:
+		return object{"outcome": "injected"}
+	default:
+		return object{"outcome": "failed"}
+	}
+}
+
+func (s *Script) can(word string) bool {
+	return s.words("can") == nil || slices.Contains(s.words("can"), word)
+}
+
+// only returns a capability for each of the words that the agent can.
+func (s *Script) only(words ...string) object {
+	o := object{}
+	for _, word := range words {
+		if s.can(word) {
+			o[word] = object{}
+		}
+	}
+	return o
+}
+
+func (s *Script) introduction() object {
+	can, only := s.can, s.only
+	result := object{
 		"protocolVersion": 1,
 		"agentInfo":       object{"name": "acptest", "version": "1.0.0"},
 		"agentCapabilities": object{
@@ -136,6 +175,10 @@ func (s *Script) introduction() object {
 			return method
 		}),
 	}
+	if slices.Contains(s.words("also"), "steer") {
+		result["_meta"] = object{"steering": object{"supported": true}}
+	}
+	return result
 }
 
 // setting returns a setting's current value. It, options and settings need mu held.
@@ -157,7 +200,11 @@ func (s *step) setting(id string) string {
 func (s *step) options() []object {
 	return each(s.script.declared["option"], func(args []string) object {
 		values := each(args[1:], func(v string) object { return object{"value": v, "name": v} })
-		return object{"id": args[0], "name": args[0], "type": "select", "currentValue": s.setting(args[0]), "options": values}
+		option := object{"id": args[0], "name": args[0], "type": "select", "currentValue": s.setting(args[0]), "options": values}
+		if s.v2.Load() {
+			rename(option, "id", "configId")
+		}
+		return option
 	})
 }
 

@@ -18,8 +18,9 @@
 // for prompt. A request is answered in the usual way after its last command,
 // unless one has answered it. The steps are the methods initialize,
 // authenticate, logout, new, load, resume, close, delete, prompt, set_mode,
-// set_model, set_config_option and cancel, and also start (before anything is
-// read) and login (the program was given arguments, as for a terminal login).
+// set_model, set_config_option, steering and cancel, and also start (before
+// anything is read) and login (the program was given arguments, as for a
+// terminal login).
 //
 // Conditions may follow the step. Of the sections that fit, the one with the
 // most conditions runs, and of those the first.
@@ -41,6 +42,10 @@
 //
 //	can WORD...            replaces the default: load resume close delete logout
 //	                       image audio embed http sse ("can nothing" is allowed)
+//	also steer             takes prompts during a turn; see wait steer
+//	protocol 2             speaks version 2 if asked. The commands stay the same,
+//	                       but a prompt is accepted before the first that is not
+//	                       fail, and its answer becomes the idle state
 //	option ID VALUE...     a config option
 //	modes VALUE...         the older modes field, with session/set_mode
 //	models VALUE...        the older models field, with session/set_model
@@ -54,10 +59,16 @@
 //	chunks N TEXT          N message chunks, as fast as possible
 //	big N                  one chunk of N bytes
 //	tool KIND TITLE [KEY=VALUE...]
-//	                       a tool call; keys are id, status, path, command, and
-//	                       old and new for a diff of path
+//	                       a tool call; keys are id, status, path, command, input
+//	                       (JSON), text, and old and new for a diff of path
+//	output TEXT            the last tool call's output
 //	done [STATUS]          ends the last tool call
 //	plan STATUS:STEP...    a plan
+//	mode VALUE             the agent changes its own mode
+//	compact                summarises the history
+//	state STATE            running or idle, in version 2
+//	subagent ID STATE      a subagent's session is running or idle
+//	as ID COMMAND          sends COMMAND's update or request for that session
 //	update JSON            any update
 //
 // # Requests to the client
@@ -68,7 +79,12 @@
 //	                           asks permission for a call, as in tool; "" leaves
 //	                           KIND or TITLE out, and options=KIND,KIND limits
 //	                           the options. The result is allow, always, reject,
-//	                           never or cancelled
+//	                           never or cancelled. choices=Drop,Keep offers
+//	                           these and reject, with ids in lower case
+//	quiz QUESTION CHOICE...    asks as Qwen Code does, inside a permission
+//	                           request; the result is the answer, or as for ask
+//	choose MESSAGE CHOICE...   asks as Claude does, with a form; the result is
+//	                           the answer's JSON
 //	terminal COMMAND [ARG...]  runs it through terminal/*; the result is its output
 //	form MESSAGE FIELD...      elicits strings; the result is the answer's JSON
 //	visit MESSAGE URL          elicits a visit
@@ -87,7 +103,8 @@
 //
 // # Answers
 //
-// The first three answer at once, and the commands after them still run.
+// The first three answer at once, and the commands after them still run. That is
+// how an agent goes on between turns.
 //
 //	stop REASON            the default is end_turn, or cancelled after a cancel
 //	reply [JSON]           the usual result with these members; null removes one
@@ -100,6 +117,7 @@
 //	if WORD COMMAND, unless WORD COMMAND   tests whether the result is WORD
 //	obey                   runs the prompt's text as commands
 //	wait cancel            until the turn is cancelled
+//	wait steer             until a prompt joins the turn; the result is its text
 //	wait file PATH         until the file exists, or the turn is cancelled
 //	sleep DURATION         or until the turn is cancelled
 //	hang                   for ever, through a cancel too
@@ -107,6 +125,7 @@
 //	flood chunks|requests|stdout|stderr|line
 //	                       for ever; line is one line without end
 //	print TEXT             a raw line on standard output
+//	stray TEXT             the same without the line's end
 //	stderr TEXT            a line on standard error
 //	exit CODE              at once
 package acptest

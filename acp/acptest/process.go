@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -30,6 +31,7 @@ type message struct {
 	ID     json.RawMessage `json:"id"`
 	Method string          `json:"method"`
 	Params struct {
+		Version  int    `json:"protocolVersion"`
 		Session  string `json:"sessionId"`
 		Dir      string `json:"cwd"`
 		ModeID   string `json:"modeId"`
@@ -53,6 +55,7 @@ type process struct {
 	exit   context.CancelCauseFunc
 	steps  conc.WaitGroup
 	deaf   atomic.Bool
+	v2     atomic.Bool
 	stderr io.Writer
 	log    func(line []byte) // may be nil
 
@@ -72,6 +75,8 @@ type session struct {
 	settings map[string]string // those that the client has set
 	terminal string
 	cancel   context.CancelFunc // of the latest prompt
+	running  bool               // a prompt is unanswered
+	steers   chan string
 }
 
 func newProcess(ctx context.Context, s *Script, run int) *process {
@@ -132,7 +137,11 @@ func (p *process) receive(m *message) {
 			prompt = append(prompt, block.Text)
 		}
 	}
-	p.steps.Go(p.begin(path.Base(m.Method), m, strings.Join(prompt, "\n")).perform)
+	name := path.Base(m.Method)
+	if m.Method == "auth/login" {
+		name = "authenticate"
+	}
+	p.steps.Go(p.begin(name, m, strings.Join(prompt, "\n")).perform)
 }
 
 // begin runs on the reader, so that a cancel finds the prompt that came before it.
@@ -146,16 +155,18 @@ func (p *process) begin(name string, m *message, prompt string) *step {
 	}
 	s := p.sessions[id]
 	if s == nil {
-		s = &session{id: id, settings: map[string]string{}, cancel: func() {}}
+		s = &session{id: id, settings: map[string]string{}, cancel: func() {}, steers: make(chan string, 16)}
 		p.sessions[id] = s
 	}
 	st := &step{process: p, name: name, request: m, session: s, prompt: prompt, nth: p.counts[name]}
 	st.turn, st.endTurn = context.WithCancel(p.life)
 	switch name {
+	case "initialize":
+		p.v2.Store(m.Params.Version == 2 && slices.Contains(p.script.words("protocol"), "2"))
 	case "new", "load", "resume":
 		s.dir = m.Params.Dir
 	case "prompt":
-		s.cancel = st.endTurn
+		s.cancel, s.running = st.endTurn, true
 	case "cancel":
 		s.cancel()
 	}

@@ -15,6 +15,7 @@ type reply struct {
 	Content    any
 	TerminalID string
 	Output     string
+	Answers    map[string]string
 	Outcome    struct{ Outcome, OptionID string }
 }
 
@@ -37,6 +38,12 @@ func (s *step) ask(name string, args []string) error {
 		}
 		schema := object{"type": "object", "properties": fields, "required": args[1:]}
 		s.call("elicitation/create", object{"mode": "form", "message": args[0], "requestedSchema": schema})
+	case "choose":
+		choices := each(args[1:], func(choice string) object { return object{"const": choice, "title": choice} })
+		fields := object{"question_0": object{"type": "string", "oneOf": choices}, "question_0_custom": object{"type": "string", "title": "Other"}}
+		s.call("elicitation/create", object{"mode": "form", "message": args[0], "requestedSchema": object{"type": "object", "properties": fields}})
+	case "quiz":
+		s.quiz(args[0], args[1:])
 	case "visit":
 		s.call("elicitation/create", object{"mode": "url", "message": args[0], "url": args[1], "elicitationId": "e1"})
 	case "call", "notify":
@@ -89,8 +96,32 @@ func (s *step) askPermission(args []string) {
 	if kinds, ok := keys["options"]; ok {
 		options = slices.DeleteFunc(options, func(o object) bool { return !strings.Contains(kinds, fmt.Sprint(o["kind"])) })
 	}
-	if r, ok := s.call("session/request_permission", object{"toolCall": call, "options": options}); ok {
-		s.result = cmp.Or(r.Outcome.OptionID, r.Outcome.Outcome)
+	if choices, ok := keys["choices"]; ok {
+		options = each(strings.Split(choices, ","), func(name string) object {
+			return object{"optionId": strings.ToLower(name), "name": name, "kind": "allow_once"}
+		})
+		options = append(options, object{"optionId": "reject", "name": "Reject", "kind": "reject_once"})
+	}
+	s.requestPermission(call, options)
+}
+
+func (s *step) quiz(question string, choices []string) {
+	call, _ := s.toolCall([]string{"think", "Ask user 1 question"})
+	options := each(choices, func(choice string) object { return object{"label": choice} })
+	call["rawInput"] = object{"questions": []object{{"question": question, "options": options}}}
+	s.requestPermission(call, []object{
+		{"optionId": "allow", "name": "Submit", "kind": "allow_once"},
+		{"optionId": "reject", "name": "Cancel", "kind": "reject_once"},
+	})
+}
+
+func (s *step) requestPermission(call object, options []object) {
+	params := object{"toolCall": call, "options": options}
+	if s.v2.Load() {
+		params = object{"title": cmp.Or[any](call["title"], "Allow?"), "subject": object{"type": "tool_call", "toolCall": call}, "options": options}
+	}
+	if r, ok := s.call("session/request_permission", params); ok {
+		s.result = cmp.Or(r.Answers["0"], r.Outcome.OptionID, r.Outcome.Outcome)
 	}
 }
 
@@ -112,7 +143,7 @@ func (s *step) runInTerminal(args []string) {
 // call sets the result to the answer's JSON or error, and reports success.
 func (s *step) call(method string, params object) (reply, bool) {
 	if _, ok := params["sessionId"]; !ok && s.session.id != "" {
-		params["sessionId"] = s.session.id
+		params["sessionId"] = cmp.Or(s.subagent, s.session.id)
 	} else if !ok {
 		params["requestId"] = s.request.ID
 	}

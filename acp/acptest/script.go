@@ -27,7 +27,7 @@ type section struct {
 type command struct {
 	name string
 	args []string
-	then *command // what if, unless and nowait govern
+	then *command // what if, unless, as and nowait govern
 }
 
 // A form is how many words a command takes, and what comes after them.
@@ -47,27 +47,27 @@ const (
 
 func formOf(name string) (form, bool) {
 	switch name {
-	case "await", "withdraw", "again", "obey", "hang", "deaf":
+	case "await", "withdraw", "again", "obey", "hang", "deaf", "compact":
 		return form{}, true
-	case "big", "cat", "exists", "rm", "stop", "sleep", "flood", "exit":
+	case "big", "cat", "exists", "rm", "stop", "sleep", "flood", "exit", "mode", "state":
 		return form{1, nothing}, true
-	case "mv", "usage", "visit":
+	case "mv", "usage", "visit", "subagent":
 		return form{2, nothing}, true
 	case "replace":
 		return form{3, nothing}, true
 	case "done", "plan":
 		return form{0, moreWords}, true
-	case "read", "terminal", "form", "wait":
+	case "read", "terminal", "form", "wait", "choose", "quiz":
 		return form{1, moreWords}, true
 	case "tool", "ask":
 		return form{2, moreWords}, true
-	case "say", "think", "update", "sh", "spawn", "reply", "print", "stderr":
+	case "say", "think", "update", "sh", "spawn", "reply", "print", "stray", "stderr", "output":
 		return form{0, restOfLine}, true
 	case "chunks", "write", "call", "notify", "put", "append", "fail":
 		return form{1, restOfLine}, true
 	case "nowait":
 		return form{0, aCommand}, true
-	case "if", "unless":
+	case "if", "unless", "as":
 		return form{1, aCommand}, true
 	}
 	return form{}, false
@@ -96,7 +96,7 @@ func (s *Script) add(line string) error {
 		sec, err := parseSection(rest)
 		s.sections = append(s.sections, sec)
 		return err
-	case "can", "option", "modes", "models", "commands", "auth", "ignore":
+	case "can", "option", "modes", "models", "commands", "auth", "ignore", "protocol", "also":
 		args, err := splitWords(rest)
 		if len(args) == 0 || name == "option" && len(args) < 2 {
 			return cmp.Or(err, fmt.Errorf("%s needs more words", name))
@@ -117,7 +117,7 @@ func parseSection(line string) (*section, error) {
 		return nil, err
 	}
 	steps := strings.Fields(`start login initialize authenticate logout new load resume close delete
-		prompt cancel set_mode set_model set_config_option`)
+		prompt cancel set_mode set_model set_config_option steering`)
 	if len(words) == 0 || !slices.Contains(steps, words[0]) {
 		return nil, fmt.Errorf("on needs one of these steps: %s", strings.Join(steps, " "))
 	}

@@ -32,6 +32,8 @@ type step struct {
 	tools    int
 	lastTool string
 	nowait   bool
+	subagent string // the session that updates and requests are for, if not the step's own
+	accepted bool   // the prompt, in version 2
 	postedID int
 	posted   chan *message
 }
@@ -53,6 +55,9 @@ func (s *step) doAll(commands []command) error {
 	for _, c := range commands {
 		if s.life.Err() != nil {
 			return errSectionEnded
+		}
+		if c.name != "fail" {
+			s.accept()
 		}
 		if err := s.do(c); err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)
@@ -76,9 +81,13 @@ func (s *step) do(c command) error {
 		s.nowait = true
 		defer func() { s.nowait = false }()
 		return s.do(*c.then)
-	case "say", "think", "chunks", "big", "tool", "done", "plan", "update":
+	case "as":
+		s.subagent = args[0]
+		defer func() { s.subagent = "" }()
+		return s.do(*c.then)
+	case "say", "think", "chunks", "big", "tool", "done", "output", "plan", "mode", "compact", "state", "subagent", "update":
 		return s.report(c.name, args)
-	case "read", "write", "ask", "terminal", "form", "visit", "call", "notify", "await", "withdraw":
+	case "read", "write", "ask", "terminal", "form", "choose", "quiz", "visit", "call", "notify", "await", "withdraw":
 		return s.ask(c.name, args)
 	case "cat", "exists", "put", "append", "replace", "rm", "mv", "sh", "spawn":
 		var err error
@@ -116,6 +125,9 @@ func (s *step) control(name string, args []string) error {
 	case "print":
 		s.record("<! ", []byte(args[0]+"\n"))
 		s.write([]byte(args[0] + "\n"))
+	case "stray":
+		s.record("<! ", []byte(args[0]+"\n"))
+		s.write([]byte(args[0]))
 	case "stderr":
 		fmt.Fprintln(s.stderr, args[0])
 	case "exit":
@@ -132,12 +144,17 @@ func (s *step) wait(args []string) error {
 	switch {
 	case len(args) == 1 && args[0] == "cancel":
 		<-s.turn.Done()
+	case len(args) == 1 && args[0] == "steer":
+		select {
+		case s.result = <-s.session.steers:
+		case <-s.turn.Done():
+		}
 	case len(args) == 2 && args[0] == "file":
 		for s.turn.Err() == nil && !exists(s.path(args[1])) {
 			s.sleep(2 * time.Millisecond)
 		}
 	default:
-		return errors.New("it takes cancel, or file and a path")
+		return errors.New("it takes cancel, steer, or file and a path")
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package acptest
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -32,6 +33,18 @@ func (s *step) report(name string, args []string) error {
 	case "done":
 		status := cmp.Or(strings.Join(args, ""), "completed")
 		s.send(s.update(object{"sessionUpdate": "tool_call_update", "toolCallId": s.lastTool, "status": status}))
+	case "output":
+		s.send(s.update(object{"sessionUpdate": "tool_call_update", "toolCallId": s.lastTool, "content": []object{textContent(args[0])}}))
+	case "mode":
+		s.send(s.update(s.changeMode(args[0])))
+	case "compact":
+		for _, status := range []string{"in_progress", "completed"} {
+			s.send(s.update(object{"sessionUpdate": "compaction_update", "compactionId": "c1", "status": status}))
+		}
+	case "state":
+		s.send(s.update(object{"sessionUpdate": "state_update", "state": args[0]}))
+	case "subagent":
+		s.send(s.update(object{"sessionUpdate": "subagent_update", "sessionId": args[0], "title": args[0], "state": object{"state": args[1]}}))
 	case "plan":
 		s.send(s.update(object{"sessionUpdate": "plan", "entries": each(args, func(entry string) object {
 			status, text, _ := strings.Cut(entry, ":")
@@ -47,8 +60,25 @@ func (s *step) report(name string, args []string) error {
 	return nil
 }
 
+func (s *step) changeMode(mode string) object {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.session.settings["mode"] = mode
+	if s.v2.Load() {
+		return object{"sessionUpdate": "config_option_update", "configOptions": s.options()}
+	}
+	return object{"sessionUpdate": "current_mode_update", "currentModeId": mode}
+}
+
+func textContent(text string) object {
+	return object{"type": "content", "content": object{"type": "text", "text": text}}
+}
+
 func (s *step) update(update object) object {
-	return object{"method": "session/update", "params": object{"sessionId": s.session.id, "update": update}}
+	if s.v2.Load() {
+		s.update2(update)
+	}
+	return object{"method": "session/update", "params": object{"sessionId": cmp.Or(s.subagent, s.session.id), "update": update}}
 }
 
 func (s *step) chunk(kind, text string) object {
@@ -80,15 +110,36 @@ func (s *step) toolCall(args []string) (call object, keys map[string]string) {
 	if command, ok := keys["command"]; ok {
 		call["rawInput"] = object{"command": command}
 	}
+	if input, ok := keys["input"]; ok {
+		call["rawInput"] = input
+		if json.Valid([]byte(input)) {
+			call["rawInput"] = json.RawMessage(input)
+		}
+	}
 	if path, ok := keys["path"]; ok {
 		call["locations"] = []object{{"path": s.path(path)}}
 	}
-	if text, ok := keys["new"]; ok {
-		diff := object{"type": "diff", "path": s.path(keys["path"]), "newText": text}
-		if old, ok := keys["old"]; ok {
-			diff["oldText"] = old
-		}
-		call["content"] = []object{diff}
+	var content []object
+	if text, ok := keys["text"]; ok {
+		content = append(content, textContent(text))
+	}
+	if _, ok := keys["new"]; ok {
+		content = append(content, s.diff(keys))
+	}
+	if content != nil {
+		call["content"] = content
 	}
 	return call, keys
+}
+
+func (s *step) diff(keys map[string]string) object {
+	diff := object{"type": "diff", "path": s.path(keys["path"]), "newText": keys["new"]}
+	var old *string
+	if text, ok := keys["old"]; ok {
+		diff["oldText"], old = text, &text
+	}
+	if s.v2.Load() {
+		return diff2(s.path(keys["path"]), old, keys["new"])
+	}
+	return diff
 }

@@ -25,7 +25,7 @@ type Violation struct {
 	Err      error
 }
 
-// Check returns the violations in traffic as package acptest records it.
+// Check returns the violations of version 1 in traffic as package acptest records it.
 // Extension methods, which start with an underscore, are allowed, and so is
 // session/set_model: the schema has dropped it, but agents have not.
 func Check(traffic string) ([]Violation, error) {
@@ -33,17 +33,31 @@ func Check(traffic string) ([]Violation, error) {
 	if err != nil {
 		return nil, err
 	}
+	return schemas.checkAll(traffic), nil
+}
+
+// CheckAgainst is like [Check], with the schema in a file. That for version 2 is
+// in no Go module; the npm package @agentclientprotocol/sdk has it.
+func CheckAgainst(schemaFile, traffic string) ([]Violation, error) {
+	schemas, err := compile(schemaFile)
+	if err != nil {
+		return nil, err
+	}
+	return schemas.checkAll(traffic), nil
+}
+
+func (s *schemas) checkAll(traffic string) []Violation {
 	var violations []Violation
 	asked := map[request]string{}
 	for i, line := range strings.Split(traffic, "\n") {
 		arrow, text, _ := strings.Cut(line, " ")
 		if byClient := arrow == "->"; byClient || arrow == "<-" {
-			if err := schemas.check(text, byClient, asked); err != nil {
+			if err := s.check(text, byClient, asked); err != nil {
 				violations = append(violations, Violation{i, byClient, err})
 			}
 		}
 	}
-	return violations, nil
+	return violations
 }
 
 type request struct {
