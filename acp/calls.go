@@ -26,6 +26,7 @@ type callKey struct {
 type knownCall struct {
 	ToolCall
 	streamed    tail
+	impliedKind ToolKind // by an earlier title
 	hasRawInput bool
 	shownBy     string // of a terminal: the id of its call
 	size        int    // of its largest message, or of what it has collected
@@ -144,19 +145,15 @@ func (c *knownCall) merge(u *wireUpdate) {
 	if !isEmpty(input) {
 		c.Input = input
 	}
+	if c.Kind == ToolOther {
+		c.impliedKind = cmp.Or(c.impliedKind, kindOfTitle(c.Title))
+		c.Kind = cmp.Or(c.impliedKind, ToolOther)
+	}
 	if !isEmpty(input) || u.ToolKind != "" {
 		if line, found := commandIn(c.Input, c.Kind); found {
 			c.Command = line
 		}
 	}
-}
-
-// showsInput recognises the calls of Kimi Code, which has their arguments only as
-// their text until they are allowed. The text of other calls may be the model's
-// own description, and must not pass for what runs.
-func (c *knownCall) showsInput() bool {
-	return (c.Status == ToolPending || c.Status == ToolInProgress) &&
-		slices.Contains([]string{"Bash", "Shell", "Read", "Write", "Edit", "Grep", "Glob", "FetchURL"}, c.Title)
 }
 
 // mergeContent returns the text in the update's content.

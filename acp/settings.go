@@ -12,7 +12,8 @@ import (
 // A Setting is something about a session that the user can choose.
 type Setting string
 
-// The settings. A change of Model can change the values of the others.
+// The settings that many agents have. The id of any other config option with a
+// list of values is a Setting too. A change of Model can change the values of the others.
 const (
 	Model  Setting = "model"
 	Mode   Setting = "mode"
@@ -82,7 +83,7 @@ func (s *Session) Set(ctx context.Context, setting Setting, value string) error 
 		return send("session/set_config_option", params)
 	}
 	byOwnMethod := func() error {
-		if setting == Effort || s.conn.v2() {
+		if setting != Mode && setting != Model || s.conn.v2() {
 			return errors.ErrUnsupported
 		}
 		return send("session/set_"+string(setting), object{string(setting) + "Id": value})

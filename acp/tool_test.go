@@ -138,3 +138,14 @@ func TestFields(t *testing.T) {
 	})
 	equal(t, acp.Elicitation{URL: "https://example.com"}.Fields(), nil)
 }
+
+func TestToolsThatComeAsOther(t *testing.T) {
+	s := connect(t, "option mode plan default\nobey", acp.Client{}).open(t)
+	equal(t, lastTool(prompt(t.Context(), s, `tool other "apply_patch: {"`).events).Kind, acp.ToolEdit)
+
+	const exit = "tool other ExitPlanMode id=e\ntool other Presenting id=e\ndone "
+	equal(t, lastTool(prompt(t.Context(), s, exit+"failed").events).Kind, acp.ToolSwitchMode)
+	equal(t, s.Choice(acp.Mode).Current, "plan")
+	equal(t, len(ofKind(prompt(t.Context(), s, exit).events, acp.EventSettings)), 1)
+	equal(t, s.Choice(acp.Mode).Current, "default")
+}

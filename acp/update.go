@@ -77,7 +77,9 @@ func (c *Conn) update(params []byte) {
 	case u.Kind == "state_update":
 		s.updateState(updateAs[wireState](u))
 	default:
-		s.absorb(u).report(u)
+		t := s.absorb(u)
+		t.report(u)
+		s.noteLeftPlanMode(t, u)
 	}
 }
 

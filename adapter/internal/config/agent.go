@@ -29,22 +29,32 @@ type Agent struct {
 	Mode       string
 	Effort     string
 	ClientFS   bool // advertise fs/* and terminal/*
+	Protocol   int  // the version of ACP to ask for; zero is 1
 	View       View
 	MCPServers []MCPServer
 
+	Files    map[string]string // to write before it starts, by absolute path
+	KeyLogin KeyLogin          // to use when it needs a login; zero if it has none
+	Keyring  KeyringEntry      // to pass to it when it is contained; zero if it has none
+
 	CumulativeUsage bool // it sums tokens over the session, not the turn
 
-	AskingMode  string   // the mode to set when nobody chose one, so that the agent asks
-	SilentModes []string // modes in which it acts without asking
-	CannotAsk   string   // a sentence for the user, if no mode makes it ask
-	Install     string   // the command that installs it
-	Login       string   // its own login command
-	Preset      bool
-	Tested      bool
+	AskingMode    string            // the mode in which it asks: see [Agent.ModeToAsk]
+	AskingOptions map[string]string // other settings of its own, and the values with which it asks
+	SilentModes   []string          // modes in which it acts without asking: see [Agent.NeverAsks]
+	CannotAsk     string            // a sentence for the user, if no mode makes it ask
+	Install       string            // the command that installs it
+	Login         string            // its own login command
+	Preset        bool
+	Tested        bool
 
-	rank  int      // its place among the presets
-	state []string // where it keeps its state, with ~ and variables
-	dirs  Dirs
+	rank          int      // its place among the presets
+	state         []string // where it keeps its state, with ~ and variables
+	dirs          Dirs
+	askingModes   []string     // besides AskingMode
+	readOnlyModes []string     // besides the common ones
+	profilePrefix string       // starts the modes that stand for the user's own settings
+	adapt         func(*Agent) // fits the preset to the user's own settings for the agent
 }
 
 // MCPServer is a server for an agent to use. It has either a Command or a URL.
@@ -56,9 +66,18 @@ type MCPServer struct {
 	Headers map[string]string
 }
 
-// NeverAsks reports whether the agent acts without asking in mode.
-func (a Agent) NeverAsks(mode string) bool {
-	return slices.ContainsFunc(a.SilentModes, func(m string) bool { return strings.EqualFold(m, mode) })
+// A KeyLogin is a login method that takes a key from the environment.
+type KeyLogin struct {
+	Method    string
+	Variables []string
+}
+
+// A KeyringEntry is where an agent keeps, in the desktop's keyring, a key that it also takes
+// from a variable.
+type KeyringEntry struct {
+	Variable   string
+	Attributes map[string]string
+	Path       []string // to the key, in the entry's JSON
 }
 
 // getenv returns a variable as the agent will see it.
@@ -92,6 +111,9 @@ func (c *Config) Agent(name string) (Agent, error) {
 		if path, ok := c.Dirs.expandKnown(pattern, a.getenv); ok && !slices.Contains(a.Writable, path) {
 			a.Writable = append(a.Writable, path)
 		}
+	}
+	if a.adapt != nil {
+		a.adapt(&a)
 	}
 	return a, nil
 }

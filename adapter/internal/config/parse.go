@@ -96,6 +96,11 @@ func (c *Config) readAgent(agents *table, name string) {
 	t.text("effort", &a.Effort)
 	t.flag("client_fs", &a.ClientFS)
 	t.flag("cumulative_usage", &a.CumulativeUsage)
+	if version := int64(0); get(t, "protocol", &version, "1 or 2, without quotes") {
+		if a.Protocol = int(version); version != 1 && version != 2 {
+			t.fail("protocol", "must be 1 or 2")
+		}
+	}
 	choice(t, "view", &a.View)
 	for _, server := range t.tables("mcp_servers") {
 		a.MCPServers = append(a.MCPServers, c.readServer(server))

@@ -1,0 +1,53 @@
+// acp-bridge loads this plugin into opencode, to make it ask. Settings cannot do that: they would
+// replace the user's own rules, denials included.
+
+const tools = ["bash", "edit", "webfetch", "websearch"];
+
+// A later rule wins. Each tool's rules are restated last, with "ask" in place of "allow".
+function askingRules(tool, layers) {
+  const rules = {};
+  for (const [name, actions] of layers.flatMap((layer) => Object.entries(layer ?? {}))) {
+    const wildcard = name.replace(/[.+^${}()|[\]\\]/g, "\\$&").replaceAll("*", ".*").replaceAll("?", ".");
+    if (!new RegExp(`^${wildcard}$`).test(tool)) continue;
+    for (const [pattern, action] of Object.entries(typeof actions === "string" ? { "*": actions } : actions)) {
+      delete rules[pattern];
+      rules[pattern] = action === "allow" ? "ask" : action;
+    }
+  }
+  return rules;
+}
+
+function makeAsk(config) {
+  // These rules serve only when this plugin is not loaded.
+  for (const tool of tools) delete config.permission?.[tool.slice(0, -1) + "?"];
+  config.agent ??= {};
+  for (const name of new Set(["build", "plan", "general", "explore", ...Object.keys(config.agent)])) {
+    if (["title", "summary", "compaction"].includes(name)) continue; // They have no tools.
+    const agent = (config.agent[name] ??= {});
+    const own = { ...agent.permission };
+    agent.permission ??= {};
+    for (const tool of tools) {
+      const deniedByDefault = tool === "edit" && ["plan", "explore"].includes(name);
+      delete agent.permission[tool];
+      agent.permission[tool] = askingRules(tool, [deniedByDefault ? {} : { [tool]: "ask" }, config.permission, own]);
+    }
+  }
+}
+
+export const AcpBridge = async () => {
+  if (process.env.ACP_BRIDGE_NO_RETRIES) {
+    delete process.env.ACP_BRIDGE_NO_RETRIES;
+    delete process.env.npm_config_fetch_retries;
+  }
+  const parents = new Map();
+  return {
+    config: async (config) => makeAsk(config),
+
+    // opencode passes on only the questions of sessions that the client opened. A subagent's would wait for ever.
+    event: async ({ event: { type, properties } }) => {
+      if (type.startsWith("session.") && properties.info?.parentID) parents.set(properties.info.id, properties.info.parentID);
+      if (type !== "permission.asked") return;
+      while (parents.has(properties.sessionID)) properties.sessionID = parents.get(properties.sessionID);
+    },
+  };
+};
