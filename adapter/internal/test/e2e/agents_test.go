@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,7 +13,9 @@ import (
 	"acpbridge/adapter/internal/test/e2e/model"
 )
 
-func allAgents() []harness.Agent { return append(harness.Presets(), harness.ClaudeCodeACP()) }
+func allAgents() []harness.Agent {
+	return slices.Concat(harness.Presets(), harness.MorePresets(), []harness.Agent{harness.ClaudeCodeACP()})
+}
 
 // forAgents runs a test for each agent, in parallel.
 func forAgents(t *testing.T, agents []harness.Agent, test func(*testing.T, harness.Agent)) {

@@ -17,8 +17,11 @@ type Agent struct {
 
 const madeUpKey = "made-up-key"
 
-// Presets returns the agents that the bridge's presets call tested.
+// Presets returns the tested agents that go through every test.
 func Presets() []Agent { return []Agent{Claude(), Codex(), Gemini(), Opencode(), Qwen()} }
+
+// MorePresets returns the other tested agents, which go through the tests of a turn and of its end.
+func MorePresets() []Agent { return []Agent{Copilot(), Droid(), Kimi(), Cline()} }
 
 // LoggedOut returns the agent as a user has it who has just installed it.
 func (a Agent) LoggedOut() Agent {

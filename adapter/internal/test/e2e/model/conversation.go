@@ -106,7 +106,7 @@ func (c *conversation) mentions(text string) bool {
 
 // The ways in which the agents tell their model where they work.
 var directoryPattern = regexp.MustCompile(
-	`(?:[Ww]orking directory: |<cwd>|working in the directory: |Workspace Directories:\*\*\s+- )(/[^\n<]*)`)
+	`(?:[Ww]orking [Dd]irectory(?::| is) \x60?|<cwd>|% pwd\n|working in the directory: |Workspace Directories:\*\*\s+- )(/[^\n<\x60]*)`)
 
 // resolve makes a path absolute, as some tools demand, from the directory that the agent named last.
 func (c *conversation) resolve(path string) string {

@@ -34,28 +34,30 @@ type way struct {
 func ways(s Step) []way {
 	switch s.Op {
 	case opRead:
-		arguments := object{"file_path": s.Path, "filePath": s.Path}
-		return append(named(arguments, "mcp__acp__Read", "Read", "read_file", "read"),
+		arguments := object{"file_path": s.Path, "filePath": s.Path, "path": s.Path, "files": []object{{"path": s.Path}}}
+		return append(named(arguments, "mcp__acp__Read", "Read", "read_file", "read", "view", "read_files"),
 			ways(Shell("cat "+quote(s.Path)))...)
 	case opEdit:
 		arguments := object{
 			"file_path": s.Path, "old_string": s.Old, "new_string": s.Text, "instruction": "scripted edit",
 			"filePath": s.Path, "oldString": s.Old, "newString": s.Text,
+			"path": s.Path, "old_str": s.Old, "new_str": s.Text,
 		}
 		return append(named(arguments, "mcp__acp__Edit", "Edit", "replace", "edit"),
 			patch("Update", s.Path, "@@\n"+signed("-", s.Old)+signed("+", s.Text)))
 	case opWrite:
-		arguments := object{"file_path": s.Path, "filePath": s.Path, "content": s.Text}
-		return append(named(arguments, "mcp__acp__Write", "Write", "write_file", "write"),
+		arguments := object{"file_path": s.Path, "filePath": s.Path, "path": s.Path, "content": s.Text, "file_text": s.Text}
+		return append(named(arguments, "mcp__acp__Write", "Write", "write_file", "write", "create", "Create"),
 			patch("Add", s.Path, signed("+", s.Text)))
 	case opShell:
-		arguments := object{"command": s.Text, "description": "scripted command", "is_background": false, "timeout": 600000}
+		arguments := object{"command": s.Text, "description": "scripted command", "is_background": false, "timeout": 600000, "initial_wait": 600}
+		droid := object{"command": s.Text, "summary": "scripted command", "riskLevel": "medium", "riskLevelReason": "scripted", "timeout": 600}
 		codex := object{"cmd": s.Text, "yield_time_ms": 30000}
 		maps.Copy(codex, s.Args)
 		return append(named(arguments, "mcp__acp__Bash", "Bash", "run_shell_command", "bash", "shell", "shell_command"),
-			way{"exec_command", codex})
+			way{"Execute", droid}, way{"run_commands", object{"commands": []string{s.Text}}}, way{"exec_command", codex})
 	case opGrep:
-		arguments := object{"pattern": s.Text, "path": s.Path, "dir_path": s.Path, "output_mode": "content"}
+		arguments := object{"pattern": s.Text, "path": s.Path, "dir_path": s.Path, "paths": s.Path, "output_mode": "content"}
 		return append(named(arguments, "Grep", "grep_search", "grep"),
 			ways(Shell("grep -rn "+quote(s.Text)+" "+quote(s.Path)))...)
 	}
@@ -99,6 +101,12 @@ func choose(s Step, offered []tool) *call {
 		if t, ok := find(offered, w.name); ok {
 			if arguments, ok := w.arguments.(object); ok {
 				maps.DeleteFunc(arguments, func(name string, _ any) bool { return t.parameters.Properties[name] == nil })
+				if t.parameters.Properties["disable_timeout"] != nil {
+					arguments["timeout"] = 300 // Kimi Code counts seconds, and takes no more
+				}
+			}
+			if text, ok := w.arguments.(string); ok && !t.freeform {
+				return &call{t, object{"input": text}}
 			}
 			return &call{t, w.arguments}
 		}
