@@ -42,6 +42,10 @@ type Client struct {
 	// work better with their own tools, yet send a request now and then.
 	Unadvertised bool
 
+	// QuoteFiles gives a prompt's files as quoted text. Some agents offer to take
+	// embedded ones, and then read the disk instead.
+	QuoteFiles bool
+
 	// Permit and Elicit answer the agent's questions. Their context ends when the
 	// turn is cancelled or over, or the agent withdraws the question. The answer
 	// is then "cancelled", whatever they return. A permission request that holds

@@ -37,6 +37,7 @@ func (c *Conn) initialize(ctx context.Context) error {
 		return unsupported(fmt.Sprintf("speak version %d of ACP, only version %d; install a release of it that can", asked, w.Version))
 	}
 	c.agent = w.agent()
+	c.agent.Can.Embed = c.agent.Can.Embed && !c.client.QuoteFiles
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -43,4 +44,15 @@ func (s *Session) noteLeftPlanMode(t *turn, u *wireUpdate) {
 	if left {
 		t.emit(Event{Kind: EventSettings})
 	}
+}
+
+// withoutChangeOfDir takes from a shell's arguments a "cd" to where the shell starts
+// anyway. Kimi Code adds one, and its command would not be the one that was allowed.
+func withoutChangeOfDir(command TerminalCommand) []string {
+	args := command.Args
+	if len(args) != 2 || args[0] != "-c" || !strings.HasSuffix(command.Command, "sh") || !filepath.IsAbs(command.Dir) {
+		return args
+	}
+	quoted := "'" + strings.ReplaceAll(command.Dir, "'", `'\''`) + "'"
+	return []string{"-c", strings.TrimPrefix(args[1], "cd "+quoted+" && ")}
 }

@@ -101,6 +101,7 @@ func (r *wireTerminalRequest) create(ctx context.Context, terminals Terminals) (
 		return nil, err
 	}
 	command := TerminalCommand{Command: r.Command, Args: r.Args, Dir: r.Dir, OutputLimit: int(min(max(r.Limit, 0), math.MaxInt32))}
+	command.Args = withoutChangeOfDir(command)
 	for _, v := range r.Env {
 		command.Env = append(command.Env, v.Name+"="+v.Value)
 	}

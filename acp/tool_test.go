@@ -149,3 +149,11 @@ func TestToolsThatComeAsOther(t *testing.T) {
 	equal(t, len(ofKind(prompt(t.Context(), s, exit).events, acp.EventSettings)), 1)
 	equal(t, s.Choice(acp.Mode).Current, "default")
 }
+
+func TestANeedlessChangeOfDirectoryIsDropped(t *testing.T) {
+	const create = `call terminal/create {"command":"/bin/bash","args":["-c","cd '%s' && make"],"cwd":"/w"}` + "\n"
+	var terminals recorder
+	play(t, fmt.Sprintf(create, "/w")+fmt.Sprintf(create, "/other"), acp.Client{Terminals: &terminals})
+	contains(t, terminals.calls[0], "[-c make]")
+	contains(t, terminals.calls[1], "[-c cd '/other' && make]")
+}

@@ -29,6 +29,7 @@ type Agent struct {
 	Mode       string
 	Effort     string
 	ClientFS   bool // advertise fs/* and terminal/*
+	QuoteFiles bool // it ignores the text of embedded files
 	Protocol   int  // the version of ACP to ask for; zero is 1
 	View       View
 	MCPServers []MCPServer

@@ -51,7 +51,9 @@ func TestCostAfterARestore(t *testing.T) {
 
 func TestCancelKeepsThePartialAnswer(t *testing.T) {
 	t.Parallel()
-	forAgents(t, allAgents(), func(t *testing.T, agent harness.Agent) {
+	// Droid sends a message only when it is whole.
+	streaming := slices.DeleteFunc(allAgents(), func(a harness.Agent) bool { return a.Name == "droid" })
+	forAgents(t, streaming, func(t *testing.T, agent harness.Agent) {
 		w := harness.New(t, agent)
 		c := newChat(t, w, agent)
 		wantStatus(t, c.start(nil, model.Slow(100_000, 20*time.Millisecond)), "running")
