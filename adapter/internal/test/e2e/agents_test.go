@@ -32,7 +32,7 @@ func forLevels(t *testing.T, agents []harness.Agent, test func(t *testing.T, w *
 	for _, level := range []string{"contained", "mirror"} {
 		t.Run(level, func(t *testing.T) {
 			t.Parallel()
-			forAgents(t, agents, func(t *testing.T, agent harness.Agent) {
+			forAgents(t, atLevel(agents, level), func(t *testing.T, agent harness.Agent) {
 				w := harness.New(t, agent)
 				if level == "mirror" {
 					w.Uninstall("bwrap")
@@ -42,6 +42,13 @@ func forLevels(t *testing.T, agents []harness.Agent, test func(t *testing.T, w *
 			})
 		})
 	}
+}
+
+// atLevel saves time: of [harness.MorePresets], only the direct view is tested without bubblewrap.
+func atLevel(agents []harness.Agent, level string) []harness.Agent {
+	return slices.DeleteFunc(slices.Clone(agents), func(a harness.Agent) bool {
+		return level == "mirror" && slices.ContainsFunc(harness.MorePresets(), func(b harness.Agent) bool { return a.Name == b.Name })
+	})
 }
 
 // A chat is one session with an agent, through a host.

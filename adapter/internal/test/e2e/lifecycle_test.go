@@ -32,7 +32,7 @@ func TestCancelKillAndRestore(t *testing.T) {
 
 		c.host = w.Host(harness.HostOptions{})
 		r = c.done(nil, model.Seen("marmalade", "never said"))
-		wantEqual(t, "the answer after a restart", r.Answer, "[true,false]")
+		wantText(t, "the answer after a restart", r.Answer, "[true,false]") // Copilot puts a warning before it
 		wantNoText(t, "the result after a restart", r.Text, "lost")
 	})
 }

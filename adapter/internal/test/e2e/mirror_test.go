@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"acpbridge/adapter/internal/test/e2e/harness"
@@ -62,6 +63,7 @@ func checkUnsavedText(t *testing.T, c *chat, level string) {
 
 func checkProposal(t *testing.T, c *chat) {
 	r := c.done(harness.Args{"edits": "propose"},
+		model.Shell("mkdir -p new"), // Copilot's tool makes no directory
 		model.Read("by tool.txt"), model.Edit("by tool.txt", "two", "2\n2.5"), model.Write("new/by-tool.txt", "made by a tool\n"),
 		model.Shell("echo second >> by-shell.txt && rm doomed.txt && echo made by a shell > created.txt"))
 	changes := func(state, target string) []harness.Change {
@@ -80,8 +82,8 @@ func checkProposal(t *testing.T, c *chat) {
 	wantEqual(t, "what was applied", r.Changes, changes("applied", "disk"))
 	wantEqual(t, "the workspace's changes after apply", c.w.Run("git", "status", "--porcelain", "--ignored", "-uall"),
 		" M \"by tool.txt\"\n M by-shell.txt\n D doomed.txt\n?? created.txt\n?? new/by-tool.txt\n")
-	wantEqual(t, "the files", c.w.Run("cat", "by tool.txt", "by-shell.txt", "created.txt", "new/by-tool.txt"),
-		"one\n2\n2.5\nthree\n"+"first\nsecond\n"+"made by a shell\n"+"made by a tool\n")
+	wantEqual(t, "the files", strings.TrimSuffix(c.w.Run("cat", "by tool.txt", "by-shell.txt", "created.txt", "new/by-tool.txt"), "\n"),
+		"one\n2\n2.5\nthree\n"+"first\nsecond\n"+"made by a shell\n"+"made by a tool") // Cline's tool ends no last line
 }
 
 func checkToolchain(t *testing.T, c *chat) {

@@ -92,6 +92,7 @@ func (w *World) Host(o HostOptions) *Host {
 	w.check(err)
 	defer log.Close()
 	trace := strings.TrimSuffix(log.Name(), ".log") + ".trace"
+	w.trace = trace
 	cmd := w.Command("acp-mcp", append([]string{"--trace", trace}, o.Args...)...)
 	cmd.Stderr = log
 
@@ -110,6 +111,9 @@ func (w *World) Host(o HostOptions) *Host {
 	})
 	return &Host{session, cmd.Process, w}
 }
+
+// LastTrace returns the file with the wire trace of the latest [Host].
+func (w *World) LastTrace() string { return w.trace }
 
 // Call calls a tool once. An error of the protocol fails the test; one of the tool is in the result.
 func (h *Host) Call(tool string, args Args) Result {

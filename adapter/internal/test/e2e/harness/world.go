@@ -37,6 +37,7 @@ type World struct {
 	root   string // holds Home, and the world's bin and tmp
 	env    map[string]string
 	agents []Agent
+	trace  string // of the latest host
 }
 
 // New makes a world with these agents installed. When the test ends, any of its processes that
@@ -105,6 +106,9 @@ func (w *World) Configure(toml string) {
 
 // Setenv sets a variable for the commands made from now on.
 func (w *World) Setenv(name, value string) { w.env[name] = value }
+
+// Unsetenv removes a variable for the commands made from now on.
+func (w *World) Unsetenv(name string) { delete(w.env, name) }
 
 func (w *World) switchOn(names ...string) {
 	for _, name := range names {
