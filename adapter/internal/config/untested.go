@@ -2,8 +2,7 @@ package config
 
 import "fmt"
 
-// untestedPresets returns agents whose commands come from the ACP registry or
-// their makers' documentation. No test has run them.
+// untestedPresets returns agents whose commands come from the ACP registry. No test has run them.
 func untestedPresets() []Agent {
 	agents := []Agent{{
 		Name:          "cursor",
