@@ -52,10 +52,9 @@ type Agent struct {
 	rank          int      // its place among the presets
 	state         []string // where it keeps its state, with ~ and variables
 	dirs          Dirs
-	askingModes   []string     // besides AskingMode
-	readOnlyModes []string     // besides the common ones
-	profilePrefix string       // starts the modes that stand for the user's own settings
-	adapt         func(*Agent) // fits the preset to the user's own settings for the agent
+	askingModes   []string // besides AskingMode
+	readOnlyModes []string // besides the common ones
+	profilePrefix string   // starts the modes that stand for the user's own settings
 }
 
 // MCPServer is a server for an agent to use. It has either a Command or a URL.
@@ -113,8 +112,11 @@ func (c *Config) Agent(name string) (Agent, error) {
 			a.Writable = append(a.Writable, path)
 		}
 	}
-	if a.adapt != nil {
-		a.adapt(&a)
+	switch name { // These depend on the user's own settings for the agent.
+	case "codex":
+		adaptCodex(&a)
+	case "opencode":
+		adaptOpencode(&a)
 	}
 	return a, nil
 }
@@ -134,11 +136,11 @@ func (c *Config) noAgent() error {
 		ErrNoAgent, cure.String(), Demo, own.String())
 }
 
-// Names lists every agent: the tested presets, the user's own, the untested
+// Names lists every agent: the leading presets, the user's own, the other
 // presets, then the demo.
 func (c *Config) Names() []string {
 	group := func(a Agent) int {
-		return slices.Index([]bool{a.Tested, a.Name != Demo && !a.Preset, a.Name != Demo, true}, true)
+		return slices.Index([]bool{a.Tested && a.rank < leadingPresets, a.Name != Demo && !a.Preset, a.Name != Demo, true}, true)
 	}
 	names := make([]string, 0, len(c.Agents))
 	for name := range c.Agents {

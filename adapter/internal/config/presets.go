@@ -5,6 +5,9 @@ import "os"
 // Demo is the name of the built-in agent, which needs no model and no account.
 const Demo = "demo"
 
+// leadingPresets is how many presets become the default before an agent of the user's own does.
+const leadingPresets = 5
+
 func builtInAgents() map[string]Agent {
 	agents := make(map[string]Agent)
 	tested := testedPresets()
@@ -52,7 +55,6 @@ func testedPresets() []Agent {
 		state:         []string{"~/.codex", "$CODEX_HOME"},
 		ClientFS:      true,
 		KeyLogin:      KeyLogin{Method: "api-key", Variables: []string{"CODEX_API_KEY", "OPENAI_API_KEY"}},
-		adapt:         adaptCodex,
 		profilePrefix: "permission-profile:",
 		// In its default mode, "agent", its own model approves a request to leave its sandbox.
 		AskingMode:  "workspace-write",
@@ -82,7 +84,6 @@ func testedPresets() []Agent {
 		Command: []string{"opencode", "acp"},
 		Install: "npm install -g opencode-ai",
 		Login:   "opencode auth login",
-		adapt:   adaptOpencode,
 		PassEnv: []string{
 			"OPENCODE_API_KEY", "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY",
 			"GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY", "OPENCODE_CONFIG_CONTENT",
