@@ -134,14 +134,15 @@ func testedPresets() []Agent {
 		SilentModes:   []string{"auto-low", "auto-medium", "auto-high"},
 		readOnlyModes: []string{"spec"},
 	}, {
-		Name:        "kimi",
-		Title:       "Kimi Code",
-		Command:     []string{"kimi", "acp"},
-		Install:     "npm install -g @moonshot-ai/kimi-code",
-		Login:       "kimi login",
-		PassEnv:     []string{"KIMI_API_KEY", "KIMI_MODEL_API_KEY", "KIMI_WEB_*_API_KEY"},
-		state:       []string{"~/.kimi-code", "$KIMI_CODE_HOME", "~/.kimi", "$KIMI_SHARE_DIR"},
-		ClientFS:    true,
+		Name:    "kimi",
+		Title:   "Kimi Code",
+		Command: []string{"kimi", "acp"},
+		Install: "npm install -g @moonshot-ai/kimi-code",
+		Login:   "kimi login",
+		PassEnv: []string{"KIMI_API_KEY", "KIMI_MODEL_API_KEY", "KIMI_WEB_*_API_KEY"},
+		state:   []string{"~/.kimi-code", "$KIMI_CODE_HOME", "~/.kimi", "$KIMI_SHARE_DIR"},
+		// With fs/* it takes a missing file for a fault, and ends every turn in plan mode.
+		ClientFS:    false,
 		AskingMode:  "default",
 		SilentModes: []string{"auto", "yolo"},
 	}, {
