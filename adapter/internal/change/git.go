@@ -12,6 +12,7 @@ const (
 	GitHead       = "HEAD"           // From and To are a branch's ref, or a commit
 	GitStash      = "refs/stash"     // To is an entry that is added, or From one that is dropped
 	GitFetched    = "refs/remotes/*" // Count remote-tracking refs, too many to list
+	GitTags       = "refs/tags/*"    // Count new tags, too many to list
 	GitIndex      = "index"          // the entries of Count paths
 	GitOperation  = "operation"      // From and To name the one in progress, such as "rebase"
 	GitConfig     = "config"         // To names the sections, such as "remote.origin"
@@ -51,6 +52,8 @@ func (g Git) summary() string {
 		return "stash: added " + shortRef(g.To)
 	case GitFetched:
 		return fmt.Sprintf("%d remote-tracking branches", g.Count)
+	case GitTags:
+		return count(g.Count, "new tag")
 	case GitIndex:
 		return "index: " + count(g.Count, "path")
 	case GitOperation:

@@ -108,21 +108,28 @@ func (w *writer) apply(ctx context.Context, c *Change) error {
 
 // Unlock removes the locks and temporary files of an apply that was cut short, and is not to be repeated.
 func (s Store) Unlock(c *Change) {
-	for _, d := range c.dirs() {
-		l := &locks{id: c.ID}
+	if c == nil {
+		return
+	}
+	l := &locks{id: c.ID}
+	for _, d := range c.Dirs {
 		for _, name := range d.lockedByUs() {
 			if lock := filepath.Join(d.dir(), name+".lock"); l.isOurs(lock) {
 				l.held = append(l.held, lock)
 			}
 		}
-		l.release()
-		_ = os.RemoveAll(stagingDir(d.dir(), c.ID)) // git pays it no heed
 	}
+	l.release()
+	site{}.removeStaged(c)
 }
 
-func (w *writer) removeStaged(c *Change) {
+func (s site) removeStaged(c *Change) {
+	dirs := namesOf(c.Links)
 	for _, d := range c.Dirs {
-		_ = os.RemoveAll(stagingDir(w.At.out(d.dir()), c.ID)) // git pays it no heed
+		dirs = append(dirs, d.dir(), filepath.Dir(d.dir()))
+	}
+	for _, dir := range dirs {
+		_ = os.RemoveAll(stagingDir(s.At.out(dir), c.ID)) // git pays it no heed
 	}
 }
 

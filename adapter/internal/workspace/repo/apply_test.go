@@ -178,6 +178,31 @@ func TestTurnsStack(t *testing.T) {
 	same(t, "the log", "## feat\nmine\ny\namended\nx\nfirst\n", w.user("git status -sb; git tag; git reflog --format=%s feat"))
 }
 
+func TestATurnThatBreaksItsRepositoryKeepsEarlierCommits(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, aRepo)
+	w.begin(w.turn(aCommit))
+	w.agent("echo junk > .git/index")
+	w.plan.Held = w.collect().All
+	contains(t, fmt.Sprint(w.store.Check(t.Context(), w.plan.Held)), "unreadable")
+	notShown, err := w.mirror.Sync(t.Context(), w.plan)
+	must(t, err)
+	contains(t, fmt.Sprint(notShown), "unreadable")
+	w.apply(w.collect().All, w.copy)
+	same(t, "the log", "x\nfirst\n", w.user("git log --format=%s"))
+}
+
+func TestManyTagsAreOneEntry(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, aRepo)
+	var got []string
+	for _, g := range w.turn(`seq 9 | sed 's|.*|create refs/tags/v& HEAD|' | git update-ref --stdin
+git tag -am t aside $(git commit-tree -m aside HEAD^{tree}); git tag blob :a.txt`).Describe() {
+		got = append(got, fmt.Sprint(g.Ref, g.Count, g.Commits))
+	}
+	same(t, "entries", "refs/tags/aside0 [aside]\nrefs/tags/*10 []", strings.Join(got, "\n"))
+}
+
 func TestHeldCommitsThatConflictAreShownAndTakenAsABranch(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, aRepo)

@@ -24,9 +24,10 @@ func (c *Change) AsBranch(name string) (*Change, error) {
 	if !isRefName(branches+name) || strings.HasPrefix(name, "-") || name == "HEAD" || name == "@" {
 		return nil, fmt.Errorf("%q is not a name that git takes for a branch", name)
 	}
-	if c != nil && c.Broken != "" {
+	if c != nil && c.sound() == nil {
 		return nil, errors.New(c.Broken)
 	}
+	c = c.sound()
 	taken, found := newChange(), false
 	for _, d := range c.dirs() {
 		if isLinked(d.dir()) || d.Removed {

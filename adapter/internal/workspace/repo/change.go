@@ -16,6 +16,7 @@ type Change struct {
 	Dirs    []dirChange `json:"dirs,omitempty"`
 	Links   []edit      `json:"links,omitempty"`   // by work tree, the git directory that its .git file names
 	Broken  string      `json:"broken,omitempty"`  // why it can never be applied
+	Sound   *Change     `json:"sound,omitempty"`   // of a broken one, what earlier turns did
 	Undoing bool        `json:"undoing,omitempty"` // it is the reverse of another
 }
 
@@ -57,6 +58,14 @@ func (c *Change) dirs() []dirChange {
 		return nil
 	}
 	return c.Dirs
+}
+
+// sound returns as much of a change as can be applied.
+func (c *Change) sound() *Change {
+	if c != nil && c.Broken != "" {
+		return c.Sound
+	}
+	return c
 }
 
 // dir returns the part for a git directory, which it adds if there is none.
@@ -116,7 +125,7 @@ func (c *Change) Incidental() bool {
 	matters := func(e edit) bool { return !e.isVoid() && !isIncidental(e.name()) }
 	return c.Broken == "" && len(c.Links) == 0 && !slices.ContainsFunc(c.Dirs, func(d dirChange) bool {
 		return d.Created || d.Removed || len(d.Stash)+len(d.Index)+len(d.Config) > 0 || slices.ContainsFunc(d.Files, matters) ||
-			slices.ContainsFunc(d.Refs, func(e refEdit) bool { return matters(e.edit) || e.Commits > 0 && !isIncidental(e.name()) })
+			slices.ContainsFunc(d.Refs, func(e refEdit) bool { return matters(e.edit) || e.logs("commit") })
 	})
 }
 
@@ -202,6 +211,7 @@ func (c *Change) Relocate(moved func(path string) string) {
 		}
 	}
 	if c != nil {
+		c.Sound.Relocate(moved)
 		for i := range c.Links {
 			move(&c.Links[i].Name, "", "")
 			move(&c.Links[i].From, "", "")
@@ -222,6 +232,24 @@ func (c *Change) Untracked() map[string]bool {
 		}
 	}
 	return gone
+}
+
+// Stages returns a function that reports whether the change puts a file, with exactly these bytes, in an index.
+func (c *Change) Stages() func(path, data string) bool {
+	type blob struct {
+		ids    []string
+		format format
+	}
+	staged := map[string]blob{}
+	for _, d := range c.dirs() {
+		for _, e := range d.Index {
+			staged[filepath.Join(string(d.Top), e.name())] = blob{blobsOf(e.to()), d.Format}
+		}
+	}
+	return func(path, data string) bool {
+		b, ok := staged[path]
+		return ok && slices.Contains(b.ids, b.format.blobID(data))
+	}
 }
 
 // Reverse returns the change that takes c back. The commits that it would leave behind

@@ -37,21 +37,18 @@ func (m *Mirror) Collect(ctx context.Context, tops []string, held *Change, watch
 	}
 	after := m.snapshot(roots, slices.Concat(tops, slices.Collect(maps.Keys(base.Trees))))
 	turn, omitted, err := j.compare(ctx, base, after)
-	found := Collected{All: held, Omissions: omitted}
+	found := Collected{All: held.sound(), Omissions: omitted} // the rest was not shown, and the agent could do it again
 	if err != nil {
 		if ctx.Err() != nil || isDiskError(err) {
 			return found, err
 		}
 		turn = newChange()
-		turn.Broken = "the agent left its repository unreadable: " + err.Error()
+		turn.Broken, err = "the agent left its repository unreadable: "+err.Error(), nil
 	}
 	if turn != nil {
 		unmarkAbsent(turn, m.state.Plan.Absent)
 		m.placeOutside(turn)
 		found.Turn = turn.orNil()
-	}
-	if held != nil && held.Broken != "" {
-		found.All = nil // it was not shown, and the agent has had its chance to do the same again
 	}
 	if m.state.Shown {
 		found.forgetRemoved(after)
@@ -61,9 +58,17 @@ func (m *Mirror) Collect(ctx context.Context, tops []string, held *Change, watch
 	}
 	earlier := found.All
 	found.All = Stack(earlier, found.Turn)
-	err = m.complete(ctx, j, &found, earlier, after, watched)
-	if bad, ok := errors.AsType[badObjects](err); ok && found.All != nil {
+	if found.All == nil {
+		return found, nil
+	}
+	if found.All.Broken == "" {
+		err = m.complete(ctx, j, &found, earlier, after, watched)
+	}
+	if bad, ok := errors.AsType[badObjects](err); ok {
 		found.All.Broken, err = "the agent's objects fail git's check: "+bad.Error(), nil
+	}
+	if found.All.Broken != "" {
+		found.All.Sound = earlier
 	}
 	return found, err
 }
@@ -112,7 +117,9 @@ func (m *Mirror) complete(ctx context.Context, j *job, found *Collected, earlier
 			h.known, _, _ = sortOut(ctx, h.git, slices.Concat(h.known, shown.ids()))
 			err = h.listCommits(ctx)
 		} else {
-			copyCommits(h.parts, found.All.partsOf(d.dir()))
+			for k, same := range found.All.partsOf(d.dir()) {
+				h.parts[k].Refs = same.Refs
+			}
 		}
 		committed, errCommitted := h.committed(ctx, watched)
 		if err = errors.Join(err, errCommitted); err != nil {
@@ -121,13 +128,6 @@ func (m *Mirror) complete(ctx context.Context, j *job, found *Collected, earlier
 		found.Committed = append(found.Committed, committed...)
 	}
 	return nil
-}
-
-// copyCommits gives the parts of a turn's change the commits of the same parts of one that was stacked on nothing.
-func copyCommits(to, from []*dirChange) {
-	for i, d := range to {
-		d.Refs = from[i].Refs
-	}
 }
 
 // placeOutside finds the real place of each work tree that an uncontained agent has added outside

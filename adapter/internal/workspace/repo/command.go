@@ -100,7 +100,11 @@ func split(s, end string) []string {
 	return strings.Split(strings.TrimSuffix(s, end), end)
 }
 
-// quotePath writes a path as git reads one from a list.
-func quotePath(p string) string {
+// quotePath writes an absolute path as git reads one from a list with this separator.
+// It uses quotes only where it must, since LFS does not read them.
+func quotePath(p string, separator rune) string {
+	if !strings.ContainsRune(p, separator) {
+		return p
+	}
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(p) + `"`
 }

@@ -68,8 +68,10 @@ func (c *copier) syncDir(n *node, dir string) error {
 		return err
 	}
 	isGitDir := slices.Contains(names, "HEAD") && slices.Contains(names, "config")
-	if i := slices.Index(names, "objects"); i >= 0 {
-		names = append(slices.Delete(names, i, i+1), "objects")
+	for _, last := range []string{"objects", "lfs", "annex"} {
+		if i := slices.Index(names, last); i >= 0 {
+			names = append(slices.Delete(names, i, i+1), last)
+		}
 	}
 	for _, base := range names {
 		name := disk.Join(dir, base)
@@ -77,9 +79,7 @@ func (c *copier) syncDir(n *node, dir string) error {
 		case base == "objects" && isGitDir:
 			err = c.syncObjects(n.child(base), name)
 		case base == "objects" && (path.Base(dir) == "lfs" || path.Base(dir) == "annex"):
-			if err = c.linkDir(n.child(base), name); isLinkError(err) {
-				err = nil // LFS looks beside the alternates
-			}
+			err = c.syncLargeFiles(n.child(base), name)
 		default:
 			err = c.syncEntry(n.child(base), name)
 		}
@@ -223,7 +223,7 @@ func (c *copier) syncObjects(n *node, dir string) error {
 			text, _ := site{}.readText(c.real(dir + "/info/alternates"))
 			for _, line := range split(text, "\n") {
 				if line != "" && !strings.ContainsAny(line[:1], `#"`) {
-					line = quotePath(site{}.resolve(c.real(dir), line))
+					line = quotePath(site{}.resolve(c.real(dir), line), '\n')
 				}
 				lenders = append(lenders, line)
 			}
@@ -231,7 +231,7 @@ func (c *copier) syncObjects(n *node, dir string) error {
 	}
 	if n.Borrowed {
 		rel, _ := paths.Rel(c.root, c.real(dir))
-		lenders = []string{quotePath(filepath.Join(c.lender, rel))}
+		lenders = []string{quotePath(filepath.Join(c.lender, rel), '\n')}
 		for sub, wanted := range map[string][]string{dir: {"info", "pack"}, dir + "/info": {"alternates"}, dir + "/pack": nil} {
 			if err := errors.Join(makeDir(c.copy(dir)), makeDir(c.copy(sub)), c.removeStrays(&node{}, sub, wanted)); err != nil {
 				return err
@@ -247,6 +247,19 @@ func (c *copier) syncObjects(n *node, dir string) error {
 		return err
 	}
 	return writeFile(name, terminated(lenders, "\n"))
+}
+
+// syncLargeFiles links the objects of LFS or an annex. Each has a directory to itself, so they are
+// looked at only when something else has changed. Those that cannot be linked, LFS finds beside the alternates.
+func (c *copier) syncLargeFiles(n *node, dir string) error {
+	if n.Borrowed || !c.wrote && n.Source == stampOf(c.real(dir)) && n.Copy == stampOf(c.copy(dir)) {
+		return nil
+	}
+	err := c.linkDir(n, dir)
+	if n.Borrowed = isLinkError(err); n.Borrowed {
+		return nil
+	}
+	return err
 }
 
 // linkDir gives a directory whose files never change a hard link to each. It lists only the directories that have changed.

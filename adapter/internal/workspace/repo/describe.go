@@ -6,10 +6,11 @@ import (
 
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/phrase"
+	"acpbridge/adapter/internal/workspace/disk"
 )
 
-// maxFetched is how many remote-tracking refs are listed one by one.
-const maxFetched = 5
+// maxListed is how many tags, or remote-tracking refs, are listed one by one.
+const maxListed = 5
 
 // Describe lists what a change does, without states. Repo is the real path of a work tree.
 func (c *Change) Describe() change.GitSet {
@@ -86,7 +87,7 @@ func (d *dirChange) describe() (entries []change.Git) {
 }
 
 func (d *dirChange) describeRefs() (entries []change.Git) {
-	var fetched []change.Git
+	var fetched, tags []change.Git
 	for _, e := range d.Refs {
 		entry := change.Git{
 			Ref: e.name(), From: strings.TrimPrefix(e.from(), symbolic), To: strings.TrimPrefix(e.to(), symbolic),
@@ -96,23 +97,28 @@ func (d *dirChange) describeRefs() (entries []change.Git) {
 		case e.isVoid() && !entry.Pushed, isRootRef(e.name()) && e.Name != "HEAD":
 		case isIncidental(e.name()) && !entry.Pushed:
 			fetched = append(fetched, entry)
+		case strings.HasPrefix(e.name(), "refs/tags/") && e.From == "" && e.Commits == 0:
+			tags = append(tags, entry)
 		default:
 			entries = append(entries, entry)
 		}
 	}
-	if len(fetched) > maxFetched {
+	if len(fetched) > maxListed {
 		fetched = []change.Git{{Ref: change.GitFetched, Count: len(fetched)}}
 	}
-	return append(entries, fetched...)
+	if len(tags) > maxListed {
+		tags = []change.Git{{Ref: change.GitTags, Count: len(tags)}}
+	}
+	return slices.Concat(entries, tags, fetched)
 }
 
 func (e refEdit) isPush() bool {
-	for _, line := range e.Log {
-		if strings.HasPrefix(e.name(), remotes) && parseLogEntry(string(line)).message == "update by push" {
-			return true
-		}
-	}
-	return false
+	return strings.HasPrefix(e.name(), remotes) && e.logs("update by push")
+}
+
+// logs reports whether the edit adds a reflog entry whose message starts with action.
+func (e refEdit) logs(action string) bool {
+	return slices.ContainsFunc(e.Log, func(line disk.Raw) bool { return strings.HasPrefix(parseLogEntry(string(line)).message, action) })
 }
 
 // subject returns text of an agent's as one short line.

@@ -1,7 +1,9 @@
 package repo
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -135,29 +137,56 @@ func (h *history) verify(ctx context.Context) error {
 	return err
 }
 
-// listCommits gives each branch of the change, and a detached HEAD, its new commits.
+// listCommits gives each branch of the change its new commits. A tag or a
+// detached HEAD gets those that no branch has, nor a remote-tracking one.
 func (h *history) listCommits(ctx context.Context) error {
-	var hidden []string // for tags and HEAD, also what the branches reach
-	for _, onBranch := range []bool{true, false} {
-		hidden = slices.Concat(h.known, hidden)
-		var tips []string
-		for _, d := range h.parts {
-			for i := range d.Refs {
-				e := &d.Refs[i]
-				isOwn := e.Name == "HEAD" || !isRootRef(e.name()) && !isIncidental(e.name())
-				if !isOwn || strings.HasPrefix(e.name(), branches) != onBranch {
-					continue
-				}
-				if e.Commits, e.Subjects = 0, nil; e.isVoid() || !isObjectID(e.to()) {
-					continue
-				}
-				if err := h.describe(ctx, e, hidden); err != nil {
-					return err
-				}
-				tips = append(tips, e.to())
+	var ofBranches, ofOthers []*refEdit
+	reached := slices.Clone(h.known)
+	for _, d := range h.parts {
+		for i := range d.Refs {
+			e := &d.Refs[i]
+			switch e.Commits, e.Subjects = 0, nil; {
+			case e.isVoid() || !isObjectID(e.to()) || isRootRef(e.name()) && e.Name != "HEAD":
+			case isIncidental(e.name()):
+				reached = append(reached, e.to())
+			case strings.HasPrefix(e.name(), branches):
+				ofBranches, reached = append(ofBranches, e), append(reached, e.to())
+			default:
+				ofOthers = append(ofOthers, e)
 			}
 		}
-		hidden = tips
+	}
+	return errors.Join(h.describeAll(ctx, ofBranches, h.known), h.describeAll(ctx, ofOthers, reached))
+}
+
+// describeAll first finds which of many refs, such as the tags of a fetch, have new commits at all.
+func (h *history) describeAll(ctx context.Context, edits []*refEdit, hidden []string) error {
+	if len(edits) > 2 {
+		var tips, peeled []string
+		for _, e := range edits {
+			tips, peeled = append(tips, e.to()), append(peeled, e.to()+"^{commit}")
+		}
+		out, err := h.walk(ctx, tips, hidden, "rev-list")
+		commits, errPeeling := h.git.run(ctx, terminated(peeled, "\n"), "cat-file", "--buffer", "--batch-check=%(objectname)")
+		if err = cmp.Or(err, errPeeling); err != nil {
+			return err
+		}
+		isNew := map[string]bool{}
+		for _, id := range split(out, "\n") {
+			isNew[id] = true
+		}
+		var few []*refEdit
+		for i, id := range split(commits, "\n") {
+			if isNew[id] {
+				few = append(few, edits[i])
+			}
+		}
+		edits = few
+	}
+	for _, e := range edits {
+		if err := h.describe(ctx, e, hidden); err != nil {
+			return err
+		}
 	}
 	return nil
 }

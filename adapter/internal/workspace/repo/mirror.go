@@ -39,7 +39,7 @@ type MirrorOptions struct {
 type Mirror struct {
 	MirrorOptions
 	state  mirrorState
-	actual *Snapshot // of the user's repositories at the last Sync
+	actual *Snapshot // an outline of the user's repositories at the last Sync
 }
 
 // mirrorState is what another process needs to collect a turn, or to take the copy over.
@@ -174,8 +174,9 @@ type Plan struct {
 func (m *Mirror) Sync(ctx context.Context, p Plan) (notShown, err error) {
 	j := &job{Store: m.Store}
 	defer j.close()
-	m.actual = TakeSnapshot(p.Tops, m.actual)
-	roots := rootsOf(m.actual.Trees)
+	trees := gitDirsOf(p.Tops)
+	roots := rootsOf(trees)
+	m.actual = site{outline: true}.snapshot(roots, trees, m.actual)
 	before := m.state
 	m.state.Site, m.state.Plan, m.state.Shown = m.site(roots, m.actual.Trees), p, false
 	m.state.Plan.Held = nil
@@ -199,13 +200,16 @@ func (m *Mirror) Sync(ctx context.Context, p Plan) (notShown, err error) {
 		m.refreshIndexes(ctx, j, c)
 		wrote = wrote || c.wrote
 	}
-	if p.Held != nil {
-		// Git runs in the copy only here, where each file of it has just been made the user's.
+	if held := p.Held.sound(); held != nil {
+		// Git may run in the copy here, where each of its files has just been made the user's.
 		w := &writer{job: j, site: m.state.Site, force: true}
-		notShown = w.apply(context.WithoutCancel(ctx), p.Held)
+		notShown = w.apply(context.WithoutCancel(ctx), held)
 		m.state.Shown = notShown == nil
 	}
-	m.state.Base = m.snapshot(roots, slices.Concat(p.Tops, p.Held.tops()))
+	if p.Held != nil && p.Held.Broken != "" {
+		notShown = errors.New(p.Held.Broken)
+	}
+	m.state.Base = m.snapshot(roots, slices.Concat(p.Tops, p.Held.sound().tops()))
 	if !wrote && before.Base != nil && before.Base.Equal(m.state.Base) && before.Shown == m.state.Shown &&
 		reflect.DeepEqual(before.Site, m.state.Site) && slices.Equal(before.Plan.Absent, p.Absent) && slices.Equal(before.Plan.Linked, p.Linked) {
 		return notShown, nil

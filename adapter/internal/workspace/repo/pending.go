@@ -23,8 +23,9 @@ func damaged(what string) error { return fmt.Errorf("%s is damaged", what) }
 type writer struct {
 	*job
 	site
-	force bool     // the change wins over what is there
-	made  []string // directories, which a rollback removes
+	force  bool     // the change wins over what is there
+	logged int      // entries, in reftables
+	made   []string // directories, which a rollback removes
 }
 
 // git returns the command for a real git directory.

@@ -31,7 +31,7 @@ const ownSettings = `[core]
 type resolvedConfig struct {
 	Entries []configEntry
 	Sources map[string]disk.Stamp // the files that they depend on
-	Text    string                // of the directory's own files
+	Text    string                // of the directory's own files, and of HEAD, on which an include may depend
 }
 
 type configEntry struct{ Scope, Origin, Key, Value string }
@@ -42,7 +42,7 @@ func (m *Mirror) rewrites(ctx context.Context, j *job, root string, actual *Snap
 	text := func(data string) rewrite {
 		return rewrite{"=" + data, func(name string) error { return writeFile(name, data) }}
 	}
-	for dir, files := range actual.Dirs {
+	for dir := range actual.Dirs {
 		in, ok := paths.Rel(root, dir)
 		if !ok {
 			continue
@@ -61,7 +61,7 @@ func (m *Mirror) rewrites(ctx context.Context, j *job, root string, actual *Snap
 			common, _ := paths.Rel(root, commonDir(dir))
 			all[disk.Join(common, "info/exclude")] = text(actual.Dirs[commonDir(dir)]["info/exclude"].Data + excludes(linked))
 		}
-		if absent := relativeTo(top, p.Absent); len(absent) > 0 && top != "" && files["index"].Data != "" {
+		if absent := relativeTo(top, p.Absent); len(absent) > 0 && top != "" && exists(filepath.Join(dir, "index")) {
 			all[disk.Join(in, "index")] = rewrite{strings.Join(absent, "\x00"), func(name string) error {
 				return j.copyIndexWithout(ctx, dir, actual.Dirs[commonDir(dir)].format(), absent, name)
 			}}
@@ -154,7 +154,7 @@ func (m *Mirror) configFiles(ctx context.Context, dir string, actual *Snapshot) 
 // resolveConfig asks git for the settings of a real git directory, unless the files that they
 // come from are as they were. It returns nil if git cannot tell.
 func (m *Mirror) resolveConfig(ctx context.Context, dir string, actual *Snapshot) []configEntry {
-	text := actual.Dirs[commonDir(dir)]["config"].Data + "\x00" + actual.Dirs[dir]["config.worktree"].Data
+	text := actual.Dirs[commonDir(dir)]["config"].Data + "\x00" + actual.Dirs[dir]["config.worktree"].Data + "\x00" + actual.Dirs[dir]["HEAD"].Data
 	known, ok := m.state.Configs[dir]
 	if ok && known.Text == text && !slices.ContainsFunc(slices.Collect(maps.Keys(known.Sources)), func(name string) bool {
 		return stampOf(resolveLinks(name)) != known.Sources[name]

@@ -49,6 +49,8 @@ type site struct {
 	At     mapping // to where the files are
 	Seen   mapping // to where git sees them, when it runs there
 	NoPush bool
+
+	outline bool // read only the files that say what a git directory is, and not its state
 }
 
 func (s site) isMirror() bool { return len(s.At) > 0 }

@@ -148,6 +148,12 @@ func (s site) read(gitDir string, earlier dirFiles) dirFiles {
 		return nil
 	}
 	r := reader{site: s, dir: dir, earlier: earlier, files: dirFiles{}, start: time.Now()}
+	if s.outline {
+		for _, name := range []string{"HEAD", "config", "config.worktree", "gitdir", "info/exclude"} {
+			r.add(name, 0)
+		}
+		return r.files
+	}
 	// Loose refs come before packed ones, so that a ref that is being packed is not missed.
 	for _, entry := range entries {
 		if slices.Contains(stateDirs, entry.Name()) {

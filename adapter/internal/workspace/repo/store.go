@@ -36,7 +36,7 @@ func (s Store) IsEmpty() bool {
 func (s Store) Prune(keep ...*Change) error {
 	wanted := []string{undoneDir}
 	for _, c := range keep {
-		for _, d := range c.dirs() {
+		for _, d := range slices.Concat(c.dirs(), c.sound().dirs()) {
 			wanted = append(wanted, d.Objects)
 		}
 	}
@@ -102,7 +102,7 @@ func (c command) borrowing(objectDirs ...string) command {
 	list := ""
 	for _, dir := range objectDirs {
 		if exists(dir) {
-			list += quotePath(dir) + string(filepath.ListSeparator)
+			list += quotePath(dir, filepath.ListSeparator) + string(filepath.ListSeparator)
 		}
 	}
 	return c.with("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + list)
