@@ -225,3 +225,34 @@ func TestCommitsOfAnInterruptedTurnFollowAProjectThatHasMoved(t *testing.T) {
 	f.apply()
 	f.wantHistory(f.dir, "work first")
 }
+
+func TestACommitThatOutlivesItsTurnJoinsTheNext(t *testing.T) {
+	f := newBranchRepo(t, tree{"a": "1\n"})
+	f.begin()
+	f.commitFiles(f.agent, "one", tree{"a": "2\n"})
+	write(f.agent, tree{"a": "3\n"})
+	f.finish()
+	f.git(f.agent, "commit", "-qam", "late")
+	f.begin()
+	f.wantHistory(f.agent, "late one first")
+	f.wantGit(f.finish(), "main: ID -> ID, 1 new commit [late] applied", "index: 1 path [] applied")
+	f.wantHistory(f.dir, "late one first")
+}
+
+func TestACheckoutChangesLineEndings(t *testing.T) {
+	f := newBranchRepo(t, tree{"a": "1\r\n2\r\n"})
+	f.git(f.dir, "branch", "old")
+	f.commitFiles(f.dir, "unix", tree{"a": "1\n2\n"})
+	f.begin()
+	f.git(f.agent, "checkout", "-q", "old")
+	f.finish()
+	f.wantHistory(f.dir, "first")
+}
+
+func TestACommitThatNamesTheMirrorIsNoted(t *testing.T) {
+	f := newBranchRepo(t, tree{"a": "1\n"})
+	f.begin()
+	f.commitFiles(f.agent, "work", tree{"a": f.agent + "\n"})
+	f.wantNote(f.finish().Notes, "committed with the mirror's path in them, where your files have the project's: a.")
+	f.wantDisk(tree{"a": f.dir + "\n"})
+}

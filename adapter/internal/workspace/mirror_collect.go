@@ -28,36 +28,42 @@ type work struct {
 	notes   []string
 	newest  int64 // when the agent last wrote one of the changes
 
-	repos  []string // the directories that have a .git
-	files  int      // how many the project has
-	lostTo string   // a path that the agent wrote and that is never applied, if there is one
+	files  int    // how many the project has
+	lostTo string // a path that the agent wrote and that is never applied, if there is one
 }
 
 // collect returns what the agent changed in m during a turn. Changes that must not be applied as they are, are held.
 func (v *mirrorView) collect(ctx context.Context, m *mirror.Mirror, t *turn) (work, error) {
-	done, err := v.collectFiles(ctx, m)
+	done, err := v.collectAll(ctx, m, t)
 	if err != nil {
 		return work{}, err
 	}
-	inGit, notes, err := v.collectGit(ctx, m, t, done.repos)
-	done.git, done.notes = inGit, append(notes, done.notes...)
 	done.holdIfUnsafe()
-	return done, err
+	return done, nil
 }
 
-func (v *mirrorView) collectFiles(ctx context.Context, m *mirror.Mirror) (work, error) {
+func (v *mirrorView) collectAll(ctx context.Context, m *mirror.Mirror, t *turn) (work, error) {
 	found, err := m.Collect(ctx, v.classifyNew(m))
 	if err != nil {
 		return work{}, fmt.Errorf("cannot collect the changes from the mirror: %w", err)
 	}
-	done := work{repos: found.Repos, files: found.Files}
-	var incidental, protected, beside []string
+	done := work{files: found.Files}
+	if done.git, done.notes, err = v.collectGit(ctx, m, t, found.Repos); err != nil {
+		return work{}, err
+	}
+	isStaged := done.git.Turn.Stages()
+	var incidental, namingMirror, protected, beside []string
 	for _, file := range found.Changes {
 		c := &ledger.Change{Path: filepath.Join(m.Source, file.Path), Base: file.Base, Result: file.Result}
 		if c.Result.Type == disk.Link || ledger.IsText(c.Result) && !strings.Contains(c.Base.Text(), m.Dir()) {
 			c.Result.Data = disk.Raw(m.Translation().ToReal(c.Result.Text()))
 		}
-		if c.KeepBytes(); c.Result == c.Base && file.Result != file.Base && c.Base.Type == disk.File {
+		if !isStaged(c.Path, file.Result.Text()) { // or else git has these very bytes, as after a checkout
+			c.KeepBytes()
+		} else if c.Result != file.Result {
+			namingMirror = append(namingMirror, file.Path)
+		}
+		if c.Result == c.Base && file.Result != file.Base && c.Base.Type == disk.File {
 			incidental = append(incidental, file.Path)
 		}
 		if isProtected(file.Path) {
@@ -71,7 +77,8 @@ func (v *mirrorView) collectFiles(ctx context.Context, m *mirror.Mirror) (work, 
 		beside = append(beside, name)
 	}
 	wanted, refused, notes := v.sortOutIgnored(m, found.Ignored)
-	done.ignored, done.notes = wanted, slices.Concat(notes,
+	done.ignored, done.notes = wanted, slices.Concat(done.notes, notes,
+		v.mirrorNote(m, "Staged or committed with the mirror's path in them, where your files have the project's", namingMirror),
 		v.mirrorNote(m, "Not applied, since they are hidden from agents", found.Hidden),
 		v.mirrorNote(m, "Not applied, since they are ignored files that tools execute on sight", refused),
 		v.mirrorNote(m, "Not applied, since they lie outside the workspace", beside),

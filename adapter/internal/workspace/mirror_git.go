@@ -68,7 +68,11 @@ func (v *mirrorView) collectGit(ctx context.Context, m *mirror.Mirror, t *turn, 
 		dirs = slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool { return dir == "." })
 		notes = []string{"The agent's own repository is not applied, since the mirror covers only a part of the directory's files or work tree."}
 	}
-	found, err := m.Git.Collect(ctx, realPaths(m, dirs), t.heldGit.Change(), unsaved)
+	collect := m.Git.Collect
+	if t.over {
+		collect = m.Git.CollectLate
+	}
+	found, err := collect(ctx, realPaths(m, dirs), t.heldGit.Change(), unsaved)
 	if err != nil {
 		return found, nil, fmt.Errorf("cannot collect the changes to git from the mirror: %w", err)
 	}

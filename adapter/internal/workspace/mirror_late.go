@@ -41,20 +41,20 @@ func (v *mirrorView) holdLateWork(ctx context.Context) (change.Report, error) {
 	if last == nil || m.Damaged() {
 		return change.Report{}, nil
 	}
-	now, err := v.collectFiles(ctx, m)
-	if err != nil || m.Damaged() {
-		return change.Report{}, nil // the next sync mends it
-	}
 	held, err := v.ledger.Held()
 	if err != nil {
 		return change.Report{}, err
 	}
-	t := &turn{began: m.Synced()}
+	t := &turn{began: m.Synced(), over: true}
 	t.setHeld(held)
+	now, err := v.collectAll(ctx, m, t)
+	if err != nil || m.Damaged() {
+		return change.Report{}, nil // the next sync mends it
+	}
 	v.last = newLastTurn(now, last.Ending)
 	v.last.finished = last.finished
-	late := work{changes: last.filesSince(now.changes, t.held), ignored: last.ignoredSince(m, now.ignored), files: now.files}
-	if len(late.changes) == 0 && len(late.ignored) == 0 {
+	late := work{changes: last.filesSince(now.changes, t.held), ignored: last.ignoredSince(m, now.ignored), git: now.git, files: now.files}
+	if len(late.changes) == 0 && len(late.ignored) == 0 && late.git.Turn.Incidental() {
 		return change.Report{}, nil
 	}
 	if last.Discard != "" {
@@ -64,6 +64,9 @@ func (v *mirrorView) holdLateWork(ctx context.Context) (change.Report, error) {
 	m.MarkUsed(time.Now())
 	late.holdIfUnsafe()
 	all := ledger.Batch{Files: v.stack(m, t.held, late.changes)}
+	if late.git.Turn != nil {
+		all.Git = stackGit(t, late.git)
+	}
 	reason := change.Because(cmp.Or(branchChange(v.heads, late.changes), last.Hold))
 	if len(late.ignored) > 0 {
 		if len(t.heldIgnored) > 0 {
@@ -135,7 +138,7 @@ func (t *turn) hasOnlyLateWork() bool {
 			return false
 		}
 	}
-	return t.heldGit.Change().Incidental()
+	return t.heldGit.Change().Incidental() || t.heldGit.Reason.Code == change.AfterTurn
 }
 
 // takeUpLateWork makes what was written between turns part of this one, if nothing else is held.

@@ -39,6 +39,7 @@ type turn struct {
 	buffers     ledger.Buffers            // as they were when the turn began
 	focus       string                    // its real path
 	held        map[string]*ledger.Change // from earlier turns
+	over        bool                      // it has finished, and what is collected came later
 	heldGit     *ledger.Git
 	heldIgnored ledger.Ignored
 	began       time.Time

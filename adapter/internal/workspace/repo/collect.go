@@ -25,7 +25,15 @@ type Collected struct {
 // by their real paths; those that Sync knew may be left out. A change that cannot be read, or
 // whose objects fail git's check, is no error: it is one that Check refuses.
 func (m *Mirror) Collect(ctx context.Context, tops []string, held *Change, watched []string) (Collected, error) {
-	base := m.state.Base
+	return m.collect(ctx, m.state.Base, tops, held, watched)
+}
+
+// CollectLate is Collect for what was done since the last of either, as by a command that outlived its turn.
+func (m *Mirror) CollectLate(ctx context.Context, tops []string, held *Change, watched []string) (Collected, error) {
+	return m.collect(ctx, m.collected, tops, held, watched)
+}
+
+func (m *Mirror) collect(ctx context.Context, base *Snapshot, tops []string, held *Change, watched []string) (Collected, error) {
 	if base == nil {
 		return Collected{All: held}, nil
 	}
@@ -36,6 +44,7 @@ func (m *Mirror) Collect(ctx context.Context, tops []string, held *Change, watch
 		roots[root] = true
 	}
 	after := m.snapshot(roots, slices.Concat(tops, slices.Collect(maps.Keys(base.Trees))))
+	m.collected = after
 	turn, omitted, err := j.compare(ctx, base, after)
 	found := Collected{All: held.sound(), Omissions: omitted} // the rest was not shown, and the agent could do it again
 	if err != nil {
@@ -62,7 +71,7 @@ func (m *Mirror) Collect(ctx context.Context, tops []string, held *Change, watch
 		return found, nil
 	}
 	if found.All.Broken == "" {
-		err = m.complete(ctx, j, &found, earlier, after, watched)
+		err = m.complete(ctx, j, &found, earlier, base, after, watched)
 	}
 	if bad, ok := errors.AsType[badObjects](err); ok {
 		found.All.Broken, err = "the agent's objects fail git's check: "+bad.Error(), nil
@@ -86,7 +95,7 @@ func (c *Collected) forgetRemoved(after *Snapshot) {
 }
 
 // complete stores the objects of the stacked change, and lists the commits of both.
-func (m *Mirror) complete(ctx context.Context, j *job, found *Collected, earlier *Change, after *Snapshot, watched []string) error {
+func (m *Mirror) complete(ctx context.Context, j *job, found *Collected, earlier *Change, base, after *Snapshot, watched []string) error {
 	for i := range found.All.dirs() {
 		d := &found.All.Dirs[i]
 		if isLinked(d.dir()) {
@@ -113,7 +122,7 @@ func (m *Mirror) complete(ctx context.Context, j *job, found *Collected, earlier
 			continue
 		}
 		if earlier != nil {
-			shown, _ := m.state.Base.Dirs[d.dir()].refs()
+			shown, _ := base.Dirs[d.dir()].refs()
 			h.known, _, _ = sortOut(ctx, h.git, slices.Concat(h.known, shown.ids()))
 			err = h.listCommits(ctx)
 		} else {

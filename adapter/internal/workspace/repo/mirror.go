@@ -38,8 +38,9 @@ type MirrorOptions struct {
 // Work trees are named by their real paths.
 type Mirror struct {
 	MirrorOptions
-	state  mirrorState
-	actual *Snapshot // an outline of the user's repositories at the last Sync
+	state     mirrorState
+	collected *Snapshot // the copy as it was last collected, since the last Sync
+	actual    *Snapshot // an outline of the user's repositories at the last Sync
 }
 
 // mirrorState is what another process needs to collect a turn, or to take the copy over.
@@ -178,6 +179,7 @@ func (m *Mirror) Sync(ctx context.Context, p Plan) (notShown, err error) {
 	roots := rootsOf(trees)
 	m.actual = site{outline: true}.snapshot(roots, trees, m.actual)
 	before := m.state
+	m.collected = nil
 	m.state.Site, m.state.Plan, m.state.Shown = m.site(roots, m.actual.Trees), p, false
 	m.state.Plan.Held = nil
 	m.state.Site.NoPush = p.NoPush
