@@ -213,7 +213,7 @@ func (w *writer) rewriteLogFile(gitDir, ref string, lines []string) {
 	}
 }
 
-// rewriteTableLog needs git reflog write, of git 2.52. With an older git the bridge's entries stay.
+// rewriteTableLog needs git reflog write. With an older git the bridge's entries stay.
 func (w *writer) rewriteTableLog(ctx context.Context, gitDir, ref string, lines, added []string) {
 	const most = 500 // entries in one apply, since each takes a process
 	if w.logged += len(added) + 1; w.logged > most {

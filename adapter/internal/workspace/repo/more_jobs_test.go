@@ -39,7 +39,7 @@ func TestMoreJobs(t *testing.T) {
 	}
 }
 
-// The tests below need git 2.52 and git-lfs on PATH, which .ci/run puts there.
+// The tests below need a recent git and git-lfs on PATH, which .ci/run puts there.
 
 func TestJobsWithReftable(t *testing.T) {
 	for _, job := range slices.Concat(jobs, moreJobs) {
