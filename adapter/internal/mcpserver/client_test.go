@@ -55,6 +55,7 @@ type incoming struct {
 		Code    int
 		Message string
 	}
+	batch []incoming // in place of the rest
 }
 
 func serve(t *testing.T, opts Options) *client {
@@ -71,7 +72,11 @@ func serve(t *testing.T, opts Options) *client {
 	tasks.Go(func() {
 		for lines := bufio.NewScanner(out); lines.Scan(); {
 			var m incoming
-			if err := json.Unmarshal(lines.Bytes(), &m); err != nil {
+			var into any = &m
+			if lines.Bytes()[0] == '[' {
+				into = &m.batch
+			}
+			if err := json.Unmarshal(lines.Bytes(), into); err != nil {
 				t.Errorf("%v in %s", err, lines.Bytes())
 			}
 			select {

@@ -3,6 +3,7 @@ package mcpserver
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"strings"
@@ -108,4 +109,39 @@ func TestAHostThatStopsReadingCannotKeepTheServerAlive(t *testing.T) {
 		c.in.Close()
 		<-c.served
 	})
+}
+
+func TestABatchIsAnsweredTogetherInTheRevisionThatHasThem(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	c := w.connect("2025-03-26")
+	const (
+		ping   = `{"jsonrpc":"2.0","id":%q,"method":"ping"}`
+		wait   = `{"jsonrpc":"2.0","id":%q,"method":"tools/call","params":{"name":"agent_wait","arguments":{"session":%q}}}`
+		cancel = `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":"dropped"}}`
+	)
+	id := w.busy(c, "say Finished.")
+	c.write(fmt.Sprintf("["+ping+","+wait+", 5,"+wait+","+cancel+"]\n", "quick", "slow", id, "dropped", id))
+	c.write("[" + cancel + "]\n") // which gets no answer at all
+	c.stillServes()
+	w.open()
+	byID := map[string]incoming{}
+	for _, m := range c.receive().batch {
+		byID[string(m.ID)] = m
+	}
+	if len(byID) != 3 || string(byID[`"quick"`].Result) != "{}" || byID["null"].Error == nil {
+		t.Fatalf("got %+v", byID)
+	}
+	c.outcome(byID[`"slow"`]).says("Finished.")
+
+	for batch, says := range map[string]string{
+		"[]": "1 to 1000",
+		"[" + strings.Repeat("1,", stdio.MaxCalls) + "1]": "1 to 1000",
+		"[" + cancel: "not JSON",
+	} {
+		c.write(batch + "\n")
+		if m := c.receive(); m.Error == nil || !strings.Contains(m.Error.Message, says) {
+			t.Errorf("%.20s got %+v", batch, m)
+		}
+	}
 }

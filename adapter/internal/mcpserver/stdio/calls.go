@@ -28,7 +28,7 @@ type calls struct {
 	running map[string]context.CancelCauseFunc // by id
 }
 
-// start gives what handle returns to respond, unless the host cancels the call. The call is on
+// start gives what handle returns to respond, or nil if the host cancels the call. The call is on
 // record before the next message is read, since that may be its cancellation.
 func (cs *calls) start(ctx context.Context, id json.RawMessage, handle func(context.Context) any, respond func(any)) error {
 	cs.mu.Lock()
@@ -50,9 +50,10 @@ func (cs *calls) start(ctx context.Context, id json.RawMessage, handle func(cont
 		cs.mu.Lock()
 		delete(cs.running, string(id)) // the host may reuse the id once it has the response
 		cs.mu.Unlock()
-		if !Cancelled(ctx) {
-			respond(response)
+		if Cancelled(ctx) {
+			response = nil
 		}
+		respond(response)
 		cs.mu.Lock()
 		cs.active--
 		cs.mu.Unlock()

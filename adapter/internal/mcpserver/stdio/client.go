@@ -10,9 +10,10 @@ import (
 type clientSession struct {
 	notifications chan mcp.JSONRPCNotification
 
-	mu   sync.Mutex
-	info mcp.Implementation
-	caps mcp.ClientCapabilities
+	mu       sync.Mutex
+	info     mcp.Implementation
+	caps     mcp.ClientCapabilities
+	revision string
 }
 
 func (*clientSession) Initialize()       {}
@@ -43,4 +44,16 @@ func (s *clientSession) SetClientCapabilities(caps mcp.ClientCapabilities) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.caps = caps
+}
+
+func (s *clientSession) SetProtocolVersion(revision string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.revision = revision
+}
+
+func (s *clientSession) sendsBatches() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.revision == batchRevision
 }

@@ -30,6 +30,7 @@ type Conn struct {
 	dispatcher *server.MCPServer
 	log        *slog.Logger
 
+	client   clientSession
 	outbox   chan []byte // whole lines, written in order
 	done     chan struct{}
 	calls    calls
@@ -53,6 +54,7 @@ func New(dispatcher *server.MCPServer, log *slog.Logger) *Conn {
 	return &Conn{
 		dispatcher: dispatcher,
 		log:        log,
+		client:     clientSession{notifications: make(chan mcp.JSONRPCNotification, 16)},
 		outbox:     make(chan []byte, 64),
 		done:       make(chan struct{}),
 		calls:      calls{running: map[string]context.CancelCauseFunc{}},
@@ -69,10 +71,9 @@ func (c *Conn) Done() <-chan struct{} { return c.done }
 func (c *Conn) Run(ctx context.Context, in io.Reader, out io.Writer) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	client := &clientSession{notifications: make(chan mcp.JSONRPCNotification, 16)}
-	ctx = c.dispatcher.WithContext(ctx, client)
+	ctx = c.dispatcher.WithContext(ctx, &c.client)
 	var forwarder conc.WaitGroup
-	forwarder.Go(func() { c.forward(ctx, client.notifications) })
+	forwarder.Go(func() { c.forward(ctx, c.client.notifications) })
 
 	read, wrote := make(chan error, 1), make(chan struct{})
 	go func() { read <- c.read(ctx, in) }()
@@ -110,9 +111,11 @@ func (c *Conn) read(ctx context.Context, in io.Reader) error {
 		case err != nil:
 			return fmt.Errorf("read from the host: %w", err)
 		case l.oversized:
-			c.refuse(findID(l.data), mcp.INVALID_REQUEST, "the message is over 64 MiB; name large files in `files` and do not send their text")
+			c.send(c.refusal(findID(l.data), mcp.INVALID_REQUEST, "the message is over 64 MiB; name large files in `files` and do not send their text"))
+		case c.client.sendsBatches() && isBatch(l.data):
+			c.receiveBatch(ctx, l.data)
 		case len(bytes.TrimSpace(l.data)) > 0:
-			c.receive(ctx, l.data)
+			c.receive(ctx, l.data, c.send)
 		}
 	}
 	return nil
@@ -148,13 +151,14 @@ func (c *Conn) forward(ctx context.Context, notifications <-chan mcp.JSONRPCNoti
 	}
 }
 
-func (c *Conn) receive(ctx context.Context, data []byte) {
+// receive calls respond once, now or later, with the response to a message or with nil.
+func (c *Conn) receive(ctx context.Context, data []byte, respond func(any)) {
 	var m message
 	if err := json.Unmarshal(data, &m); err != nil {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			c.refuse(findID(data), mcp.PARSE_ERROR, fmt.Sprintf("not JSON (%v); send one JSON-RPC message a line", syntax))
+			respond(c.refusal(findID(data), mcp.PARSE_ERROR, fmt.Sprintf("not JSON (%v); send one JSON-RPC message a line", syntax)))
 		} else {
-			c.refuse(m.ID, mcp.INVALID_REQUEST, "not a JSON-RPC message; send one object a line, and no batch")
+			respond(c.refusal(m.ID, mcp.INVALID_REQUEST, "not a JSON-RPC message; send one object a line, and no batch outside revision "+batchRevision))
 		}
 		return
 	}
@@ -163,20 +167,22 @@ func (c *Conn) receive(ctx context.Context, data []byte) {
 		if waiter := c.requests.remove(m.ID); waiter != nil {
 			waiter <- m
 		}
+		respond(nil)
 	case m.Method == "":
-		c.refuse(m.ID, mcp.INVALID_REQUEST, "the message has no method")
+		respond(c.refusal(m.ID, mcp.INVALID_REQUEST, "the message has no method"))
 	case m.ID == nil && m.Method == string(mcp.MethodNotificationCancelled):
 		var n struct{ Params cancellation }
 		if json.Unmarshal(data, &n) == nil { // a notification gets no error
 			c.calls.cancel(n.Params.RequestID)
 		}
+		respond(nil)
 	case m.ID == nil, m.Method == string(mcp.MethodInitialize):
 		// In order, so that the next request finds the host's capabilities.
-		c.send(c.dispatch(ctx, m.ID, data))
+		respond(c.dispatch(ctx, m.ID, data))
 	default:
 		handle := func(ctx context.Context) any { return c.dispatch(ctx, m.ID, data) }
-		if err := c.calls.start(ctx, m.ID, handle, c.send); err != nil {
-			c.refuse(m.ID, mcp.INVALID_REQUEST, err.Error())
+		if err := c.calls.start(ctx, m.ID, handle, respond); err != nil {
+			respond(c.refusal(m.ID, mcp.INVALID_REQUEST, err.Error()))
 		}
 	}
 }

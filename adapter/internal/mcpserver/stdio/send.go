@@ -26,9 +26,9 @@ func failure(id json.RawMessage, code int, text string) outgoing {
 	return outgoing{JSONRPC: mcp.JSONRPC_VERSION, ID: id, Error: &mcp.JSONRPCErrorDetails{Code: code, Message: text}}
 }
 
-func (c *Conn) refuse(id json.RawMessage, code int, text string) {
+func (c *Conn) refusal(id json.RawMessage, code int, text string) outgoing {
 	c.log.Warn("mcp: refused a message", "reason", text)
-	c.send(failure(id, code, text))
+	return failure(id, code, text)
 }
 
 // send queues a message, if there is one, and waits while the host is behind.
