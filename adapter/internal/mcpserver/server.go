@@ -38,9 +38,13 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, opts Options) error
 		list.Tools = definitions(opts.Config.Installed()) // not at start-up, which is kept free of I/O
 	})
 	dispatcher := server.NewMCPServer("acp-bridge", opts.Version,
-		server.WithToolCapabilities(false), server.WithInstructions(instructions), server.WithHooks(hooks))
+		server.WithToolCapabilities(false), server.WithPromptCapabilities(false),
+		server.WithInstructions(instructions), server.WithHooks(hooks))
 	for _, t := range tools() {
 		dispatcher.AddTool(mcp.Tool{Name: t.name}, f.handler(t))
+	}
+	for _, s := range slashCommands() {
+		dispatcher.AddPrompts(s.prompt())
 	}
 	f.conn = stdio.New(dispatcher, opts.Log)
 	return f.conn.Run(ctx, in, out)
