@@ -48,7 +48,8 @@ func targets() []target {
 		{"codex", host(codex), "Add this to ~/.codex/config.toml.\n" +
 			`Codex passes few variables on: list any that an agent needs, as in env_vars = ["GEMINI_API_KEY"].`},
 		{"cursor", host(cursor), "Merge this into ~/.cursor/mcp.json."},
-		{"gemini", host(gemini), "Merge this into ~/.gemini/settings.json. Gemini starts servers only in a folder that it trusts."},
+		{"gemini", host(gemini), "Merge this into ~/.gemini/settings.json. Gemini starts servers only in a folder that it trusts.\n" +
+			`Gemini takes keys out of a server's environment: list any that an agent needs, as in "env": {"OPENAI_API_KEY": "$OPENAI_API_KEY"}.`},
 		{"opencode", host(opencode), "Merge this into ~/.config/opencode/opencode.json."},
 		{"vscode", host(vscode), "For the chat, merge this into mcp.json (MCP: Open User Configuration).\n" +
 			"For code actions, install the extension of editors/vscode, and set acp.path to the same program."},

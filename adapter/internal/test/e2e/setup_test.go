@@ -70,6 +70,20 @@ func TestSetupGemini(t *testing.T) {
 	}
 }
 
+// TestSetupGeminiKeys checks what the hint of `setup gemini` says about keys.
+func TestSetupGeminiKeys(t *testing.T) {
+	w := harness.New(t, harness.Gemini())
+	w.Setenv("OPENAI_API_KEY", "listed")
+	w.Setenv("ANTHROPIC_API_KEY", "unlisted")
+	w.Write("~/.gemini/trustedFolders.json", `{"`+w.Dir+`": "TRUST_FOLDER"}`)
+	setupMerge(t, w, "~/.gemini/settings.json", `{"mcpServers": {"acp-bridge": {
+		"command": "sh", "args": ["-c", "env > ~/seen; exec acp-mcp"], "env": {"OPENAI_API_KEY": "$OPENAI_API_KEY"}}}}`)
+	setupRun(t, w, "gemini", "mcp", "list")
+	if seen := w.Read("~/seen"); !strings.Contains(seen, "OPENAI_API_KEY=listed") || strings.Contains(seen, "unlisted") {
+		t.Errorf("the server's environment:\n%s", seen)
+	}
+}
+
 func TestSetupOpencode(t *testing.T) {
 	w := harness.New(t, harness.Opencode())
 	setupMerge(t, w, "~/.config/opencode/opencode.json", setupOutput(w, "opencode"))
