@@ -117,6 +117,8 @@ func (w *world) fileCommand(name string, args []string) string {
 	switch name {
 	case "cat":
 		return indent(printable(w.contentOf(path)))
+	case "grep":
+		return indent(strings.Join(regexp.MustCompile(args[1]).FindAllString(w.contentOf(path), -1), "\n"))
 	case "write":
 		w.write(path, args[1])
 	case "link":

@@ -131,7 +131,9 @@ func (a *app) withAnyBridge(f func(context.Context, *bridge) error) error {
 			return usagef("--log-level: %w", err)
 		}
 	}
-	b := &bridge{config: c, log: slog.New(slog.NewTextHandler(logTo, &slog.HandlerOptions{Level: level}))}
+	masked := secrets(c, a.process.Environ)
+	handler := slog.NewTextHandler(logTo, &slog.HandlerOptions{Level: level, ReplaceAttr: trace.LogMasker(masked)})
+	b := &bridge{config: c, log: slog.New(handler)}
 	options := session.Options{Config: c, Log: b.log, Version: a.version, Program: a.name}
 	options.Reload = func() (*config.Config, error) { return a.reloadConfig(b) }
 	if a.traceFile != "" {
@@ -140,7 +142,7 @@ func (a *app) withAnyBridge(f func(context.Context, *bridge) error) error {
 			return usagef("--trace: %w", err)
 		}
 		defer file.Close()
-		b.trace = trace.New(file, secrets(c, a.process.Environ))
+		b.trace = trace.New(file, masked)
 		options.Tap = b.trace.Tap
 		defer func() {
 			if err := b.trace.Err(); err != nil {

@@ -9,7 +9,7 @@ import (
 	"acpbridge/sandbox"
 )
 
-// secrets returns the values that a trace must not show: those of the variables
+// secrets returns the values that a trace or a log must not show: those of the variables
 // and flags that look like secrets, here or in the configuration, and of headers.
 func secrets(c *config.Config, environ []string) []string {
 	var values []string
