@@ -2,6 +2,7 @@
 package adapter
 
 import (
+	"fmt"
 	"os"
 	"runtime/debug"
 	"strings"
@@ -18,7 +19,7 @@ import (
 // given here counts only if the executable has neither of the two.
 func Main(name string) int {
 	sandbox.Init()
-	return cli.Run(cli.Program{Name: name, Version: version()}, cli.Surroundings{
+	return cli.Run(cli.Program{Name: name, Version: version(), Commit: commit()}, cli.Surroundings{
 		Args:    os.Args,
 		Stdin:   os.Stdin,
 		Stdout:  os.Stdout,
@@ -39,4 +40,21 @@ func version() string {
 		return info.Main.Version[1:]
 	}
 	return "devel"
+}
+
+// commit is known only if go build or go install ran in a clone.
+func commit() string {
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		return ""
+	}
+	settings := map[string]string{}
+	for _, s := range info.Settings {
+		settings[s.Key] = s.Value
+	}
+	revision := fmt.Sprintf("%.12s", settings["vcs.revision"])
+	if revision != "" && settings["vcs.modified"] == "true" {
+		revision += " with changes"
+	}
+	return revision
 }

@@ -24,9 +24,9 @@ import (
 
 // An app is one run of the program.
 type app struct {
-	name, version  string
-	process        Surroundings
-	stdout, stderr *console.Output
+	name, version, commit string
+	process               Surroundings
+	stdout, stderr        *console.Output
 
 	// The flags that every command takes.
 	configFile, agent, permissions, view string

@@ -26,6 +26,7 @@ const (
 type Program struct {
 	Name    string // counts only if the executable is called neither acp-mcp nor acp-lsp
 	Version string
+	Commit  string // may be empty
 }
 
 // Surroundings are what the commands are given of their process. The agents and
@@ -54,6 +55,7 @@ func Run(program Program, in Surroundings) int {
 	a := &app{
 		name:    programName(in.Args[0], program.Name),
 		version: program.Version,
+		commit:  program.Commit,
 		process: in,
 		stdout:  console.NewOutput(in.Stdout, in.getenv),
 		stderr:  console.NewOutput(in.Stderr, in.getenv),

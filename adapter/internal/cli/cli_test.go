@@ -19,13 +19,13 @@ func TestCommandsUseTheSurroundingsThatTheyAreGiven(t *testing.T) {
 		status int
 		says   string
 	}{
-		{"--version", exitDone, "acp-lsp 1.2.3"},
+		{"--version", exitDone, "acp-lsp 1.2.3 (commit abc123, go"},
 		{"run -", exitUsage, "the prompt is empty"},
 		{"sessions", exitUsage, "variable.toml"},
 		{"sessions --config flag.toml", exitUsage, filepath.Join(home, "flag.toml") + ":1"},
 	} {
 		var out strings.Builder
-		status := Run(Program{Name: mcpProgram, Version: "1.2.3"}, Surroundings{
+		status := Run(Program{Name: mcpProgram, Version: "1.2.3", Commit: "abc123"}, Surroundings{
 			Args:    append([]string{"bin/acp-lsp"}, strings.Fields(test.args)...),
 			Stdin:   strings.NewReader(" \n"),
 			Stdout:  &out,

@@ -75,7 +75,11 @@ func (a *app) versionCommand() *cobra.Command {
 }
 
 func (a *app) versionLine() string {
-	return fmt.Sprintf("%s (%s, %s/%s)", a.version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	build := fmt.Sprintf("%s, %s/%s", runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	if a.commit != "" {
+		build = "commit " + a.commit + ", " + build
+	}
+	return fmt.Sprintf("%s (%s)", a.version, build)
 }
 
 // examples formats pairs of arguments and what they do.
