@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -32,7 +33,7 @@ func (a *app) doctor(ctx context.Context, b *bridge, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	d := doctor.Doctor{Config: b.config, Pool: b.pool, Program: a.name, Dir: dir, Agent: a.agent, Status: a.stderr}
+	d := doctor.Doctor{Config: b.config, Pool: b.pool, Program: a.name, Dir: dir, System: os.DirFS("/"), Agent: a.agent, Status: a.stderr}
 	checks := d.Run(ctx)
 	if ctx.Err() != nil {
 		return exitStatus(exitCancelled)

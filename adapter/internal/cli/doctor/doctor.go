@@ -4,6 +4,7 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 	"sync"
@@ -47,6 +48,7 @@ type Doctor struct {
 	Pool    Prober
 	Program string          // this program's name, for the commands that mend
 	Dir     string          // the working directory
+	System  fs.FS           // the root of the file system, for the kernel's settings
 	Agent   string          // check this agent alone
 	Status  *console.Output // shows what is still being checked
 }

@@ -8,9 +8,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
+	"testing/fstest"
 
 	"acpbridge/adapter/internal/cli/console"
 	"acpbridge/adapter/internal/config"
@@ -45,7 +47,7 @@ func newDoctor(t *testing.T, file string, pool fakePool, programs ...string) *Do
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &Doctor{Config: c, Pool: pool, Program: "acp-mcp", Dir: t.TempDir(), Status: console.NewPlain(io.Discard)}
+	return &Doctor{Config: c, Pool: pool, Program: "acp-mcp", Dir: t.TempDir(), System: fstest.MapFS{}, Status: console.NewPlain(io.Discard)}
 }
 
 func expect(t *testing.T, checks []Check, name string, status Status, words string) {
@@ -112,10 +114,30 @@ func TestContainment(t *testing.T) {
 	expect(t, newDoctor(t, "contain = 'require'", refused, "bwrap").Run(t.Context()), "containment", Fail, "no user namespaces")
 }
 
-func TestDirectoryThatCannotBeMade(t *testing.T) {
-	d := newDoctor(t, "", fakePool{})
-	if err := os.WriteFile(filepath.Dir(d.Config.Dirs.Cache), nil, 0o600); err != nil {
-		t.Fatal(err)
+func TestAppArmorsRefusalComesWithAProfile(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("containment needs Linux")
 	}
-	expect(t, d.Run(t.Context()), "directories", Fail, "XDG_CACHE_HOME")
+	d := newDoctor(t, "", fakePool{containment: errors.New("setting up uid map: Permission denied")}, "bwrap")
+	if check := d.checkContainment(t.Context()); check.Fix != "" {
+		t.Errorf("without AppArmor, the fix is %s", check.Fix)
+	}
+	d.System = fstest.MapFS{appArmorSetting: {Data: []byte("1\n")}}
+	expect(t, d.Run(t.Context()), "containment", Warn, "/bwrap flags=(unconfined) {\n    userns,")
+}
+
+func TestAHomeDirectoryThatCannotBeWritten(t *testing.T) {
+	d := newDoctor(t, "", fakePool{})
+	dirs := &d.Config.Dirs
+	for _, name := range []string{".cache", ".local"} {
+		if err := os.WriteFile(filepath.Join(dirs.Home, name), nil, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	checks := d.Run(t.Context())
+	expect(t, checks, "directories", Fail, "XDG_STATE_HOME")
+	expect(t, checks, "directories", Fail, "XDG_CACHE_HOME")
+
+	dirs.State, dirs.Cache = t.TempDir(), t.TempDir()
+	expect(t, d.Run(t.Context()), "directories", Warn, "Turns work")
 }

@@ -27,15 +27,24 @@ func (d *Doctor) checkConfig(context.Context) Check {
 	return Check{Status: OK, Detail: detail}
 }
 
+// checkDirs gives every cure at once, since a read-only home directory needs them all.
 func (d *Doctor) checkDirs(context.Context) Check {
 	dirs := d.Config.Dirs
-	for _, dir := range []struct{ path, otherwise string }{
-		{dirs.State, ", or set XDG_STATE_HOME to a directory that is"},
-		{dirs.Cache, ", or set XDG_CACHE_HOME to a directory that is"},
-		{dirs.Link, ""},
-	} {
+	var faults, fixes []string
+	for _, dir := range []struct{ path, variable string }{{dirs.State, "XDG_STATE_HOME"}, {dirs.Cache, "XDG_CACHE_HOME"}} {
 		if err := tryWriting(dir.path); err != nil {
-			return Check{Status: Fail, Detail: err.Error(), Fix: fmt.Sprintf("make %s a writable directory%s", dir.path, dir.otherwise)}
+			faults = append(faults, err.Error())
+			fixes = append(fixes, fmt.Sprintf("make %s a writable directory, or set %s to a directory that is", dir.path, dir.variable))
+		}
+	}
+	if len(faults) > 0 {
+		return Check{Status: Fail, Detail: strings.Join(faults, "\n"), Fix: strings.Join(fixes, "\n")}
+	}
+	if err := tryWriting(dirs.Link); err != nil {
+		return Check{
+			Status: Warn,
+			Detail: fmt.Sprintf("%v\nTurns work, but those from a host or the shell do not see an editor's unsaved text.", err),
+			Fix:    fmt.Sprintf("make %s a writable directory", dirs.Link),
 		}
 	}
 	return Check{Status: OK, Detail: fmt.Sprintf("%s and %s are writable", dirs.Abbreviate(dirs.State), dirs.Abbreviate(dirs.Cache))}
@@ -66,28 +75,6 @@ func checkGit(ctx context.Context) Check {
 		}
 	}
 	return Check{Status: OK, Detail: strings.TrimSpace(string(version))}
-}
-
-func (d *Doctor) checkContainment(context.Context) Check {
-	const uncontained = "agents can write wherever you can"
-	if d.Config.Contain == config.ContainOff {
-		return Check{Status: Info, Detail: `contain = "off", so ` + uncontained}
-	}
-	err := d.Pool.Containment()
-	if err == nil {
-		return Check{Status: OK, Detail: "agents run inside bubblewrap"}
-	}
-	check := Check{Status: Warn, Detail: fmt.Sprintf("%v\nWithout it, %s.", err, uncontained)}
-	if _, missing := exec.LookPath("bwrap"); runtime.GOOS != "linux" {
-		check.Status = Info
-	} else if missing != nil {
-		check.Fix = "sudo apt install bubblewrap (or dnf, pacman, ...)"
-	}
-	if d.Config.Contain == config.ContainRequire {
-		check.Status, check.Detail = Fail, fmt.Sprintf("%v\nWith contain = \"require\", no agent starts.", err)
-		check.Fix = cmp.Or(check.Fix, `set contain = "auto" in `+d.Config.Path)
-	}
-	return check
 }
 
 func (d *Doctor) checkEditors(ctx context.Context) Check {
