@@ -36,10 +36,11 @@ type app struct {
 
 // A bridge is what a command works with.
 type bridge struct {
-	config *config.Config
-	log    *slog.Logger
-	trace  *trace.Trace // nil without --trace
-	pool   *session.Pool
+	config  *config.Config
+	log     *slog.Logger
+	secrets trace.Secrets
+	trace   *trace.Trace // nil without --trace
+	pool    *session.Pool
 }
 
 // loadConfig applies the flags over the file. If the file is at fault, the
@@ -80,9 +81,7 @@ func (a *app) reloadConfig(b *bridge) (*config.Config, error) {
 		return b.config, nil
 	}
 	c.Roots = b.config.Roots
-	if b.trace != nil {
-		b.trace.Mask(secrets(c, a.process.Environ))
-	}
+	b.secrets.Add(secrets(c, a.process.Environ)...)
 	return c, nil
 }
 
@@ -131,9 +130,9 @@ func (a *app) withAnyBridge(f func(context.Context, *bridge) error) error {
 			return usagef("--log-level: %w", err)
 		}
 	}
-	masked := secrets(c, a.process.Environ)
-	handler := slog.NewTextHandler(logTo, &slog.HandlerOptions{Level: level, ReplaceAttr: trace.LogMasker(masked)})
-	b := &bridge{config: c, log: slog.New(handler)}
+	b := &bridge{config: c}
+	b.secrets.Add(secrets(c, a.process.Environ)...)
+	b.log = slog.New(slog.NewTextHandler(logTo, &slog.HandlerOptions{Level: level, ReplaceAttr: b.secrets.MaskAttr}))
 	options := session.Options{Config: c, Log: b.log, Version: a.version, Program: a.name}
 	options.Reload = func() (*config.Config, error) { return a.reloadConfig(b) }
 	if a.traceFile != "" {
@@ -142,7 +141,7 @@ func (a *app) withAnyBridge(f func(context.Context, *bridge) error) error {
 			return usagef("--trace: %w", err)
 		}
 		defer file.Close()
-		b.trace = trace.New(file, masked)
+		b.trace = trace.New(file, &b.secrets)
 		options.Tap = b.trace.Tap
 		defer func() {
 			if err := b.trace.Err(); err != nil {

@@ -5,11 +5,9 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"log/slog"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -94,21 +92,4 @@ func (m *masker) member(dec *jsontext.Decoder, s string) string {
 		return mask
 	}
 	return m.text(s)
-}
-
-// LogMasker returns a [slog.HandlerOptions] ReplaceAttr function that masks what a trace would.
-func LogMasker(secrets []string) func([]string, slog.Attr) slog.Attr {
-	masker := sync.OnceValue(func() *masker { return newMasker(secrets) }) // Most runs log nothing.
-	return func(_ []string, attr slog.Attr) slog.Attr {
-		if kind := attr.Value.Kind(); kind != slog.KindString && kind != slog.KindAny {
-			return attr
-		}
-		lines := strings.Split(masker().text(attr.Value.String()), "\n")
-		for i, line := range lines {
-			if masked, err := masker().json([]byte(line)); err == nil {
-				lines[i] = string(masked)
-			}
-		}
-		return slog.String(attr.Key, strings.Join(lines, "\n"))
-	}
 }

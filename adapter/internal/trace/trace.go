@@ -4,9 +4,7 @@ package trace
 
 import (
 	"io"
-	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -15,28 +13,15 @@ import (
 
 // A Trace is safe for concurrent use. A nil Trace taps nothing.
 type Trace struct {
-	masker atomic.Pointer[masker]
+	secrets *Secrets
 
-	mu      sync.Mutex
-	secrets []string
-	w       io.Writer
-	err     error
+	mu  sync.Mutex
+	w   io.Writer
+	err error
 }
 
-// New returns a trace that writes to w, and masks the given values wherever they appear.
-func New(w io.Writer, secrets []string) *Trace {
-	t := &Trace{w: w}
-	t.Mask(secrets)
-	return t
-}
-
-// Mask adds to the values that are masked.
-func (t *Trace) Mask(secrets []string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.secrets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.secrets, secrets))))
-	t.masker.Store(newMasker(t.secrets))
-}
+// New returns a trace that writes to w.
+func New(w io.Writer, secrets *Secrets) *Trace { return &Trace{w: w, secrets: secrets} }
 
 // Err returns the error that ended the recording early, if any. The traffic is
 // never disturbed by one.
@@ -80,10 +65,10 @@ func (t *Trace) record(peer, dir string, message []byte, size int) {
 	e := entry{Time: time.Now(), Peer: peer, Dir: dir}
 	if size > len(message) {
 		e.Omitted = size
-	} else if masked, err := t.masker.Load().json(message); err == nil {
+	} else if masked, err := t.secrets.current().json(message); err == nil {
 		e.Message = masked
 	} else {
-		e.Text = t.masker.Load().text(string(message))
+		e.Text = t.secrets.current().text(string(message))
 	}
 	line, err := json.Marshal(e, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	if err != nil {

@@ -36,7 +36,7 @@ func entries(t *testing.T, log string) []string {
 func TestTapLeavesTheTrafficAsItIs(t *testing.T) {
 	const in = "Welcome!\n\n{\"z\": 1.0, \"a\": \"hunter2!\"}\r\n{\"cut"
 	var log, sent strings.Builder
-	r, w := New(&log, []string{"hunter2!"}).Tap("agent", iotest.OneByteReader(strings.NewReader(in)), &sent)
+	r, w := New(&log, &Secrets{values: []string{"hunter2!"}}).Tap("agent", iotest.OneByteReader(strings.NewReader(in)), &sent)
 	fmt.Fprint(w, `{"id":`)
 	fmt.Fprint(w, "1}\n[2]\n")
 	got, err := io.ReadAll(r)
@@ -53,7 +53,7 @@ func TestTapLSP(t *testing.T) {
 	const in = "Content-Length: 9\r\nContent-Type: x\r\n\r\n{\n\"a\":1\n}content-length:2\r\n\r\n{}"
 	for _, wrap := range []func(io.Reader) io.Reader{iotest.OneByteReader, iotest.DataErrReader} {
 		var log strings.Builder
-		r, _ := New(&log, nil).TapLSP("editor", wrap(strings.NewReader(in)), nil)
+		r, _ := New(&log, &Secrets{}).TapLSP("editor", wrap(strings.NewReader(in)), nil)
 		if _, err := io.ReadAll(r); err != nil {
 			t.Fatal(err)
 		}
@@ -65,7 +65,7 @@ func TestTapLSP(t *testing.T) {
 
 func TestHugeMessageIsOnlyCounted(t *testing.T) {
 	var log strings.Builder
-	_, w := New(&log, nil).Tap("agent", nil, io.Discard)
+	_, w := New(&log, &Secrets{}).Tap("agent", nil, io.Discard)
 	fmt.Fprint(w, strings.Repeat("x", maxMessage+1)+"\n1\n")
 	if got := entries(t, log.String()); !cmp.Equal(got, []string{"out 8388609 bytes", "out 1"}) {
 		t.Errorf("got %.100q", got)
@@ -75,7 +75,7 @@ func TestHugeMessageIsOnlyCounted(t *testing.T) {
 func TestFullDiskDoesNotDisturbTheTraffic(t *testing.T) {
 	closed, full := io.Pipe()
 	closed.Close()
-	trace := New(full, nil)
+	trace := New(full, &Secrets{})
 	var sent strings.Builder
 	_, w := trace.Tap("agent", nil, &sent)
 	if _, err := fmt.Fprint(w, "{}\n"); err != nil || sent.String() != "{}\n" || !errors.Is(trace.Err(), io.ErrClosedPipe) {
