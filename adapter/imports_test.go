@@ -48,11 +48,12 @@ lspserver/instruction:
 link:
 
 # Sessions
-session: acp config sandbox session/agent session/permit session/store session/turn workspace
+session: acp config sandbox session/agent session/events session/permit session/store session/turn workspace
 session/agent: acp config sandbox
 session/permit: acp config sandbox session/turn text workspace
 session/store: workspace
-session/turn: acp workspace
+session/events:
+session/turn: acp session/events workspace
 
 # The workspace
 workspace: sandbox text workspace/checkpoint workspace/disk workspace/ledger workspace/ledger/ignored workspace/mirror workspace/repo workspace/survey

@@ -6,7 +6,9 @@ import "testing"
 
 func TestArgumentsAreNotParsedAgain(t *testing.T) {
 	rules, err := NewRules("/home/u", []string{"git push"}, []string{"go test", "git", "echo"})
-	check(t, err)
+	if err != nil {
+		t.Fatal(err)
+	}
 	for want, args := range map[Decision][]string{
 		Allowed: {"echo", "$(sudo ls); git push"}, Denied: {"zsh", "-lc", "git push"},
 	} {

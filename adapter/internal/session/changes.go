@@ -107,9 +107,8 @@ func (p *Pool) recover(ctx context.Context, ws *workspace.Workspace, rec *store.
 	if err != nil {
 		return err
 	}
-	size, unfinished := p.store.Unfinished(rec)
-	if unfinished {
-		rec.Last, rec.Answer, rec.Transcribed = interrupted(rec), store.Span{}, size
+	if p.store.Unfinished(rec) {
+		rec.Last, rec.Answer, rec.Transcribed = interrupted(rec), store.Span{}, p.store.TranscriptSize(rec.ID)
 	} else if report.IsEmpty() {
 		return nil
 	}
@@ -124,7 +123,7 @@ func (p *Pool) recover(ctx context.Context, ws *workspace.Workspace, rec *store.
 
 func interrupted(rec *store.Record) store.Outcome {
 	return store.Outcome{
-		Session: rec.ID, Agent: rec.Agent, View: rec.Last.View, Status: string(turn.Failed),
+		Session: rec.ID, Agent: rec.Agent, Turn: rec.Turns, View: rec.Last.View, Status: string(turn.Failed),
 		Error: "the bridge ended during this turn; the transcript has what the agent had said, and a new prompt goes on from there",
 	}
 }

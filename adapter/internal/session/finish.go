@@ -8,6 +8,7 @@ import (
 
 	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/phrase"
+	"acpbridge/adapter/internal/session/permit"
 	"acpbridge/adapter/internal/session/store"
 	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/adapter/internal/workspace"
@@ -63,7 +64,7 @@ func (r *run) disposition(exposed bool) workspace.Ending {
 	case r.record.Direct: // Its writes have landed already.
 	case r.request.Edits == EditsDiscard:
 		end.Discard = `edits = "discard"`
-	case r.policy.ReadOnly:
+	case r.policy.ReadOnly, r.worker.gate.Mode() == permit.Planning:
 		end.Discard = "this turn is read-only"
 	case !r.policy.KeepsEdits():
 		end.Discard = r.policy.String()
@@ -91,7 +92,7 @@ func (r *run) storeResult() (res turn.Result, stored bool) {
 			end.Changes, end.Git = held.Changes, held.Git
 		}
 	}
-	res, at, err := r.turn.Close(*end)
+	res, at, err := r.session.turns.End(r.turn, *end)
 	rec.Last, rec.Transcribed, rec.Answer, rec.Questions = outcomeOf(res), at.Size, store.Span(at.Answer), at.Questions
 	if err = errors.Join(err, r.pool.store.Save(rec)); err != nil {
 		res.Notes = append(res.Notes, fmt.Sprintf("This turn is not fully stored: %v.", err))

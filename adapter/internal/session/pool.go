@@ -19,6 +19,7 @@ import (
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/session/agent"
 	"acpbridge/adapter/internal/session/store"
+	"acpbridge/adapter/internal/session/turn"
 )
 
 // Errors that callers tell apart with errors.Is. Each comes wrapped in a message fit to show.
@@ -52,6 +53,7 @@ type Pool struct {
 	opts     Options
 	store    store.Store
 	live     *table
+	queue    queue
 	launcher *agent.Launcher
 
 	ctx       context.Context // ends when Close begins
@@ -72,6 +74,7 @@ func NewPool(opts Options) *Pool {
 	p := &Pool{
 		opts:      opts,
 		store:     store.New(filepath.Join(opts.Config.Dirs.State, "sessions")),
+		queue:     queue{waiting: map[string][]*turn.Recorder{}},
 		collected: make(chan struct{}),
 		recovery:  make(chan struct{}, 1),
 	}
@@ -90,6 +93,7 @@ func (p *Pool) Hurry() { p.launcher.Hurry() }
 // Close cancels every turn, holding its work, ends every agent, and waits for all of that.
 func (p *Pool) Close() {
 	p.cancel()
+	p.queue.wait()
 	p.live.close()
 	p.launcher.Wait()
 	p.tasks.Wait()

@@ -18,9 +18,9 @@ import (
 const maxEmbedded = 128 << 10
 
 // files returns the absolute paths of the request's files, once each.
-func (r *run) files() []string {
+func (r *run) files(req *Request) []string {
 	var paths []string
-	for _, path := range r.request.Files {
+	for _, path := range req.Files {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(r.worker.workspace.Dir(), path)
 		}
@@ -32,8 +32,8 @@ func (r *run) files() []string {
 }
 
 // blocks builds the prompt. The text comes first, since agents look for a slash command there.
-func (r *run) blocks(ctx context.Context) ([]acp.Block, error) {
-	blocks := []acp.Block{acp.Text(r.worker.workspace.ToAgent(r.request.Prompt))}
+func (r *run) blocks(ctx context.Context, req *Request) ([]acp.Block, error) {
+	blocks := []acp.Block{acp.Text(r.worker.workspace.ToAgent(req.Prompt))}
 	size := 0
 	add := func(b acp.Block) error {
 		blocks = append(blocks, b)
@@ -44,7 +44,7 @@ func (r *run) blocks(ctx context.Context) ([]acp.Block, error) {
 	}
 
 	unsaved := r.unsaved()
-	for _, path := range r.files() {
+	for _, path := range r.files(req) {
 		if slices.Contains(unsaved, path) {
 			continue
 		}
@@ -77,7 +77,7 @@ func (r *run) blocks(ctx context.Context) ([]acp.Block, error) {
 
 // unsaved lists the buffers that the agent's own tools would miss. A mirror has them all.
 func (r *run) unsaved() []string {
-	if !r.record.Direct {
+	if !r.worker.options.Direct {
 		return nil
 	}
 	var paths []string

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/session/events"
 	"acpbridge/adapter/internal/session/store"
 	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/adapter/internal/workspace"
@@ -47,9 +48,11 @@ func (p *Pool) List() (sessions []Summary, warnings []string) {
 
 // status says where a stored session stands, whichever bridge runs it.
 func (p *Pool) status(rec *store.Record) turn.Status {
-	switch t := p.live.turn(rec.ID); {
-	case t != nil:
-		return t.Result().Status
+	switch turns, interval := p.unended(rec.ID), p.live.sequence(rec.ID).Interval(); {
+	case len(turns) > 0:
+		return turns[0].Result().Status
+	case interval != nil && interval.Result().Question != nil:
+		return turn.NeedsInput
 	case p.ended(rec):
 		return turn.Status(rec.Last.Status)
 	case p.store.Lease(rec.ID).Taken():
@@ -58,10 +61,18 @@ func (p *Pool) status(rec *store.Record) turn.Status {
 	return turn.Failed
 }
 
+// unended returns the session's running turn, if it has one here, and then those that are queued.
+func (p *Pool) unended(id string) []*turn.Recorder {
+	queued := p.queue.of(id) // first, since a turn leaves the queue only once it runs
+	if r := p.live.run(id); r != nil {
+		return append([]*turn.Recorder{r.turn}, queued...)
+	}
+	return queued
+}
+
 // ended reports whether the record has the end of the session's last turn.
 func (p *Pool) ended(rec *store.Record) bool {
-	_, unfinished := p.store.Unfinished(rec)
-	return !unfinished && turn.Status(rec.Last.Status).Ended()
+	return !p.store.Unfinished(rec) && turn.Status(rec.Last.Status).Ended()
 }
 
 // load returns the record of a session that lies within the roots.
@@ -95,17 +106,20 @@ func (p *Pool) loadEnded(id string) (*store.Record, error) {
 
 // Turn returns the session's running turn, or else its last one, even from an earlier bridge.
 func (p *Pool) Turn(id string) (*turn.Turn, error) {
-	if t := p.live.turn(id); t != nil {
-		return t.Turn, nil
+	if turns := p.unended(id); len(turns) > 0 {
+		return turns[0].Turn, nil
 	}
 	rec, err := p.loadEnded(id)
-	if t := p.live.turn(id); t != nil {
-		return t.Turn, nil
+	if turns := p.unended(id); len(turns) > 0 {
+		return turns[0].Turn, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	return turn.Stored(resultOf(rec), p.store.Transcript(id), turn.Span(rec.Answer)), nil
+	turns := p.live.sequence(id)
+	turns.Flush()
+	at := turn.Position{Size: rec.Transcribed, Answer: turn.Span(rec.Answer)}
+	return turn.Stored(resultOf(rec), p.store.Transcript(id), at, turns.Interval()), nil
 }
 
 // Diff returns a session's held changes, or else those last applied, as a unified diff and as a
@@ -142,8 +156,16 @@ func (p *Pool) Transcript(id string, offset int64, limit int) (text string, next
 	if err != nil {
 		return "", 0, err
 	}
-	if t := p.live.turn(id); t != nil {
-		t.Flush()
-	}
+	p.live.sequence(id).Flush()
 	return turn.ReadTranscript(p.store.Transcript(id), offset, limit)
+}
+
+// Events returns a page of a session's event log from a byte offset on, and the offset to go on
+// from. The page is empty only at the end. Turns from format 1 are in the transcript alone.
+func (p *Pool) Events(id string, offset int64) (page []events.Event, next int64, err error) {
+	if _, err := p.load(id); err != nil {
+		return nil, offset, err
+	}
+	p.live.sequence(id).Flush()
+	return events.Read(p.store.Events(id), offset)
 }

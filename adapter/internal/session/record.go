@@ -11,9 +11,9 @@ import (
 
 func outcomeOf(res turn.Result) store.Outcome {
 	o := store.Outcome{
-		Session: res.Session, Agent: res.Agent, Status: string(res.Status), StopReason: res.StopReason, View: res.View,
+		Session: res.Session, Agent: res.Agent, Turn: res.Turn, Status: string(res.Status), StopReason: res.StopReason, View: res.View,
 		EarlierOffset: res.EarlierOffset, Error: res.Error, Notes: res.Notes, Usage: (*store.Usage)(res.Usage),
-		Changes: res.Changes, Git: res.Git, Seconds: res.Seconds,
+		Changes: res.Changes, Git: res.Git, PlanText: res.PlanText, Seconds: res.Seconds,
 	}
 	for _, step := range res.Plan {
 		o.Plan = append(o.Plan, store.PlanStep(step))
@@ -25,9 +25,9 @@ func outcomeOf(res turn.Result) store.Outcome {
 func resultOf(rec *store.Record) turn.Result {
 	o := rec.Last
 	res := turn.Result{
-		Session: o.Session, Agent: o.Agent, Status: turn.Status(o.Status), StopReason: o.StopReason, View: o.View,
+		Session: o.Session, Agent: o.Agent, Turn: o.Turn, Status: turn.Status(o.Status), StopReason: o.StopReason, View: o.View,
 		EarlierOffset: o.EarlierOffset, Error: o.Error, Notes: o.Notes, Usage: (*turn.Usage)(o.Usage),
-		Changes: o.Changes, Git: o.Git, Seconds: o.Seconds, Dir: rec.Dir,
+		Changes: o.Changes, Git: o.Git, PlanText: o.PlanText, Seconds: o.Seconds, Dir: rec.Dir,
 	}
 	for _, step := range o.Plan {
 		res.Plan = append(res.Plan, turn.PlanStep(step))

@@ -1,12 +1,14 @@
 package session
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/editor"
@@ -27,6 +29,18 @@ const (
 	EditsApply   Edits = "apply"
 	EditsPropose Edits = "propose"
 	EditsDiscard Edits = "discard"
+)
+
+func (e Edits) orApply() Edits { return cmp.Or(e, EditsApply) }
+
+// WhenBusy says what becomes of a prompt for a session whose turn is running.
+type WhenBusy string
+
+// The values of WhenBusy. The zero value refuses.
+const (
+	Refuse WhenBusy = "refuse"
+	Queue  WhenBusy = "queue" // it gets the next turn
+	Steer  WhenBusy = "steer" // it joins the running turn where it can, and is queued elsewhere
 )
 
 // A Request asks for one turn.
@@ -52,6 +66,7 @@ type Request struct {
 	// choose a mode that never asks.
 	ByUser bool
 
+	WhenBusy WhenBusy
 	Edits    Edits
 	ReadOnly bool // edits are rejected, and none is applied
 	Isolated bool // the turn is one of a comparison
@@ -72,6 +87,8 @@ func (r *Request) check() error {
 		return fmt.Errorf("the prompt is over %d MiB; put the text in a file and name that", MaxPrompt>>20)
 	case !slices.Contains([]Edits{"", EditsApply, EditsPropose, EditsDiscard}, r.Edits):
 		return fmt.Errorf("edits cannot be %q; use apply, propose or discard", r.Edits)
+	case !slices.Contains([]WhenBusy{"", Refuse, Queue, Steer}, r.WhenBusy):
+		return fmt.Errorf("when_busy cannot be %q; use refuse, queue or steer", r.WhenBusy)
 	}
 	return nil
 }
@@ -89,9 +106,12 @@ func (r *Request) checkSession(rec *store.Record, agent config.Agent, view confi
 	if view != "" && rec.File == "" && rec.Direct != (view == config.Direct) {
 		return fmt.Errorf("session %s keeps the view that it began in, and that is not --view %s; start a new session", rec.ID, view)
 	}
-	if agent.NeverAsks(r.Mode) && !r.ByUser && r.Mode != agent.Mode {
+	if agent.NeverAsks(r.Mode) && !r.ByUser && !config.SameMode(r.Mode, agent.Mode) {
 		return fmt.Errorf("in mode %q %s never asks, so only the user can choose it: with --mode, or as mode under [agents.%s]",
 			r.Mode, agent.Name, agent.Name)
+	}
+	if name := r.slashCommand(); agent.NeverAsks(name) && !r.ByUser {
+		return fmt.Errorf("after /%s %s never asks, so only the user can choose that: with --mode, or as mode under [agents.%s]", name, agent.Name, agent.Name)
 	}
 	const needsMirror = `%s needs view = "mirror": in the direct view the agent writes to the files themselves`
 	switch {
@@ -119,6 +139,18 @@ func (r *Request) checkFiles(ws *workspace.Workspace) error {
 		}
 	}
 	return nil
+}
+
+// slashCommand returns the name of the command that the prompt runs, if it is one.
+func (r *Request) slashCommand() string {
+	name, ok := strings.CutPrefix(strings.TrimSpace(r.Prompt), "/")
+	if end := strings.IndexFunc(name, unicode.IsSpace); end >= 0 {
+		name = name[:end]
+	}
+	if !ok || strings.Contains(name, "/") { // a path
+		return ""
+	}
+	return name
 }
 
 func (r *Request) withholdsEdits() bool { return r.Edits == EditsPropose || r.Edits == EditsDiscard }

@@ -26,6 +26,8 @@ type run struct {
 	request Request
 	config  config.Agent
 	policy  permit.Policy
+	mode    permit.Mode // as the turn begins
+	notes   []string    // from before it had a recorder
 	turn    *turn.Recorder
 
 	begun bool // the workspace waits for Finish
@@ -38,12 +40,12 @@ func (r *run) run() {
 	var res turn.Result
 	var stored bool
 	if !r.guard(func() { res, stored = r.storeResult() }) {
-		res, _, _ = r.turn.Close(r.end)
+		res, _, _ = r.session.turns.End(r.turn, r.end)
 	}
 	// The session is freed first, so that whoever sees the turn end can start the next.
 	r.pool.live.release(r.session, func() {
 		if stored {
-			r.session.turn = nil
+			r.session.run = nil
 		}
 		r.turn.Publish(res)
 	})
@@ -64,7 +66,14 @@ func (r *run) guard(step func()) bool {
 // runAgent has the agent take its turn, and sets the status by how that went.
 func (r *run) runAgent() {
 	ctx := r.turn.Context()
+	gate := r.worker.gate
+	gate.Open(r.policy, r.mode)
 	outcome, err := r.prompt(ctx)
+	if gate.ReportUnasked(r.config.Name); ctx.Err() != nil {
+		gate.Close() // Whoever cancels does not want the agent to go on by itself.
+	}
+	r.worker.rememberMode(r.config, r.record)
+	r.record.Allowed = gate.Allowed()
 	r.end = turn.Ending{Status: turn.Done, Outcome: outcome}
 	switch {
 	case errors.Is(context.Cause(ctx), turn.ErrFlood):
@@ -76,6 +85,8 @@ func (r *run) runAgent() {
 		}
 	case err != nil:
 		r.end.Status, r.end.Err = turn.Failed, err
+	case outcome.Stop == acp.Cancelled && gate.Mode() != permit.Editing && r.turn.Result().PlanText != "":
+		// Some agents stop like this when their plan is not approved; a plan is what was asked for.
 	case outcome.Stop != acp.EndTurn:
 		r.end.Status = turn.Incomplete
 	}
@@ -87,7 +98,7 @@ func (r *run) prompt(ctx context.Context) (acp.Outcome, error) {
 	if err := r.beginView(ctx); err != nil {
 		return acp.Outcome{}, err
 	}
-	blocks, err := r.blocks(ctx)
+	blocks, err := r.blocks(ctx, &r.request)
 	if err != nil {
 		return acp.Outcome{}, err
 	}
@@ -95,13 +106,10 @@ func (r *run) prompt(ctx context.Context) (acp.Outcome, error) {
 	if err != nil {
 		return acp.Outcome{}, err
 	}
-	r.worker.gate.Open(r.policy, r.worker.workspace, r.turn)
-	defer r.worker.gate.Close()
-
 	memory := memoryOf(r.record)
 	defer remember(r.record, memory)
 	return r.worker.agent.Prompt(ctx, agent.Request{
-		Config: r.config, Place: place, Blocks: blocks, Memory: memory, Report: r.turn,
+		Config: r.config, Place: place, Blocks: blocks, Memory: memory, Report: auditor{r.turn, r.worker},
 		Settings: agent.Settings{Model: r.request.Model, Mode: r.request.Mode, Effort: r.request.Effort},
 		Save: func() error {
 			remember(r.record, memory)
@@ -110,12 +118,23 @@ func (r *run) prompt(ctx context.Context) (acp.Outcome, error) {
 	})
 }
 
+// An auditor shows a turn's events to the gate as well.
+type auditor struct {
+	*turn.Recorder
+	worker *worker
+}
+
+func (a auditor) Observe(e acp.Event) {
+	a.Recorder.Observe(e)
+	a.worker.audit(e)
+}
+
 func (r *run) beginView(ctx context.Context) error {
 	r.pool.live.awaitStopped(r.session)
 	req, ws := &r.request, r.worker.workspace
 	notes, err := ws.Begin(ctx, workspace.Turn{
-		Editor: req.Editor, Buffers: req.Buffers, Focus: req.Focus, Files: r.files(), RemoveInstruction: req.Tidy,
-		ReadOnly: !r.policy.KeepsEdits(), NoPush: req.withholdsEdits() || req.Isolated,
+		Editor: req.Editor, Buffers: req.Buffers, Focus: req.Focus, Files: r.files(req), RemoveInstruction: req.Tidy,
+		ReadOnly: !r.policy.KeepsEdits(), NoPush: req.withholdsEdits() || req.Isolated || r.mode == permit.Planning,
 	})
 	if err != nil {
 		return err

@@ -5,7 +5,6 @@ import (
 
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/phrase"
-	"acpbridge/adapter/internal/session/agent"
 	"acpbridge/adapter/internal/session/permit"
 	"acpbridge/adapter/internal/session/store"
 	"acpbridge/adapter/internal/session/turn"
@@ -22,11 +21,15 @@ func (p *Pool) Start(req Request) (*turn.Turn, error) {
 		return nil, ErrNested
 	}
 	if req.Session != "" {
-		s, rec, err := p.acquireStored(req.Session)
-		if err != nil {
-			return nil, err
+		waits := req.WhenBusy == Queue || req.WhenBusy == Steer
+		if waits && len(p.queue.of(req.Session)) > 0 {
+			return p.startWhenFree(req)
 		}
-		return p.startLeased(s, rec, req)
+		t, err := p.startStored(req, nil)
+		if waits && isBusyHere(err) {
+			return p.startWhenFree(req)
+		}
+		return t, err
 	}
 
 	rec, err := p.newRecord(req)
@@ -36,13 +39,22 @@ func (p *Pool) Start(req Request) (*turn.Turn, error) {
 	var t *turn.Turn
 	s, err := p.live.acquire(rec.ID)
 	if err == nil {
-		t, err = p.startLeased(s, rec, req)
+		t, err = p.startLeased(s, rec, req, nil)
 	}
 	if err != nil {
 		// A refused request leaves no session behind; what cannot be removed now expires.
 		_ = p.store.Remove(rec.ID)
 	}
 	return t, err
+}
+
+// startStored starts a follow-up. If it was queued, it has a turn already.
+func (p *Pool) startStored(req Request, queued *turn.Recorder) (*turn.Turn, error) {
+	s, rec, err := p.acquireStored(req.Session)
+	if err != nil {
+		return nil, err
+	}
+	return p.startLeased(s, rec, req, queued)
 }
 
 // acquireStored leases a session of an earlier request, and reads its record.
@@ -97,10 +109,10 @@ func (p *Pool) configure(dir, file, name string) (*config.Config, config.Agent, 
 }
 
 // startLeased hands the lease to a new turn, or releases it.
-func (p *Pool) startLeased(s *session, rec *store.Record, req Request) (*turn.Turn, error) {
-	var r *run
+func (p *Pool) startLeased(s *session, rec *store.Record, req Request, queued *turn.Recorder) (*turn.Turn, error) {
+	var started bool
 	defer func() {
-		if r == nil {
+		if !started {
 			p.live.release(s, nil)
 		}
 	}()
@@ -108,8 +120,16 @@ func (p *Pool) startLeased(s *session, rec *store.Record, req Request) (*turn.Tu
 	if err != nil {
 		return nil, err
 	}
-	p.live.setTurn(s, r.turn)
+	if r.turn = queued; queued == nil {
+		r.turn = turn.New(p.ctx, rec.ID, rec.Agent)
+	}
+	if err := r.openTurn(); err != nil {
+		r.turn.Cancel()
+		return nil, err
+	}
+	p.live.setRun(s, r)
 	p.tasks.Go(r.run)
+	started = true
 	return r.turn.Turn, nil
 }
 
@@ -134,6 +154,9 @@ func (p *Pool) newRun(s *session, rec *store.Record, req Request) (*run, error) 
 	if err != nil {
 		return nil, err
 	}
+	if s.worker != nil {
+		s.worker.rememberMode(chosen, rec) // It may have changed since the last turn.
+	}
 	restarted, err := p.ensureWorker(s, cfg, rec)
 	if err != nil {
 		return nil, err
@@ -149,33 +172,40 @@ func (p *Pool) newRun(s *session, rec *store.Record, req Request) (*run, error) 
 	}
 
 	r := &run{pool: p, session: s, worker: s.worker, record: rec, request: req, config: chosen}
-	r.policy = permit.Policy{Permissions: cfg.Permissions, Rules: rules, Direct: rec.Direct}
-	r.policy.ReadOnly = req.ReadOnly || agent.ForbidsEdits(cmp.Or(req.Mode, rec.Settings.Mode, chosen.Mode))
-	if err := r.openTurn(); err != nil {
-		return nil, err
+	r.policy = permit.Policy{
+		Permissions: cfg.Permissions, Rules: rules, Direct: rec.Direct, ReadOnly: req.ReadOnly, Own: ownState(chosen, cfg.Dirs),
+	}
+	if chosen.ForbidsEdits(cmp.Or(req.Mode, rec.Settings.Mode, chosen.Mode)) {
+		r.mode = permit.Planning
 	}
 	if restarted {
-		r.turn.Note(chosen.Name + " was started again, since the settings of its sandbox have changed.")
+		r.notes = append(r.notes, chosen.Name+" was started again, since the settings of its sandbox have changed.")
 	}
 	return r, nil
 }
 
 // openTurn stores that the turn has begun.
-func (r *run) openTurn() (err error) {
-	st, rec := r.pool.store, r.record
-	_, interrupted := st.Unfinished(rec)
+func (r *run) openTurn() error {
+	st, rec, req := r.pool.store, r.record, &r.request
+	lastEnd := rec.Transcribed
+	if st.Unfinished(rec) {
+		lastEnd, r.notes = 0, append(r.notes, "The previous turn was cut short when its bridge ended.")
+	}
 	if rec.Updated.IsZero() {
 		rec.Last = store.Outcome{Session: rec.ID, Agent: rec.Agent, Status: string(turn.Running), View: r.worker.view()}
-		if err := st.Save(rec); err != nil {
-			return err
-		}
 	}
-	r.turn, err = turn.Begin(r.pool.ctx, turn.Header{
-		Session: rec.ID, Agent: rec.Agent, View: r.worker.view(), Dir: rec.Dir, Transcript: st.Transcript(rec.ID),
-		Prompt: r.request.Prompt, Files: r.request.Files, Attended: r.request.Attended, Questions: rec.Questions,
+	if err := st.BeginTurn(rec); err != nil {
+		return err
+	}
+	err := r.session.turns.Begin(r.turn, turn.Header{
+		Turn: rec.Turns, View: r.worker.view(), Dir: rec.Dir, Files: turn.Files{Transcript: st.Transcript(rec.ID), Events: st.Events(rec.ID)},
+		Prompt: req.Prompt, Attached: req.Files, Attended: req.Attended, Questions: rec.Questions, LastEnd: lastEnd,
 	})
-	if err == nil && interrupted {
-		r.turn.Note("The previous turn was cut short when its bridge ended.")
+	if err != nil {
+		rec.Turns--
+		_ = st.Save(rec) // If this fails too, the turn counts as cut short.
+		return err
 	}
-	return err
+	r.turn.Note(r.notes...)
+	return nil
 }

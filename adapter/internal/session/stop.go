@@ -2,15 +2,16 @@ package session
 
 import (
 	"context"
+	"slices"
 	"time"
 )
 
-// End stops the session's turn and ends its process. A later turn restores the conversation.
+// End stops the session's turns and ends its process. A later turn restores the conversation.
 func (p *Pool) End(ctx context.Context, id string) error {
 	if err := p.store.Find(id); err != nil {
 		return err
 	}
-	if t := p.live.turn(id); t != nil {
+	for _, t := range slices.Backward(p.unended(id)) {
 		t.Cancel()
 		if err := await(ctx, t.Done()); err != nil {
 			return err
@@ -62,16 +63,22 @@ func (t *table) startIdleTimer(s *session) {
 	s.idleTimer = time.AfterFunc(timeout, func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		if t.ctx.Err() == nil && time.Since(s.idleSince) >= timeout {
-			t.stopLocked(s)
+		if t.ctx.Err() != nil || s.state != idle {
+			return
 		}
+		// An agent that goes on by itself is not idle.
+		if left := timeout - min(time.Since(s.idleSince), time.Since(s.turns.LastActive())); left > 0 {
+			s.idleTimer.Reset(max(left, leasePause))
+			return
+		}
+		t.stopLocked(s)
 	})
 }
 
 // stopLocked ends a session's worker in the background, and then forgets the session. It leaves
 // a leased session alone.
 func (t *table) stopLocked(s *session) {
-	if s.isLeased() || t.sessions[s.id] != s {
+	if s.isLeased() || s.state == closing || t.sessions[s.id] != s {
 		return
 	}
 	s.state = stopped
@@ -103,7 +110,9 @@ func (t *table) stopWorkerLocked(s *session) {
 		if earlier != nil {
 			<-earlier
 		}
-		if err := w.stop(); err != nil {
+		w.agent.Stop()
+		s.turns.EndInterval()
+		if err := t.closeWorkspace(s, w); err != nil {
 			t.log.Warn("cannot free a mirror", "session", s.id, "error", err)
 		}
 		t.mu.Lock()
@@ -111,10 +120,44 @@ func (t *table) stopWorkerLocked(s *session) {
 		if s.stopping == done {
 			s.stopping = nil
 		}
-		if s.state == stopped {
+		if s.state == stopped || s.state == closing {
+			s.state = stopped
 			t.stopLocked(s)
 		}
 	})
+}
+
+// closeWorkspace frees the mirror, which holds what the agent wrote after its last turn, and
+// stores that. If somebody has the session's lease, storing is left to them.
+func (t *table) closeWorkspace(s *session, w *worker) error {
+	t.mu.Lock()
+	free := s.state == stopped
+	if free {
+		s.state = closing
+	}
+	t.mu.Unlock()
+	if !free || s.lease.Take() != nil {
+		return w.workspace.Close()
+	}
+	defer t.unlock(s.lease)
+	if err := w.workspace.Close(); err != nil {
+		return err
+	}
+	rec, err := t.store.Load(s.id)
+	if err != nil {
+		return nil // It never had a turn, or has been deleted.
+	}
+	held, err := w.workspace.Held()
+	allowed := w.gate.Allowed()
+	if err != nil || len(held.Changes) == rec.Held && len(allowed) <= len(rec.Allowed) {
+		return err
+	}
+	if len(held.Changes) > rec.Held {
+		rec.Last.Changes = held.Changes
+		rec.Last.Notes = append(rec.Last.Notes, "What the agent wrote after this turn is held.")
+	}
+	rec.Held, rec.Allowed = len(held.Changes), allowed
+	return t.store.Save(rec)
 }
 
 // awaitStopped returns once the session's previous worker is gone.

@@ -46,8 +46,11 @@ func TestFormat1Opens(t *testing.T) {
 	if got := f.fileA(); got != "one\nTWO\nthree\n" {
 		t.Errorf("after the undo and the apply, the file is %q", got)
 	}
-	if res := f.run(turn.Done, Request{Session: id, Prompt: "go on"}); res.Answer != "K2SEOGQYRA46BYGUA4VSCX24EL" {
-		t.Errorf("the follow-up went to conversation %q", res.Answer)
+	if res := f.run(turn.Done, Request{Session: id, Prompt: "go on"}); res.Answer != "K2SEOGQYRA46BYGUA4VSCX24EL" || res.Turn != 3 || len(res.Notes) > 0 {
+		t.Errorf("the follow-up gave %+v", res)
+	}
+	if text, _, err := f.pool.Transcript(id, 0, 1<<20); err != nil || !strings.Contains(text, `I replaced "two"`) {
+		t.Errorf("the transcript is now %q, %v", text, err)
 	}
 }
 
@@ -56,7 +59,7 @@ func TestADamagedRecordCostsOneSession(t *testing.T) {
 		"empty":           {"", "damaged"},
 		"cut short":       {`{"format":1,"id":`, "damaged"},
 		"another's":       {`{"format":1,"id":"aaaaaa"}`, "damaged"},
-		"of a later kind": {`{"format":2,"id":7}`, "upgrade"},
+		"of a later kind": {`{"format":3,"id":7}`, "upgrade"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, "say hello")

@@ -23,16 +23,18 @@ const (
 	idle                 // a slot: its agent waits for a turn
 	leased               // a lease: somebody acts on its changes, or prepares a turn
 	working              // both
+	closing              // neither, but its last changes are being stored under the lease's file lock
 )
 
 // A session is the part of a conversation that lives in this process.
 type session struct {
 	id                 string
 	lease, processLock *store.Lock
+	turns              turn.Sequence
 
 	// Guarded by table.mu.
 	state     state
-	turn      *turn.Recorder // running, or ended without being stored
+	run       *run // running, or ended without being stored
 	idleSince time.Time
 	idleTimer *time.Timer
 	stopping  chan struct{} // closed when the previous worker is gone
@@ -82,6 +84,10 @@ func (t *table) acquire(id string) (*session, error) {
 		return nil, err
 	}
 	s, err := t.markLeased(id)
+	for errors.Is(err, errClosing) {
+		t.awaitStopped(s)
+		s, err = t.markLeased(id)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -91,6 +97,8 @@ func (t *table) acquire(id string) (*session, error) {
 	}
 	return s, nil
 }
+
+var errClosing = errors.New("the session is being closed")
 
 func (t *table) markLeased(id string) (*session, error) {
 	t.mu.Lock()
@@ -102,6 +110,8 @@ func (t *table) markLeased(id string) (*session, error) {
 	case s == nil:
 		s = &session{id: id, state: leased, lease: t.store.Lease(id), processLock: t.store.ProcessLock(id)}
 		t.sessions[id] = s
+	case s.state == closing:
+		return s, errClosing
 	case s.state == stopped:
 		s.state = leased
 	case s.state == idle:
@@ -179,19 +189,29 @@ func (t *table) takeSlot(s *session) error {
 	return nil
 }
 
-// setTurn names the turn that holds the session's lease.
-func (t *table) setTurn(s *session, running *turn.Recorder) {
+// setRun names the run that holds the session's lease.
+func (t *table) setRun(s *session, r *run) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	s.turn = running
+	s.run = r
 }
 
-// turn returns the session's running turn, or nil.
-func (t *table) turn(id string) *turn.Recorder {
+// run returns the session's running turn, or nil.
+func (t *table) run(id string) *run {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if s := t.sessions[id]; s != nil {
-		return s.turn
+		return s.run
 	}
 	return nil
+}
+
+// sequence returns the session's turns in this process, of which there may be none.
+func (t *table) sequence(id string) *turn.Sequence {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if s := t.sessions[id]; s != nil {
+		return &s.turns
+	}
+	return new(turn.Sequence)
 }

@@ -1,9 +1,16 @@
 package session
 
 import (
+	"cmp"
+	"fmt"
 	"reflect"
+	"slices"
+	"sync/atomic"
 
+	"acpbridge/acp"
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/paths"
+	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session/agent"
 	"acpbridge/adapter/internal/session/permit"
 	"acpbridge/adapter/internal/session/store"
@@ -19,6 +26,7 @@ type worker struct {
 	workspace *workspace.Workspace
 	options   workspace.Options
 	contained bool
+	settings  atomic.Pointer[agent.Settings] // as last logged
 }
 
 func (w *worker) view() string {
@@ -31,9 +39,45 @@ func (w *worker) view() string {
 	return turn.MirrorView
 }
 
-func (w *worker) stop() error {
-	w.agent.Stop()
-	return w.workspace.Close()
+func (w *worker) audit(e acp.Event) {
+	if e.Kind == acp.EventTool {
+		w.gate.Audit(e.Tool)
+	}
+}
+
+// followSettings keeps the gate and the log in step with the agent's settings.
+func (w *worker) followSettings(turns *turn.Sequence, cfg config.Agent, now agent.Settings) {
+	if last := w.settings.Swap(&now); last == nil || *last != now {
+		turns.LogSettings(now.Model, now.Mode, now.Effort)
+	}
+	if now.Mode == "" {
+		return
+	}
+	if !w.gate.FollowMode(cfg.ForbidsEdits(now.Mode)) {
+		turns.Note(cfg.Name + " left its read-only mode without your answer, so its edits are still rejected.")
+	}
+	if !cfg.KnownMode(now.Mode) {
+		turns.Note(fmt.Sprintf("The bridge does not know the mode %q, in which %s may act without asking.", phrase.Title(now.Mode), cfg.Name))
+	}
+}
+
+// rememberMode makes a move into or out of a read-only mode last, if the gate went along with it.
+func (w *worker) rememberMode(cfg config.Agent, rec *store.Record) {
+	current := w.agent.Mode()
+	was, is := cfg.ForbidsEdits(cmp.Or(rec.Settings.Mode, cfg.Mode)), cfg.ForbidsEdits(current)
+	if current == "" || was == is || is == (w.gate.Mode() == permit.Editing) {
+		return
+	}
+	if rec.Settings.Mode = current; cfg.NeverAsks(current) {
+		rec.Settings.Mode = cfg.AskingMode
+	}
+}
+
+// ownState returns the places that an agent may write to, less those so wide that they hold more than its own state.
+func ownState(cfg config.Agent, dirs config.Dirs) []string {
+	return slices.DeleteFunc(slices.Clone(cfg.Writable), func(dir string) bool {
+		return slices.ContainsFunc([]string{dirs.Home, dirs.Config, dirs.State, dirs.Cache}, func(other string) bool { return paths.Within(dir, other) })
+	})
 }
 
 // ensureWorker gives a leased session a worker with the settings now in force. If it had one
@@ -54,9 +98,17 @@ func (p *Pool) ensureWorker(s *session, cfg *config.Config, rec *store.Record) (
 	}
 	stoppedAgent = old != nil && old.agent.Running()
 	p.live.stopWorker(s)
-	gate := new(permit.Gate)
-	exited := func(stderr string) { p.live.agentExited(s, stderr) }
-	s.worker = &worker{p.launcher.NewAgent(s.id, gate.Client, exited), gate, ws, opts, contained}
+	w := &worker{gate: permit.NewGate(ws, &s.turns, rec.Allowed), workspace: ws, options: opts, contained: contained}
+	w.agent = p.launcher.NewAgent(s.id, agent.Hooks{
+		Client: w.gate.Client,
+		Background: func(e acp.Event) {
+			s.turns.Observe(e)
+			w.audit(e)
+		},
+		Settings: func(cfg config.Agent, now agent.Settings) { w.followSettings(&s.turns, cfg, now) },
+		Exited:   func(stderr string) { p.live.agentExited(s, stderr) },
+	})
+	s.worker = w
 	return stoppedAgent, nil
 }
 

@@ -10,21 +10,30 @@ import (
 	"acpbridge/acp"
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/phrase"
+	"acpbridge/sandbox"
 )
 
-// An Agent is one session's agent, through as many processes as that takes. Running is safe for
+// An Agent is one session's agent, through as many processes as that takes. Running and Steer are safe for
 // concurrent use; the other methods are for whoever holds the session.
 type Agent struct {
-	launcher *Launcher
-	session  string
-	client   ClientFunc
-	exited   func(stderr string)
-	process  atomic.Pointer[process]
+	launcher  *Launcher
+	session   string
+	hooks     Hooks
+	process   atomic.Pointer[process]
+	prompting atomic.Pointer[acp.Session] // while a prompt is with the agent
 }
 
-// NewAgent starts nothing yet. It calls exited whenever a process of the agent has ended.
-func (l *Launcher) NewAgent(session string, client ClientFunc, exited func(stderr string)) *Agent {
-	return &Agent{launcher: l, session: session, client: client, exited: exited}
+// Hooks connect an agent to its session, during turns and between them. None may wait for the agent.
+type Hooks struct {
+	Client     ClientFunc
+	Background func(acp.Event)              // takes the events between turns
+	Settings   func(config.Agent, Settings) // is told the settings before each prompt, and when the agent changes one
+	Exited     func(stderr string)          // is called whenever a process has ended
+}
+
+// NewAgent starts nothing yet.
+func (l *Launcher) NewAgent(session string, hooks Hooks) *Agent {
+	return &Agent{launcher: l, session: session, hooks: hooks}
 }
 
 // A Request asks the agent for one turn.
@@ -50,6 +59,8 @@ type Memory struct {
 type Reporter interface {
 	Note(notes ...string)
 	SetActivity(activity string)
+	// Prompting says that the prompt is being sent, and whether it is a slash command.
+	Prompting(isCommand bool)
 	Observe(acp.Event)
 	// Accepted reports whether the agent has said or done anything in the turn.
 	Accepted() bool
@@ -143,7 +154,7 @@ func (x *exchange) restart(ctx context.Context) (err error) {
 	a.process.Store(proc)
 	l.tasks.Go(func() {
 		<-proc.conn.Done()
-		a.exited(proc.child.Stderr())
+		a.hooks.Exited(proc.child.Stderr())
 	})
 	return nil
 }
@@ -175,15 +186,14 @@ func (x *exchange) prompt(ctx context.Context) (acp.Outcome, error) {
 	if err := x.openConversation(ctx); err != nil {
 		return acp.Outcome{}, err
 	}
+	x.proc.watched.Store(nil)
 	var outcome acp.Outcome
 	err := x.applySettings(ctx)
 	if err == nil {
 		err = x.saveConversation()
 	}
 	if err == nil {
-		x.Report.SetActivity("Waiting for " + x.Config.Name)
-		outcome, err = x.proc.conversation.Prompt(ctx, x.Blocks, x.Report.Observe)
-		x.Memory.Counted = x.proc.conversation.Counted()
+		outcome, err = x.send(ctx)
 	}
 	switch {
 	case err == nil:
@@ -191,7 +201,64 @@ func (x *exchange) prompt(ctx context.Context) (acp.Outcome, error) {
 	case errors.Is(err, acp.ErrAuthRequired):
 		return outcome, x.proc.startFailure(err)
 	}
-	return outcome, fmt.Errorf("%s: %w", x.Config.Name, x.proc.explain(err))
+	return outcome, fmt.Errorf("%s: %w", x.Config.Name, x.proc.hintAtWritable(x.proc.explain(err), false))
+}
+
+func (x *exchange) send(ctx context.Context) (acp.Outcome, error) {
+	a, conversation := x.agent, x.proc.conversation
+	x.proc.watched.Store(conversation)
+	a.reportSettings(x.proc)
+	x.Report.Prompting(conversation.IsCommand(x.Blocks[0].Text))
+	a.prompting.Store(conversation)
+	defer a.prompting.Store(nil)
+	outcome, err := conversation.Prompt(ctx, x.Blocks, func(e acp.Event) {
+		if x.Report.Observe(e); e.Kind == acp.EventSettings {
+			a.reportSettings(x.proc)
+		}
+	})
+	x.Memory.Counted = conversation.Counted()
+	return outcome, err
+}
+
+func (a *Agent) client(terminals *sandbox.Terminals) acp.Client {
+	client := a.hooks.Client(terminals)
+	client.Background = func(_ string, e acp.Event) {
+		if proc := a.process.Load(); proc != nil && e.Kind == acp.EventSettings {
+			a.reportSettings(proc)
+		}
+		a.hooks.Background(e)
+	}
+	return client
+}
+
+func (a *Agent) reportSettings(proc *process) {
+	if conversation := proc.watched.Load(); conversation != nil {
+		a.hooks.Settings(proc.launch.agent, settingsOf(conversation))
+	}
+}
+
+// Mode returns the agent's current mode, or nothing if it has none or is not running.
+func (a *Agent) Mode() string {
+	if proc := a.process.Load(); proc != nil && proc.conversation != nil {
+		return settingsOf(proc.conversation).Mode
+	}
+	return ""
+}
+
+// Steer adds a prompt to the running turn. If there is none, the error is acp.ErrIdle, and if
+// the agent cannot, errors.ErrUnsupported.
+func (a *Agent) Steer(ctx context.Context, prompt func() ([]acp.Block, error)) error {
+	conversation := a.prompting.Load()
+	if conversation == nil {
+		return acp.ErrIdle
+	}
+	blocks, err := prompt()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := a.launcher.startDeadline(ctx)
+	defer cancel()
+	return conversation.Steer(ctx, blocks)
 }
 
 // Running reports whether the agent has a process that can take a prompt.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -47,6 +48,7 @@ type process struct {
 
 	conversation *acp.Session
 	state        conversationState
+	watched      atomic.Pointer[acp.Session] // the conversation, except while the bridge itself changes its settings
 
 	cleanUp       sync.Once
 	replacedAtEnd atomic.Pointer[[]string] // what the snapshot said before it was closed
@@ -167,7 +169,20 @@ func (proc *process) startFailure(err error) error {
 		}
 		return fmt.Errorf("%s %w: %s%s%s", proc.launch.agent.Name, ErrLogin, proc.loginHint, said, proc.withheldHint())
 	}
-	return fmt.Errorf("%s did not start: %w%s", proc.launch.agent.Name, proc.failure(err), proc.withheldHint())
+	return fmt.Errorf("%s did not start: %w%s", proc.launch.agent.Name, proc.hintAtWritable(proc.failure(err), true), proc.withheldHint())
+}
+
+// hintAtWritable adds what may help a contained agent: always if it did not start, else if the
+// error speaks of a write that was refused.
+func (proc *process) hintAtWritable(err error, starting bool) error {
+	text := strings.ToLower(err.Error())
+	refused := slices.ContainsFunc([]string{"erofs", "read-only", "readonly", "eacces", "permission denied"},
+		func(sign string) bool { return strings.Contains(text, sign) })
+	if !proc.launch.place.Contained || !starting && !refused {
+		return err
+	}
+	return fmt.Errorf("%w\nIt ran contained, where most of the disk is read-only. If it works with contain = \"off\", "+
+		"list the directory that it writes to in writable under [agents.%s]", err, proc.launch.agent.Name)
 }
 
 func (proc *process) withheldHint() string {

@@ -5,12 +5,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"acpbridge/acp"
+	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/phrase"
 )
 
 // Settings are what a session's requests choose.
 type Settings struct{ Model, Mode, Effort string }
+
+func settingsOf(s *acp.Session) Settings {
+	return Settings{s.Choice(acp.Model).Current, s.Choice(acp.Mode).Current, s.Choice(acp.Effort).Current}
+}
 
 // sources has one setting's value from each source, in order of precedence.
 type sources struct {
@@ -20,12 +28,16 @@ type sources struct {
 	configured string
 }
 
-// applySettings sets what the request names and, in a conversation that was just opened, what
-// earlier requests and the configuration name. The model goes first: it limits the others.
+// applySettings sets what the request names, else what earlier requests or the configuration
+// name. That is free where nothing has changed. The model goes first: it limits the others.
 func (x *exchange) applySettings(ctx context.Context) error {
 	proc, req, kept := x.proc, &x.Settings, &x.Memory.Settings
 	ctx, cancel := x.agent.launcher.startDeadline(ctx)
 	defer cancel()
+	if mode := proc.conversation.Choice(acp.Mode); x.Config.NeverAsks(mode.Current) && x.Config.ForbidsEdits(cmp.Or(req.Mode, kept.Mode, x.Config.Mode)) {
+		// After a plan, an agent offers to go back to the mode that it had before.
+		_ = x.set(ctx, acp.Mode, cmp.Or(x.Config.ModeToAsk(mode.Current, mode.Values), mode.Current))
+	}
 	for _, s := range []sources{
 		{acp.Model, req.Model, &kept.Model, x.Config.Model},
 		{acp.Mode, req.Mode, &kept.Mode, x.Config.Mode},
@@ -43,46 +55,64 @@ func (x *exchange) applySettings(ctx context.Context) error {
 }
 
 func (x *exchange) apply(ctx context.Context, s sources) error {
-	proc := x.proc
 	if s.requested != "" {
-		err := proc.conversation.Set(ctx, s.setting, s.requested)
+		err := x.set(ctx, s.setting, s.requested)
 		if err == nil {
 			*s.remembered = s.requested
 		}
 		return err
 	}
-	if proc.state != unconfigured {
-		return nil
-	}
-	if *s.remembered != "" {
-		err := proc.conversation.Set(ctx, s.setting, *s.remembered)
-		if _, gone := errors.AsType[*acp.ValueError](err); !gone {
-			return err
-		}
+	warm, before := x.proc.state != unconfigured, x.proc.conversation.Choice(s.setting).Current
+	err := x.set(ctx, s.setting, cmp.Or(*s.remembered, s.configured))
+	_, gone := errors.AsType[*acp.ValueError](err)
+	switch now := x.proc.conversation.Choice(s.setting).Current; {
+	case gone && *s.remembered != "":
 		x.Report.Note(fmt.Sprintf("%s no longer has the %s %q that this session used.", x.Config.Name, s.setting, *s.remembered))
 		*s.remembered = ""
-	}
-	if s.configured == "" {
+		return x.apply(ctx, s)
+	case gone && warm: // as after a change of model
+		x.Report.Note(fmt.Sprintf("%s does not have the configured %s %q now.", x.Config.Name, s.setting, s.configured))
 		return nil
-	}
-	if err := proc.conversation.Set(ctx, s.setting, s.configured); err != nil {
+	case err != nil && *s.remembered == "":
 		return fmt.Errorf("%s under [agents.%s]: %w", s.setting, x.Config.Name, err)
+	case warm && now != before && x.Settings.Model == "":
+		x.Report.Note(fmt.Sprintf("%s had changed its %s to %q, and was set back to %q.", x.Config.Name, s.setting, phrase.Title(before), now))
 	}
-	return nil
+	return err
 }
 
-// makeAsk keeps the agent in a mode that asks, unless the user chose another: the policy and
-// the deny rules see only what the agent asks.
+// set changes a setting, unless value is empty. A mode may be given in any spelling.
+func (x *exchange) set(ctx context.Context, setting acp.Setting, value string) error {
+	if value == "" {
+		return nil
+	}
+	if setting == acp.Mode {
+		value = config.SpellMode(value, x.proc.conversation.Choice(acp.Mode).Values)
+	}
+	return x.proc.conversation.Set(ctx, setting, value)
+}
+
+// makeAsk keeps the agent asking, unless the user chose otherwise: the policy and the deny rules
+// see only what the agent asks.
 func (x *exchange) makeAsk(ctx context.Context) error {
 	proc := x.proc
 	chosen := cmp.Or(x.Memory.Settings.Mode, x.Config.Mode)
-	current := proc.conversation.Choice(acp.Mode).Current
-	strayed := x.Config.NeverAsks(current) && current != chosen
-	if !strayed && (proc.state != unconfigured || chosen != "" || x.Config.AskingMode == "") {
+	if x.Config.NeverAsks(chosen) {
 		return nil
 	}
-	if mode := cmp.Or(chosen, x.Config.AskingMode); mode != "" {
-		err := proc.conversation.Set(ctx, acp.Mode, mode)
+	for _, id := range slices.Sorted(maps.Keys(x.Config.AskingOptions)) {
+		err := x.set(ctx, acp.Setting(id), x.Config.AskingOptions[id])
+		if _, lacking := errors.AsType[*acp.ValueError](err); err != nil && !lacking {
+			return err
+		}
+	}
+	mode := proc.conversation.Choice(acp.Mode)
+	silent, asking := x.Config.NeverAsks(mode.Current), x.Config.ModeToAsk(mode.Current, mode.Values)
+	if chosen != "" || !silent && (proc.state != unconfigured || asking == "") {
+		return nil
+	}
+	if asking != "" {
+		err := x.set(ctx, acp.Mode, asking)
 		if err == nil || ctx.Err() != nil || proc.ended() {
 			return err
 		}
@@ -91,7 +121,3 @@ func (x *exchange) makeAsk(ctx context.Context) error {
 	x.Report.Note(x.Config.Name + " could not be put in a mode that asks, so the policy and the deny rules may not see what it does.")
 	return nil
 }
-
-// ForbidsEdits reports whether a mode is one that users pick so that nothing changes. In it
-// agents do not refuse an edit: they ask, and the policy would allow it.
-func ForbidsEdits(mode string) bool { return mode == "plan" || mode == "read-only" }

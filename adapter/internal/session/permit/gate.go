@@ -1,17 +1,15 @@
 // Package permit answers an agent's requests: by the policy, by what was already granted, or by
-// asking. It reaches files and people only through two interfaces.
+// asking. It reaches the workspace and the user only through two interfaces.
 package permit
 
 import (
 	"context"
 	"errors"
-	"fmt"
-	"net/url"
-	"sync/atomic"
+	"maps"
+	"slices"
+	"sync"
 
 	"acpbridge/acp"
-	"acpbridge/adapter/internal/config"
-	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/adapter/internal/workspace"
 	"acpbridge/sandbox"
@@ -37,137 +35,107 @@ type Files interface {
 // An Asker puts questions to the user, and records what was decided without one.
 type Asker interface {
 	Ask(context.Context, turn.Question) turn.Answer
-	Decided(title string, allowed bool, reason string)
+	Decided(q turn.Question, allowed bool, reason string)
+	Note(string)
 	MarkAccepted()
 }
 
-// A Gate serves the requests of one session's agent. The zero value is closed, and grants
-// nothing. It is safe for concurrent use.
-type Gate struct{ current atomic.Pointer[scope] }
+// A Gate serves the requests of one session's agent, in its turns and between them. It is safe
+// for concurrent use.
+type Gate struct {
+	files Files
+	asker Asker
 
-// A scope is what requests are decided by in one turn.
+	mu      sync.Mutex
+	current *scope // nil while nothing is granted
+	mode    Mode
+	allowed map[string]bool // the grants that last for the session
+	audit   audit
+}
+
+// A scope is what requests are decided by from the start of one turn to that of the next.
 type scope struct {
+	*Gate
 	policy Policy
-	files  Files
-	asker  Asker
 	grants grants
 }
 
-// Open serves requests on behalf of a turn, until Close.
-func (g *Gate) Open(policy Policy, files Files, asker Asker) {
-	g.current.Store(&scope{policy: policy, files: files, asker: asker})
+// NewGate returns a closed gate, which knows the grants of the session so far.
+func NewGate(files Files, asker Asker, allowed []string) *Gate {
+	g := &Gate{files: files, asker: asker, allowed: map[string]bool{}}
+	for _, grant := range allowed {
+		g.allowed[grant] = true
+	}
+	return g
+}
+
+// Open serves requests by a turn's policy, until the next Open or Close.
+func (g *Gate) Open(policy Policy, mode Mode) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.current, g.mode = &scope{Gate: g, policy: policy}, mode
 }
 
 // Close refuses all further requests.
-func (g *Gate) Close() { g.current.Store(nil) }
+func (g *Gate) Close() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.current = nil
+}
+
+func (g *Gate) scope() *scope {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.current
+}
+
+// Allowed returns what the user has allowed for the session, to be stored.
+func (g *Gate) Allowed() []string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return slices.Sorted(maps.Keys(g.allowed))
+}
+
+func (g *Gate) isAllowed(grant string) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.allowed[grant]
+}
+
+func (g *Gate) allowForSession(grant string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.allowed[grant] = true
+}
 
 // Client returns the handlers for a process with the given terminals.
 func (g *Gate) Client(set *sandbox.Terminals) acp.Client {
 	return acp.Client{
 		Terminals: terminals{g, set},
 		ReadFile: func(ctx context.Context, _, path string) (string, error) {
-			if s := g.current.Load(); s != nil {
+			if s := g.scope(); s != nil {
 				return s.readFile(ctx, path)
 			}
 			return "", errNoTurn
 		},
 		WriteFile: func(ctx context.Context, _, path, text string) error {
-			if s := g.current.Load(); s != nil {
+			if s := g.scope(); s != nil {
 				return s.writeFile(ctx, path, text)
 			}
 			return errNoTurn
 		},
 		Permit: func(ctx context.Context, p acp.Permission) acp.Option {
-			if s := g.current.Load(); s != nil {
+			g.markChecked(p.Tool.ID)
+			if s := g.scope(); s != nil {
 				return s.permit(ctx, p)
 			}
 			return acp.Option{}
 		},
 		Elicit: func(ctx context.Context, e acp.Elicitation) acp.Reply {
-			if s := g.current.Load(); s != nil {
+			if s := g.scope(); s != nil {
 				return s.elicit(ctx, e)
 			}
 			return acp.Reply{}
 		},
 	}
-}
-
-func (s *scope) readFile(ctx context.Context, path string) (string, error) {
-	if s.policy.Permissions == config.DenyAll {
-		s.record("Read: "+s.shortPath(path), s.policy.decide(act{kind: acp.ToolRead}))
-		return "", errRejected
-	}
-	return s.files.ReadFile(ctx, path)
-}
-
-// writeFile serves fs/write_text_file. An agent need not ask first, so the policy is applied
-// here too; the workspace itself refuses the places that no answer could open.
-func (s *scope) writeFile(ctx context.Context, path, text string) error {
-	s.asker.MarkAccepted()
-	place := s.files.Locate(path)
-	if place == workspace.Outside || place == workspace.Hidden {
-		return s.files.WriteFile(ctx, path, text)
-	}
-	if !s.policy.Direct {
-		place = workspace.Inside // The mirror holds a sensitive file for a person to apply.
-	}
-	verdict := s.policy.decide(act{kind: acp.ToolEdit, places: []workspace.Place{place}})
-	if verdict.decision != allow && !s.grants.hasFile(s.shortPath(path)) {
-		// A file that cannot be read shows as new.
-		old, _ := s.files.Peek(ctx, path)
-		call := acp.ToolCall{Kind: acp.ToolEdit, Diffs: []acp.Diff{{Path: path, Old: old, New: text}}}
-		if !s.resolve(ctx, verdict, &call) {
-			return errRejected
-		}
-	}
-	return s.files.WriteFile(ctx, path, text)
-}
-
-func (s *scope) permit(ctx context.Context, p acp.Permission) acp.Option {
-	verdict := s.policy.decide(s.act(&p.Tool))
-	yes, ok := p.Allow()
-	if !ok && verdict.decision != reject {
-		verdict = ruling{reject, "the agent offered no way to allow it only once"}
-	}
-	if s.policy.Direct && p.Tool.Kind == acp.ToolEdit {
-		for _, path := range p.Tool.Paths() {
-			// The write that follows was made by now, and must not take back what is saved meanwhile.
-			_, _ = s.files.Peek(ctx, path)
-		}
-	}
-	if !s.resolve(ctx, verdict, &p.Tool) {
-		return p.Reject()
-	}
-	s.grant(&p.Tool)
-	return yes
-}
-
-// resolve carries out a ruling, asking if it says so, and reports whether the call may go ahead.
-func (s *scope) resolve(ctx context.Context, verdict ruling, call *acp.ToolCall) bool {
-	if verdict.decision == ask {
-		return s.asker.Ask(ctx, turn.Question{Title: s.title(call), Detail: s.detail(call)}).Allow
-	}
-	s.record(s.title(call), verdict)
-	return verdict.decision == allow
-}
-
-func (s *scope) record(title string, verdict ruling) {
-	s.asker.Decided(title, verdict.decision == allow, verdict.reason)
-}
-
-// elicit asks for information. No policy answers for the user.
-func (s *scope) elicit(ctx context.Context, e acp.Elicitation) acp.Reply {
-	message := s.files.ToUser(phrase.Prefix(e.Message, maxDetail))
-	q := turn.Question{Title: phrase.Title(message), Detail: message, URL: e.URL, Schema: e.Schema}
-	if e.URL != "" {
-		// Hosts and editors open the address, and other schemes start programs.
-		if u, err := url.Parse(e.URL); err != nil || u.Scheme != "https" && u.Scheme != "http" {
-			s.record(q.Title, ruling{reject, fmt.Sprintf("%q is not a web address", phrase.Title(e.URL))})
-			return acp.Reply{Action: acp.Decline}
-		}
-	}
-	if answer := s.asker.Ask(ctx, q); answer.Allow {
-		return acp.Reply{Action: acp.Accept, Values: answer.Values}
-	}
-	return acp.Reply{Action: acp.Decline}
 }

@@ -10,6 +10,8 @@ import (
 	"acpbridge/sandbox"
 )
 
+const readOnly = "this turn is read-only"
+
 type decision int
 
 const (
@@ -28,6 +30,7 @@ type ruling struct {
 type act struct {
 	kind    acp.ToolKind
 	places  []workspace.Place
+	own     bool             // it names only files of the agent's own state
 	command *sandbox.Verdict // what the rules say of its command, if it carries one
 }
 
@@ -50,6 +53,7 @@ type Policy struct {
 	Rules       *sandbox.Rules
 	Direct      bool
 	ReadOnly    bool
+	Own         []string // the agent's own state, which it may reach through fs/*
 }
 
 // AllowsEdits reports whether the permissions let any edit through.
@@ -70,7 +74,7 @@ func (p Policy) decide(a act) ruling {
 	case p.Permissions == config.DenyAll:
 		return ruling{reject, byPolicy}
 	case a.edits() && p.ReadOnly:
-		return ruling{reject, "this turn is read-only"}
+		return ruling{reject, readOnly}
 	case p.Permissions == config.ApproveAll, a.reads() && a.ordinary():
 		return ruling{allow, byPolicy}
 	case p.Permissions != config.Ask:

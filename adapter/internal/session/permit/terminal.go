@@ -20,7 +20,7 @@ type terminals struct {
 }
 
 func (t terminals) Create(ctx context.Context, _ string, c acp.TerminalCommand) (string, error) {
-	s := t.gate.current.Load()
+	s := t.gate.scope()
 	if s == nil {
 		return "", errNoTurn
 	}
@@ -36,15 +36,22 @@ func (t terminals) Create(ctx context.Context, _ string, c acp.TerminalCommand) 
 
 	// An agent need not ask before it makes a terminal, so the policy is applied here too.
 	line := shellLine(c)
-	verdict := s.policy.decide(act{kind: acp.ToolExecute, command: new(s.policy.Rules.Terminal(command))})
+	verdict := s.decide(act{kind: acp.ToolExecute, command: new(s.policy.Rules.Terminal(command))})
 	granted := verdict.decision != reject && s.grants.takeCommand(line)
-	if !granted && !s.resolve(ctx, verdict, &acp.ToolCall{Kind: acp.ToolExecute, Command: line}) {
+	q := s.question(&acp.ToolCall{Kind: acp.ToolExecute, Command: line})
+	if where := s.shortPath(dir); where != "." || len(c.Env) > 0 {
+		q.Grant = digest(fmt.Sprintf("%s %q %q", q.Grant, where, c.Env))
+	}
+	s.markChecked(digest(line))
+	if !granted && !s.resolve(ctx, verdict, q).Allow {
 		if verdict.decision == reject {
 			return "", fmt.Errorf("%w: %s", errRejected, verdict.reason)
 		}
 		return "", errRejected
 	}
-	return t.set.Create(command)
+	id, err := t.set.Create(command)
+	s.markChecked(id)
+	return id, err
 }
 
 // shellLine writes a command as a user would type it, and as the agent would have asked for it.

@@ -2,6 +2,9 @@ package permit
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -10,6 +13,7 @@ import (
 	"acpbridge/acp"
 	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/phrase"
+	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/adapter/internal/text"
 	"acpbridge/adapter/internal/workspace"
 	"acpbridge/sandbox"
@@ -22,13 +26,16 @@ func (s *scope) act(call *acp.ToolCall) act {
 	a := act{kind: call.Kind}
 	if call.Command != "" {
 		a.command = new(s.policy.Rules.Line(call.Command))
-	} else if call.Kind == acp.ToolExecute {
+	} else if call.UnreadCommand() != "" {
+		a.command = &sandbox.Verdict{}
 		// Gemini gives its command only as the title. A title can get a call denied, but never allowed.
 		if verdict := s.policy.Rules.Line(call.Title); verdict.Decision == sandbox.Denied {
 			a.command = &verdict
 		}
 	}
+	a.own = len(call.Paths()) > 0
 	for _, path := range call.Paths() {
+		a.own = a.own && s.ownDir(path) != ""
 		place := s.files.Locate(path)
 		// From an uncontained mirror, the agent's own tools reach the real file by its real path.
 		if place == workspace.Inside && a.edits() && s.files.ToAgent(path) != path {
@@ -42,10 +49,28 @@ func (s *scope) act(call *acp.ToolCall) act {
 // shownCommand is the command that a call runs, as far as the agent says.
 func shownCommand(call *acp.ToolCall) string {
 	if call.Kind == acp.ToolExecute {
-		return cmp.Or(call.Command, call.Title)
+		return cmp.Or(call.Command, call.Title, call.UnreadCommand())
 	}
-	return call.Command
+	return cmp.Or(call.Command, call.UnreadCommand())
 }
+
+// isUnread reports whether a call has a command among its arguments that the rules cannot see.
+func isUnread(call *acp.ToolCall) bool { return call.UnreadCommand() != "" && call.Input != nil }
+
+// question asks whether a call may go ahead.
+func (s *scope) question(call *acp.ToolCall) turn.Question {
+	q := turn.Question{Title: s.title(call), Detail: s.detail(call)}
+	if command := cmp.Or(call.Command, call.UnreadCommand()); command != "" {
+		// The same line in another directory is another command.
+		var in struct{ Cwd, Workdir, Directory any }
+		_ = json.Unmarshal(call.Input, &in)
+		q.Kind, q.Grant = turn.CommandQuestion, digest(s.files.ToUser(fmt.Sprintf("%s\x00%v", command, in)))
+	}
+	return q
+}
+
+// digest stands for a command, which may be long or hold a secret.
+func digest(command string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(command))) }
 
 // title names a call by what it does. The agent's own title is the last resort, since it may
 // be missing or say something else.
@@ -61,21 +86,31 @@ func (s *scope) title(call *acp.ToolCall) string {
 	return phrase.Title(s.files.ToUser(cmp.Or(call.Title, call.Name, "Use a tool of kind "+string(call.Kind))))
 }
 
-// detail shows what a call is about: its command and its diffs, else its arguments.
+// detail shows what a call is about: its command and its diffs, else its arguments. A command is never cut.
 func (s *scope) detail(call *acp.ToolCall) string {
-	var parts []string
-	if command := shownCommand(call); command != "" {
-		parts = append(parts, s.files.ToUser(command))
+	command := s.files.ToUser(shownCommand(call))
+	if isUnread(call) {
+		command = "This command is unchecked: the bridge cannot read it, so no rule has seen it.\n" + s.files.ToUser(call.UnreadCommand())
 	}
+	var diffs []string
 	for _, d := range call.Diffs {
-		name := filepath.ToSlash(s.shortPath(d.Path))
-		parts = append(parts, text.Unified(name, name, d.Old, d.New))
+		if name := filepath.ToSlash(s.shortPath(d.Path)); d.Patch != "" {
+			diffs = append(diffs, s.files.ToUser(d.Patch))
+		} else if d.Old != d.New {
+			diffs = append(diffs, text.Unified(name, name, d.Old, d.New))
+		}
 	}
-	detail := cmp.Or(strings.Join(parts, "\n"), s.files.ToUser(string(call.Input)))
-	if len(detail) > maxDetail {
-		return phrase.Prefix(detail, maxDetail) + "\n(cut: the rest is not shown)"
+	rest := strings.Join(diffs, "\n")
+	if command == "" && rest == "" {
+		rest = s.files.ToUser(string(call.Input))
 	}
-	return detail
+	if len(rest) > maxDetail {
+		rest = phrase.Prefix(rest, maxDetail) + "\n(cut: the rest is not shown)"
+	}
+	if command != "" && rest != "" {
+		return command + "\n" + rest
+	}
+	return command + rest
 }
 
 // shortPath gives a path of the agent's as the user would write it.

@@ -6,8 +6,9 @@ import (
 	"acpbridge/adapter/internal/change"
 )
 
-// format numbers the layout of a session's files. The types below are that layout.
-const format = 1
+// format numbers the layout of a session's files. The types below are that layout. Format 1
+// lacks the event log and the numbers of turns; a session keeps it until its next turn.
+const format = 2
 
 // A Record is what is stored of a session, beside its transcript and its changes.
 type Record struct {
@@ -27,9 +28,10 @@ type Record struct {
 	Counted      Usage    `json:"counted,omitzero"`       // the conversation's totals, where the agent reports only those
 	Settings     Settings `json:"settings,omitzero"`
 	Questions    int      `json:"questions,omitempty"` // asked so far; numbers the next one
+	Allowed      []string `json:"allowed,omitempty"`   // digests of the commands that are allowed for the session
+	Turns        int      `json:"turns,omitempty"`     // begun so far
 
-	// Transcribed is the transcript's length when Last ended. A longer transcript means that
-	// a turn is running, or that its bridge died.
+	// Transcribed is the transcript's length when Last ended.
 	Transcribed int64   `json:"transcribed"`
 	Last        Outcome `json:"last"`
 	Answer      Span    `json:"answer"` // where the transcript has the last answer
@@ -40,6 +42,7 @@ type Record struct {
 type Outcome struct {
 	Session       string        `json:"session"`
 	Agent         string        `json:"agent"`
+	Turn          int           `json:"turn,omitempty"`
 	Status        string        `json:"status"`
 	StopReason    string        `json:"stop_reason,omitempty"`
 	View          string        `json:"view"`
@@ -50,6 +53,7 @@ type Outcome struct {
 	Changes       change.Set    `json:"changes,omitempty"`
 	Git           change.GitSet `json:"git,omitempty"`
 	Plan          []PlanStep    `json:"plan,omitempty"`
+	PlanText      string        `json:"plan_text,omitempty"`
 	Seconds       float64       `json:"seconds"`
 }
 

@@ -40,6 +40,9 @@ func New(dir string) Store { return Store{dir} }
 // Transcript returns the path of a session's transcript.
 func (st Store) Transcript(id string) string { return st.Path(id, transcriptFile) }
 
+// Events returns the path of a session's event log.
+func (st Store) Events(id string) string { return st.Path(id, "events.jsonl") }
+
 // Path returns a session's directory, or a file in it.
 func (st Store) Path(id string, file ...string) string {
 	return filepath.Join(st.dir, id, filepath.Join(file...))
@@ -99,7 +102,7 @@ func (st Store) Load(id string) (*Record, error) {
 		return nil, fmt.Errorf("session %s has format %d, from a newer acp-bridge; upgrade to open it", id, rec.Format)
 	case err != nil:
 		return nil, fmt.Errorf("session %s is damaged, and can only be deleted: %s: %w", id, path, err)
-	case rec.Format != format || rec.ID != id:
+	case rec.Format < 1 || rec.ID != id:
 		return nil, fmt.Errorf("session %s is damaged, and can only be deleted: %s is not its record", id, path)
 	}
 	return &rec, nil
@@ -159,14 +162,32 @@ func appendLine(path string, line []byte) error {
 	return os.Rename(path+".new", path)
 }
 
-// Unfinished reports whether a turn has begun since the record's last one ended, and the
-// transcript's length.
-func (st Store) Unfinished(rec *Record) (size int64, ok bool) {
-	info, err := os.Stat(st.Path(rec.ID, transcriptFile))
-	if err != nil {
-		return 0, false
+// Unfinished reports whether a turn has begun since the record's last one ended.
+func (st Store) Unfinished(rec *Record) bool {
+	if rec.Format == 1 { // Only turns wrote to its transcript.
+		return st.TranscriptSize(rec.ID) > rec.Transcribed
 	}
-	return info.Size(), info.Size() > rec.Transcribed
+	return rec.Turns > rec.Last.Turn
+}
+
+// TranscriptSize returns 0 if there is no transcript.
+func (st Store) TranscriptSize(id string) int64 {
+	info, err := os.Stat(st.Transcript(id))
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
+// BeginTurn counts a turn and saves the record, in the current format.
+func (st Store) BeginTurn(rec *Record) error {
+	if rec.Format == 1 {
+		transcript, _ := os.ReadFile(st.Transcript(rec.ID)) // Without it, the count starts anew.
+		rec.Format, rec.Turns = format, bytes.Count(transcript, []byte("\n\n## User\n\n"))
+		rec.Last.Turn = rec.Turns
+	}
+	rec.Turns++
+	return st.Save(rec)
 }
 
 // LastUsed returns when a session was last changed, and whether it exists.

@@ -15,7 +15,7 @@ func (t *Turn) Follow(pause, heartbeat time.Duration) iter.Seq[Result] {
 	return func(yield func(Result) bool) {
 		for {
 			changed := t.next(&t.changed)
-			if res := t.Result(); !yield(res) || res.Status.Ended() {
+			if res := t.Result(); !yield(res) || res.Status.Ended() || t.interval != nil {
 				return
 			}
 			var beat <-chan time.Time

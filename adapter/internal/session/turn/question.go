@@ -1,14 +1,13 @@
 package turn
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
+	"strings"
 	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -26,13 +25,40 @@ var ErrStaleQuestion = errors.New("no such request is waiting")
 type Question struct {
 	ID     string `json:"id"`               // unique in the session
 	Title  string `json:"title"`            // one line
-	Detail string `json:"detail,omitempty"` // the whole command, the diff, or the agent's message
+	Detail string `json:"detail,omitempty"` // the whole command, the diff, the plan, or the agent's message
 	URL    string `json:"url,omitempty"`    // a page that the agent wants the user to visit
 	// Schema, a flat JSON Schema object, describes the values that the agent asks for.
 	Schema json.RawMessage `json:"schema,omitempty"`
+	// Options, if there are any, are what allowing must choose from. With a Schema too, values may be given instead.
+	Options []Option `json:"options,omitempty"`
 
+	Kind QuestionKind `json:"-"`
+	// Grant names what Answer.Session would allow for the session. It is empty if that cannot be done.
+	Grant string `json:"-"`
+	// Offset is where the transcript has a plan, or a command too long for the title; else 0.
+	Offset int64 `json:"-"`
 	// Open ends when the question is answered, by anybody, or withdrawn.
 	Open context.Context `json:"-"`
+}
+
+// A QuestionKind says what a question is about.
+type QuestionKind int
+
+// The kinds of question.
+const (
+	PermissionQuestion QuestionKind = iota // an edit, a fetch or another tool
+	CommandQuestion
+	PlanQuestion // a change of mode, usually to carry out the plan in Detail
+	ChoiceQuestion
+	FormQuestion
+	VisitQuestion
+)
+
+// An Option is one answer that the agent offers.
+type Option struct {
+	ID          string `json:"id"`
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
 }
 
 // While returns a context that ends with ctx, or when the question is no longer open.
@@ -44,49 +70,53 @@ func (q *Question) While(ctx context.Context) (context.Context, context.CancelFu
 
 // An Answer settles a Question.
 type Answer struct {
-	Allow  bool
-	Values map[string]any
-	By     string // who answered and how, for the transcript
+	Allow   bool
+	Session bool   // also allow the same command for the rest of the session
+	Option  string // the id, or else the name, of one of the question's options
+	Values  map[string]any
+	By      string // who answered and how, for the transcript
 }
 
-type pending struct {
-	Question
-	answer chan Answer // has room for the one answer
-	close  context.CancelFunc
-}
-
-// Respond answers the question with the given id.
-func (t *Turn) Respond(id string, a Answer) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	i := slices.IndexFunc(t.questions, func(q *pending) bool { return q.ID == id })
+// check refuses an answer that does not fit the question, and returns the option that it chooses.
+func (q *Question) check(a Answer) (Option, error) {
 	switch {
-	case i < 0 && len(t.questions) > 0:
-		return fmt.Errorf("%w: %q; the one that waits is %q", ErrStaleQuestion, phrase.Title(id), t.questions[0].ID)
-	case i < 0:
-		return fmt.Errorf("%w: %q was answered or withdrawn; wait on the session to see where it stands", ErrStaleQuestion, phrase.Title(id))
+	case !a.Allow:
+		return Option{}, nil
+	case a.Option == "" && (len(q.Options) == 0 || q.Schema != nil && len(a.Values) > 0):
+		return Option{}, q.checkValues(a, true)
+	case len(q.Options) == 0:
+		return Option{}, fmt.Errorf("request %s has no options; leave out the option", q.ID)
 	}
-	q := t.questions[i]
-	if err := q.checkValues(a); err != nil {
-		return err
+	i := slices.IndexFunc(q.Options, func(o Option) bool { return o.ID == a.Option })
+	if i < 0 {
+		i = slices.IndexFunc(q.Options, func(o Option) bool { return strings.EqualFold(o.Name, a.Option) })
 	}
-	verb := "Rejected"
-	if a.Allow {
-		verb = "Allowed"
+	if i >= 0 {
+		return q.Options[i], q.checkValues(a, false)
 	}
-	t.closeQuestion(q, a, verb+" by "+cmp.Or(a.By, "the caller"))
-	return nil
+	choices := make([]string, len(q.Options))
+	for i, o := range q.Options {
+		choices[i] = fmt.Sprintf("%q (%s)", o.ID, o.Name)
+	}
+	return Option{}, fmt.Errorf("request %s needs one of its options: %s; or reject it", q.ID, phrase.Some(choices, 20))
+}
+
+func (q *Question) optionNames() (names []string) {
+	for _, o := range q.Options {
+		names = append(names, o.Name)
+	}
+	return names
 }
 
 // checkValues refuses to accept a form whose values do not fit it.
-func (q *Question) checkValues(a Answer) error {
+func (q *Question) checkValues(a Answer, whole bool) error {
 	// A schema that cannot be used requires nothing: the agent judges the values.
 	var form jsonschema.Schema
-	if !a.Allow || json.Unmarshal(q.Schema, &form) != nil {
+	if json.Unmarshal(q.Schema, &form) != nil {
 		return nil
 	}
 	for _, field := range form.Required {
-		if _, ok := a.Values[field]; !ok {
+		if _, ok := a.Values[field]; !ok && whole {
 			return fmt.Errorf("request %s needs a value for %q; send it in values, or reject the request", q.ID, field)
 		}
 	}
@@ -102,70 +132,4 @@ func (q *Question) checkValues(a Answer) error {
 		}
 	}
 	return nil
-}
-
-// closeQuestion gives a question its answer, unless it has one. The caller holds t.mu.
-func (t *Turn) closeQuestion(q *pending, a Answer, how string) {
-	i := slices.Index(t.questions, q)
-	if i < 0 {
-		return
-	}
-	t.questions = slices.Delete(t.questions, i, i+1)
-	q.close()
-	q.answer <- a
-	t.writeNote(fmt.Sprintf("%s: %s (%s)", how, q.Title, q.ID))
-	t.changed.fire()
-}
-
-// Ask puts a question to whoever watches the turn. Silence is a rejection. It waits on the
-// request's context, not the turn's: only once that has ended does the agent hear "cancelled".
-func (r *Recorder) Ask(ctx context.Context, question Question) Answer {
-	if !r.attended {
-		reason := "nobody can be asked here"
-		if question.Schema == nil && question.URL == "" {
-			reason += "; see --permissions and allow_commands"
-		}
-		r.Decided(question.Title, false, reason)
-		return Answer{}
-	}
-	q := &pending{Question: question, answer: make(chan Answer, 1)}
-	q.Open, q.close = context.WithCancel(context.Background())
-	r.mu.Lock()
-	r.questionCount++
-	q.ID = "r" + strconv.Itoa(r.questionCount)
-	r.questions = append(r.questions, q)
-	r.output.accepted = true
-	r.changed.fire()
-	r.asked.fire()
-	r.mu.Unlock()
-
-	timeout := time.NewTimer(QuestionTimeout)
-	defer timeout.Stop()
-	how := "Withdrawn"
-	select {
-	case a := <-q.answer:
-		return a
-	case <-ctx.Done():
-	case <-timeout.C:
-		how = fmt.Sprintf("Rejected, since nobody answered in %.0f minutes", QuestionTimeout.Minutes())
-		r.Note(how + ": " + q.Title)
-	}
-	r.mu.Lock()
-	r.closeQuestion(q, Answer{}, how)
-	r.mu.Unlock()
-	return <-q.answer
-}
-
-// Decided records a request that the bridge settled without asking.
-func (r *Recorder) Decided(title string, allowed bool, reason string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.output.accepted = true
-	if allowed {
-		r.writeNote(fmt.Sprintf("Allowed: %s (%s)", title, reason))
-		return
-	}
-	line := fmt.Sprintf("Rejected: %s (%s)", title, reason)
-	r.writeNote(line)
-	r.addNote(line)
 }

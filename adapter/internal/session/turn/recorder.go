@@ -3,13 +3,16 @@ package turn
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"acpbridge/acp"
 	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/session/events"
 )
 
 const maxNotes = 32
@@ -18,43 +21,76 @@ const maxNotes = 32
 type Recorder struct {
 	*Turn
 	ctx      context.Context
+	files    Files
 	attended bool
+	prompted atomic.Bool
 }
 
-// A Header is what is known of a turn before it begins.
-type Header struct {
-	Session, Agent, View, Dir string
-
-	Transcript string // its path
-	Prompt     string
-	Files      []string
-	Attended   bool // somebody can answer questions
-	Questions  int  // asked in the session so far
-}
-
-// Begin writes the prompt into the transcript. The turn is cancelled when ctx ends.
-func Begin(ctx context.Context, h Header) (*Recorder, error) {
-	transcript, err := openTranscript(h.Transcript)
-	if err != nil {
-		return nil, err
-	}
-	transcript.paragraph("## User")
-	transcript.paragraph(h.Prompt)
-	if len(h.Files) > 0 {
-		transcript.quote("Attached: " + strings.Join(h.Files, ", "))
-	}
-	transcript.paragraph("## " + h.Agent)
-	if err := transcript.flush(); err != nil {
-		return nil, transcript.close()
-	}
-	r := &Recorder{attended: h.Attended, Turn: &Turn{
-		done: make(chan struct{}), began: time.Now(), path: h.Transcript,
-		result:     Result{Session: h.Session, Agent: h.Agent, Status: Running, View: h.View, Dir: h.Dir},
-		transcript: transcript, questionCount: h.Questions,
-	}}
-	r.output.limit = transcript.size + maxOutput
+// New returns a turn that waits for Sequence.Begin. It is cancelled when ctx ends.
+func New(ctx context.Context, session, agent string) *Recorder {
+	r := &Recorder{Turn: &Turn{done: make(chan struct{}), began: time.Now(), result: Result{Session: session, Agent: agent, Status: Running}}}
 	r.ctx, r.stop = context.WithCancelCause(ctx)
-	return r, nil
+	return r
+}
+
+func (r *Recorder) open(files Files) (err error) {
+	r.files, r.path = files, files.Transcript
+	if r.events, err = events.Append(files.Events); err != nil {
+		return err
+	}
+	if r.transcript, err = openTranscript(files.Transcript); err != nil {
+		return errors.Join(err, r.events.Close())
+	}
+	return nil
+}
+
+func (t *Turn) closeFiles() error {
+	t.logChunks()
+	transcript := t.transcript
+	t.transcript = nil
+	return cmp.Or(transcript.close(), t.events.Close())
+}
+
+func (t *Turn) writePrompt(prompt string, attached []string) {
+	t.endMessage()
+	t.writeCalls()
+	t.transcript.paragraph("## User")
+	t.transcript.paragraph(prompt)
+	if len(attached) > 0 {
+		t.transcript.quote("Attached: " + strings.Join(attached, ", "))
+	}
+	t.transcript.paragraph("## " + t.result.Agent)
+	t.log(events.Event{Kind: events.Prompt, Text: prompt, Paths: attached})
+}
+
+// update makes a change under the lock, and tells the watchers.
+func (t *Turn) update(change func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	change()
+	t.touch()
+}
+
+// touch tells the watchers of a change, and has the files follow soon. The caller holds t.mu.
+func (t *Turn) touch() {
+	if t.touched = time.Now(); t.flusher == nil && t.transcript != nil {
+		t.flusher = time.AfterFunc(flushDelay, t.flush)
+	}
+	t.changed.fire()
+}
+
+// flush brings the files up to date. A failure is reported when the turn ends.
+func (t *Turn) flush() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.flusher != nil {
+		t.flusher.Stop()
+		t.flusher = nil
+	}
+	if t.transcript != nil {
+		t.logChunks()
+		_, _ = t.transcript.flush(), t.events.Flush()
+	}
 }
 
 // Context ends when the turn is cancelled, or the agent floods it.
@@ -62,29 +98,78 @@ func (r *Recorder) Context() context.Context { return r.ctx }
 
 // Note adds remarks to the result, once each and up to a limit.
 func (r *Recorder) Note(notes ...string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, note := range notes {
-		r.addNote(note)
-	}
+	r.update(func() {
+		for _, note := range notes {
+			r.addNote(note)
+		}
+	})
 }
 
 func (t *Turn) addNote(note string) {
-	if t.transcript != nil && len(t.result.Notes) < maxNotes && !slices.Contains(t.result.Notes, note) {
-		t.result.Notes = append(t.result.Notes, note)
-		t.changed.fire()
+	if !t.keepNote(note) {
+		return
+	}
+	t.log(events.Event{Kind: events.Note, Text: note})
+	if t.background { // An interval has no summary.
+		t.writeNote("Note: " + note)
 	}
 }
 
-// SetActivity says what the turn is doing.
-func (r *Recorder) SetActivity(activity string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.setActivity(activity)
-	r.changed.fire()
+// keepNote adds a note to the result alone, and reports whether it is new.
+func (t *Turn) keepNote(note string) bool {
+	if t.transcript == nil || slices.Contains(t.result.Notes, note) {
+		return false
+	}
+	if len(t.result.Notes) < maxNotes {
+		t.result.Notes = append(t.result.Notes, note)
+	}
+	return true
 }
 
+// SetActivity says what the bridge is doing for the turn.
+func (r *Recorder) SetActivity(activity string) { r.update(func() { r.setActivity(activity) }) }
+
 func (t *Turn) setActivity(activity string) { t.result.Activity, t.result.Answering = activity, false }
+
+// Translate has the turn show the paths under root as rewrite gives them.
+func (r *Recorder) Translate(root string, rewrite func(string) string) {
+	r.update(func() { r.output.paths = pathFilter{root: root, rewrite: rewrite} })
+}
+
+// Prompting says that the prompt is being sent. A slash command needs no answer.
+func (r *Recorder) Prompting(isCommand bool) {
+	r.prompted.Store(true)
+	r.update(func() {
+		r.endMessage()
+		r.output.served = r.output.served || isCommand
+		r.setActivity("Waiting for " + r.result.Agent)
+	})
+}
+
+// Steered records a further prompt that has joined the turn.
+func (r *Recorder) Steered(prompt string, attached []string) {
+	r.update(func() {
+		if r.transcript != nil {
+			r.writePrompt(prompt, attached)
+			r.keepNote("A further prompt joined this turn while it ran.")
+		}
+	})
+}
+
+// Accepted reports whether the agent has said or done anything in this turn.
+func (r *Recorder) Accepted() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.output.accepted
+}
+
+// Answered reports whether the turn has an answer, or has done what needs none.
+func (r *Recorder) Answered() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.endMessage()
+	return len(r.output.messages) > 0 || r.output.served
+}
 
 // An Ending is how a turn came out.
 type Ending struct {
@@ -103,11 +188,13 @@ type Position struct {
 	Questions int // asked in the session so far
 }
 
-// Close withdraws the open questions, ends the transcript, and returns the final result.
+// Close withdraws the open questions, ends the files, and returns the final result. A turn that
+// has begun is closed by Sequence.End.
 func (r *Recorder) Close(end Ending) (Result, Position, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for len(r.questions) > 0 {
+		r.questions[0].outlasted = true
 		r.closeQuestion(r.questions[0], Answer{}, "Withdrawn")
 	}
 	r.endMessage()
@@ -121,14 +208,17 @@ func (r *Recorder) Close(end Ending) (Result, Position, error) {
 	if u := end.Outcome.Usage; u.Input != 0 || u.Output != 0 || u.Cost != 0 {
 		res.Usage = new(UsageOf(u))
 	}
-	transcript := r.transcript
-	if transcript == nil {
+	if r.transcript == nil {
 		return res, Position{}, nil
 	}
-	r.writeCalls()
-	transcript.quote(summary(res))
-	r.transcript = nil
-	return res, Position{transcript.size, r.output.last(), r.questionCount}, transcript.close()
+	if r.writeCalls(); !r.background {
+		r.transcript.quote(summary(res))
+		r.logEnd(res)
+	} else if errors.Is(context.Cause(r.ctx), ErrFlood) {
+		r.transcript.quote("Note: the rest is not kept, being too long.")
+	}
+	at := Position{r.transcript.size, r.output.last(), r.questionCount}
+	return res, at, r.closeFiles()
 }
 
 // Publish makes res the final result, for every watcher.

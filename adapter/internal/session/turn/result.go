@@ -28,38 +28,40 @@ const (
 // Ended reports whether the status is final.
 func (s Status) Ended() bool { return s != Running && s != NeedsInput }
 
-// A Result is a snapshot of a turn. Its JSON form is what tools and scripts receive.
+// A Result is a snapshot of a turn.
 type Result struct {
-	Session    string `json:"session"`
-	Agent      string `json:"agent"`
-	Status     Status `json:"status"`
-	StopReason string `json:"stop_reason,omitempty"`
-	View       string `json:"view"`
-	// Answer is the agent's last message, up to 1 MiB. If it is cut, it goes on in the
-	// transcript at NextOffset.
-	Answer     string `json:"answer,omitempty"`
-	NextOffset int64  `json:"next_offset,omitempty"`
+	Session    string
+	Agent      string
+	Turn       int // its number in the session, from 1; 0 while it is queued, and if it is from format 1
+	Status     Status
+	StopReason string
+	View       string
+	Dir        string // the workspace, to which the paths of Changes are relative
+
+	// Answer is the agent's last message, up to 1 MiB. It stands in the transcript at
+	// AnswerOffset. If it is cut, it goes on there at NextOffset.
+	Answer                   string
+	AnswerOffset, NextOffset int64
 	// EarlierOffset is where the transcript has the turn's first message, if Answer is not that.
-	EarlierOffset int64 `json:"earlier_offset,omitempty"`
+	EarlierOffset int64
+	// Background is the start of what the transcript has at BackgroundOffset: what the agent
+	// said and did by itself before a new turn, or since a stored one. Its heading says which.
+	Background       string
+	BackgroundOffset int64
 
-	Error    string        `json:"error,omitempty"`
-	Notes    []string      `json:"notes,omitempty"`
-	Usage    *Usage        `json:"usage,omitempty"`
-	Changes  change.Set    `json:"changes,omitempty"`
-	Git      change.GitSet `json:"git,omitempty"`
-	Question *Question     `json:"request,omitempty"`  // the oldest that waits
-	Activity string        `json:"activity,omitempty"` // what a running turn is doing
-	Plan     []PlanStep    `json:"plan,omitempty"`
-	Seconds  float64       `json:"seconds"`
+	Err      error // not stored
+	Error    string
+	Notes    []string
+	Usage    *Usage
+	Changes  change.Set
+	Git      change.GitSet
+	Question *Question // the oldest that waits
+	Plan     []PlanStep
+	PlanText string // the plan that the agent proposed in full, up to 64 KiB
+	Seconds  float64
 
-	// Answering is set while the agent is in the middle of a message.
-	Answering bool `json:"-"`
-	// Dir is the workspace, to which the paths of Changes are relative.
-	Dir string `json:"-"`
-	// AnswerOffset is where Answer stands, verbatim, in the transcript.
-	AnswerOffset int64 `json:"-"`
-	// Err is the cause of Error. It is not stored.
-	Err error `json:"-"`
+	Activity  string // what a running turn is doing
+	Answering bool   // the agent is in the middle of a message
 }
 
 // Report returns what the turn changed, with its notes.

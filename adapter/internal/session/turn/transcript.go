@@ -24,9 +24,10 @@ type Span struct {
 
 // A transcript appends to a session's Markdown file. Its turn's lock guards it.
 type transcript struct {
-	file *os.File
-	out  *bufio.Writer // keeps the first error, for close to report
-	size int64
+	file    *os.File
+	out     *bufio.Writer // keeps the first error, for close to report
+	size    int64
+	heading string // to write before anything else, if anything comes
 }
 
 func openTranscript(path string) (*transcript, error) {
@@ -46,6 +47,9 @@ func openTranscript(path string) (*transcript, error) {
 }
 
 func (t *transcript) write(text string) {
+	if t.heading != "" {
+		text, t.heading = "\n\n"+t.heading+text, ""
+	}
 	_, _ = t.out.WriteString(text)
 	t.size += int64(len(text))
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"acpbridge/adapter/internal/session/events"
 )
 
 const maxAnswer = 1 << 20 // bytes of a message kept in memory; the transcript has it all
@@ -19,23 +21,33 @@ var errStopped = errors.New("the turn was cancelled")
 // A Turn is one prompt and what came of it. Its watchers pull snapshots, so none of them can
 // hold up the agent. It is safe for concurrent use.
 type Turn struct {
-	stop  context.CancelCauseFunc
-	done  chan struct{}
-	began time.Time
-	path  string // of the transcript
+	stop       context.CancelCauseFunc
+	done       chan struct{}
+	background bool  // it is the interval after a turn
+	interval   *Turn // of a stored turn, whose questions it shows; may be nil
 
 	mu             sync.Mutex
+	began, touched time.Time
 	result         Result
 	changed, asked signal
-	transcript     *transcript // nil once the turn has ended
+	after          *Turn
+	path           string      // of the transcript
+	transcript     *transcript // nil before the turn begins, and once it has ended
+	events         *events.Writer
+	chunks         chunkRun
+	flusher        *time.Timer
 	output         output
 	questions      []*pending
 	questionCount  int
 }
 
-// Stored returns a turn that has ended, whose answer stands in the transcript at the given span.
-func Stored(res Result, transcript string, answer Span) *Turn {
-	t := &Turn{done: make(chan struct{}), path: transcript, stop: func(error) {}}
+// Stored returns a turn that has ended at the given position. The interval after it may be nil.
+func Stored(res Result, transcript string, at Position, interval *Turn) *Turn {
+	t := &Turn{done: make(chan struct{}), path: transcript, stop: func(error) {}, interval: interval, after: interval}
+	if res.readBackground(transcript, at.Size); res.Background != "" {
+		res.Notes = append(res.Notes, fmt.Sprintf("After this turn %s went on by itself. The transcript has that from offset %d.", res.Agent, at.Size))
+	}
+	answer := at.Answer
 	t.output.messages = []message{{Span: answer}}
 	if text, _, err := readSpan(transcript, Span{answer.Offset, min(answer.Length, maxAnswer)}); err == nil {
 		res.setAnswer(text, answer)
@@ -55,12 +67,29 @@ func (t *Turn) Session() string {
 
 // Result returns the turn as it stands. Callers may append to its slices, but not write in them.
 func (t *Turn) Result() Result {
+	var waiting *Question
+	if t.interval != nil {
+		waiting = t.interval.Result().Question
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.result.Status.Ended() {
-		return t.result
+	res := t.result
+	switch {
+	case waiting != nil:
+		res.Status, res.Question = NeedsInput, waiting
+	case !res.Status.Ended():
+		return t.snapshot()
 	}
-	return t.snapshot()
+	return res
+}
+
+// After returns the interval that follows an ended turn, or nil if its agent is gone. That is
+// watched like a turn, and has what the agent says and asks by itself. It counts as running
+// until the next turn begins or the agent is stopped.
+func (t *Turn) After() *Turn {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.after
 }
 
 // Done is closed once the result is final and the session is free.

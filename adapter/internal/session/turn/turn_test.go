@@ -10,27 +10,35 @@ import (
 	"time"
 )
 
-func begin(t *testing.T) *Recorder {
-	r, err := Begin(t.Context(), Header{Transcript: filepath.Join(t.TempDir(), "transcript"), Attended: true})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return r
+// A fixture is a running turn, and its sequence.
+type fixture struct {
+	*Recorder
+	turns *Sequence
 }
 
-func end(t *testing.T, r *Recorder) Result {
-	res, _, err := r.Close(Ending{Status: Done})
+func begin(t *testing.T) fixture {
+	f, dir := fixture{New(t.Context(), "", "bot"), new(Sequence)}, t.TempDir()
+	files := Files{filepath.Join(dir, "transcript"), filepath.Join(dir, "events")}
+	if err := f.turns.Begin(f.Recorder, Header{Files: files, Attended: true}); err != nil {
+		t.Fatal(err)
+	}
+	return f
+}
+
+func end(t *testing.T, f fixture) Result {
+	res, _, err := f.turns.End(f.Recorder, Ending{Status: Done})
 	if err != nil {
 		t.Error(err)
 	}
-	r.Publish(res)
+	f.turns.EndInterval()
+	f.Publish(res)
 	return res
 }
 
 func TestAQuestionThatNobodyAnswersIsRejected(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, began := begin(t), time.Now()
-		if r.Ask(t.Context(), Question{Title: "Run: make"}).Allow || time.Since(began) != QuestionTimeout {
+		if r.turns.Ask(t.Context(), Question{Title: "Run: make"}).Allow || time.Since(began) != QuestionTimeout {
 			t.Errorf("silence allowed the request, or ended after %v", time.Since(began))
 		}
 		if err := r.Respond("r1", Answer{Allow: true}); !errors.Is(err, ErrStaleQuestion) {
@@ -45,7 +53,7 @@ func TestAQuestionThatNobodyAnswersIsRejected(t *testing.T) {
 func TestWatchersLearnOfAQuestionAndItsWithdrawal(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		quiet, asking := begin(t), begin(t)
-		time.AfterFunc(time.Second, func() { asking.Ask(t.Context(), Question{Title: "Run: make"}) })
+		time.AfterFunc(time.Second, func() { asking.turns.Ask(t.Context(), Question{Title: "Run: make"}) })
 		Await(t.Context(), quiet.Turn, asking.Turn)
 		open, stop := asking.Result().Question.While(t.Context())
 		defer stop()
