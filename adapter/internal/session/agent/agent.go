@@ -1,10 +1,11 @@
 package agent
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
 	"sync/atomic"
 
 	"acpbridge/acp"
@@ -122,7 +123,7 @@ func (x *exchange) staleReason() (string, error) {
 	switch {
 	case err != nil:
 		return "", err
-	case !reflect.DeepEqual(was.agent, x.Config):
+	case !sameSettings(was.agent, x.Config):
 		return "its settings have changed", nil
 	case was.place.Generation != x.Place.Generation || was.place.Dir != x.Place.Dir:
 		return "the project or its mirror had been replaced", nil
@@ -130,6 +131,13 @@ func (x *exchange) staleReason() (string, error) {
 		return phrase.Some(outdated, 3) + " had been made, replaced or removed", nil
 	}
 	return "", nil
+}
+
+// sameSettings compares the exported fields, since a preset also has functions.
+func sameSettings(a, b config.Agent) bool {
+	first, _ := json.Marshal(a)
+	second, err := json.Marshal(b)
+	return err == nil && bytes.Equal(first, second)
 }
 
 // restart stops the agent's process, if it has one, and starts another.

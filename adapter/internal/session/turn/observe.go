@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"acpbridge/acp"
 	"acpbridge/adapter/internal/phrase"
@@ -60,8 +61,7 @@ func (t *Turn) observe(e acp.Event) bool {
 	case acp.EventCompaction:
 		t.observeCompaction(e)
 	case acp.EventUnknown:
-		t.log(events.Event{Kind: events.Unknown, Title: phrase.Title(e.Text), Text: phrase.Clip(string(e.Raw), maxDetail)})
-		t.addNote(fmt.Sprintf("%s sent the %s %q, which the bridge does not know. The event log has it.", t.result.Agent, e.Status, phrase.Title(e.Text)))
+		t.observeUnknown(e)
 	default:
 		return false
 	}
@@ -103,6 +103,18 @@ func (t *Turn) observeNotice(text string) {
 		t.writeNote(t.result.Agent + " says: " + text)
 	}
 	t.addNote(t.result.Agent + " says: " + short)
+}
+
+// observeUnknown only logs a notification of an extension, which the protocol lets a client ignore.
+func (t *Turn) observeUnknown(e acp.Event) {
+	name := phrase.Title(e.Text)
+	t.log(events.Event{Kind: events.Unknown, Title: name, Text: phrase.Clip(string(e.Raw), maxDetail)})
+	switch {
+	case e.Status == "request":
+		t.addNote(fmt.Sprintf("%s sent a request %q that the bridge could not serve. The event log has it.", t.result.Agent, name))
+	case !strings.HasPrefix(name, "_"):
+		t.addNote(fmt.Sprintf("%s sent the %s %q, which the bridge does not know. The event log has it.", t.result.Agent, e.Status, name))
+	}
 }
 
 func (t *Turn) observeCompaction(e acp.Event) {
