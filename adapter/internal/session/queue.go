@@ -140,7 +140,7 @@ func isBusyHere(err error) bool { return errors.Is(err, ErrBusy) && !errors.Is(e
 // text or terms of its own needs a turn of its own. It is safe while the run goes on.
 func (r *run) steer(req Request) (joined bool, err error) {
 	was := &r.request
-	sameTerms := req.Edits.orApply() == was.Edits.orApply() || req.Edits == ""
+	sameTerms := req.Edits.orApply() == was.Edits.orApply() || req.Edits == "" && was.Edits == EditsPropose
 	if !sameTerms || req.ReadOnly != was.ReadOnly || req.Model+req.Mode+req.Effort != "" || len(req.Buffers) > 0 || req.Focus != nil {
 		return false, nil
 	}

@@ -130,8 +130,9 @@ func (t *table) stopWorkerLocked(s *session) {
 // closeWorkspace frees the mirror, which holds what the agent wrote after its last turn, and
 // stores that. If somebody has the session's lease, storing is left to them.
 func (t *table) closeWorkspace(s *session, w *worker) error {
+	_, unstored := t.store.Load(s.id) // A refused session is being removed, and must not get its lock back.
 	t.mu.Lock()
-	free := s.state == stopped
+	free := s.state == stopped && unstored == nil
 	if free {
 		s.state = closing
 	}
@@ -145,7 +146,7 @@ func (t *table) closeWorkspace(s *session, w *worker) error {
 	}
 	rec, err := t.store.Load(s.id)
 	if err != nil {
-		return nil // It never had a turn, or has been deleted.
+		return err
 	}
 	held, err := w.workspace.Held()
 	allowed := w.gate.Allowed()
