@@ -75,6 +75,7 @@ func (s *scope) permissionQuestion(p acp.Permission) turn.Question {
 	}
 	if p.Tool.Kind == acp.ToolSwitchMode {
 		q.Kind, q.Detail = turn.PlanQuestion, s.files.ToUser(p.Plan())
+		q.Title = strings.TrimSuffix(q.Title, ":") // Qwen's leads up to the plan.
 	}
 	if p.Subagent != "" {
 		q.Title = phrase.Title(q.Title + " (for the subagent " + p.Subagent + ")")
