@@ -127,3 +127,25 @@ func TestTheEventLogHasEveryStep(t *testing.T) {
 		t.Errorf("after its end the log has %v, %v", rest, err)
 	}
 }
+
+func TestLateFilesJoinTheNextTurnOrAreHeld(t *testing.T) {
+	f := newFixture(t, "obey")
+	writeLate := func(session, text string) string {
+		wait, open := newGate(t)
+		running := f.start(Request{Session: session, Prompt: "say started\nstop end_turn\n" + wait + "write a.txt " + text + "\nsay $result"})
+		f.finish(turn.Done, running)
+		open()
+		f.until(running.After(), func(res turn.Result) bool { return res.Answer == "ok" })
+		return running.Session()
+	}
+	id := writeLate("", "first")
+	if res := f.run(turn.Done, Request{Session: id, Prompt: "say next"}); f.fileA() != "first" {
+		t.Errorf("a.txt is %q after %+v", f.fileA(), res)
+	}
+	writeLate(id, "second")
+	f.restart()
+	list, _ := f.pool.List()
+	if diff, _, err := f.pool.Diff(id); list[0].Held != 1 || !strings.Contains(diff, "+second") || f.fileA() != "first" {
+		t.Errorf("a.txt is %q, the session %+v, and its diff %q, %v", f.fileA(), list[0], diff, err)
+	}
+}

@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 )
@@ -127,38 +128,41 @@ func (t *table) stopWorkerLocked(s *session) {
 	})
 }
 
-// closeWorkspace frees the mirror, which holds what the agent wrote after its last turn, and
-// stores that. If somebody has the session's lease, storing is left to them.
-func (t *table) closeWorkspace(s *session, w *worker) error {
-	_, unstored := t.store.Load(s.id) // A refused session is being removed, and must not get its lock back.
-	t.mu.Lock()
-	free := s.state == stopped && unstored == nil
-	if free {
-		s.state = closing
+// closeWorkspace holds what the agent wrote after its last turn, and frees the mirror.
+func (t *table) closeWorkspace(s *session, w *worker) (err error) {
+	defer func() { err = errors.Join(err, w.workspace.Close()) }()
+	if _, err := t.store.Load(s.id); err != nil {
+		return nil // It was refused and is being removed, so it must not get its lock back.
 	}
-	t.mu.Unlock()
-	if !free || s.lease.Take() != nil {
-		return w.workspace.Close()
+	// A holder of the lease in this pool waits for the worker to stop, and stores the record itself.
+	storing := t.markClosing(s) && s.lease.Take() == nil
+	if storing {
+		defer t.unlock(s.lease)
 	}
-	defer t.unlock(s.lease)
-	if err := w.workspace.Close(); err != nil {
+	late, err := w.workspace.HoldLateWork(context.WithoutCancel(t.ctx))
+	if err != nil || !storing {
 		return err
 	}
 	rec, err := t.store.Load(s.id)
-	if err != nil {
-		return err
-	}
-	held, err := w.workspace.Held()
 	allowed := w.gate.Allowed()
-	if err != nil || len(held.Changes) == rec.Held && len(allowed) <= len(rec.Allowed) {
+	if err != nil || late.IsEmpty() && len(late.Notes) == 0 && len(allowed) <= len(rec.Allowed) {
 		return err
 	}
-	if len(held.Changes) > rec.Held {
-		rec.Last.Changes = held.Changes
-		rec.Last.Notes = append(rec.Last.Notes, "What the agent wrote after this turn is held.")
+	if !late.IsEmpty() {
+		rec.Held, rec.Last.Changes, rec.Last.Git = late.Count(), late.Changes, late.Git
 	}
-	rec.Held, rec.Allowed = len(held.Changes), allowed
+	rec.Allowed, rec.Last.Notes = allowed, append(rec.Last.Notes, late.Notes...)
 	return t.store.Save(rec)
+}
+
+// markClosing keeps this pool's callers from a session, unless one has its lease.
+func (t *table) markClosing(s *session) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if s.state == stopped {
+		s.state = closing
+	}
+	return s.state == closing
 }
 
 // awaitStopped returns once the session's previous worker is gone.
