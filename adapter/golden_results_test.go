@@ -170,6 +170,9 @@ func (w *world) showMessage(line string) string {
 	if m.Params["sessionId"] == "s1" {
 		delete(m.Params, "sessionId")
 	}
+	if blocks, ok := m.Params["prompt"].([]any); ok && !w.shows("briefing") {
+		m.Params["prompt"] = slices.DeleteFunc(blocks, func(b any) bool { return strings.Contains(compact(b), "acp-bridge:briefing") })
+	}
 	condense(m.Params, "options", "kind")
 	condense(result, "configOptions", "id", "currentValue")
 	update, _ := m.Params["update"].(object)

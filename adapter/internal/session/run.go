@@ -106,10 +106,14 @@ func (r *run) prompt(ctx context.Context) (acp.Outcome, error) {
 	if err != nil {
 		return acp.Outcome{}, err
 	}
+	var briefing string
+	if r.request.slashCommand() == "" {
+		briefing = r.worker.workspace.Briefing()
+	}
 	memory := memoryOf(r.record)
 	defer remember(r.record, memory)
 	return r.worker.agent.Prompt(ctx, agent.Request{
-		Config: r.config, Place: place, Blocks: blocks, Memory: memory, Report: auditor{r.turn, r.worker},
+		Config: r.config, Place: place, Blocks: blocks, Briefing: briefing, Memory: memory, Report: auditor{r.turn, r.worker},
 		Settings: agent.Settings{Model: r.request.Model, Mode: r.request.Mode, Effort: r.request.Effort},
 		Save: func() error {
 			remember(r.record, memory)

@@ -42,6 +42,7 @@ type Request struct {
 	Config   config.Agent
 	Place    Placement
 	Blocks   []acp.Block
+	Briefing string       // follows the first prompt of a conversation, if it is not empty
 	Settings Settings     // to change
 	Memory   *Memory      // which Prompt keeps up to date
 	Save     func() error // stores Memory before the turn has ended

@@ -68,6 +68,11 @@ func (x *exchange) saveConversation() error {
 		return nil
 	}
 	x.Memory.Conversation, x.Memory.Deletable = id, x.proc.conn.Agent().Can.Delete
+	if x.Briefing != "" {
+		// Embedded, so that agents do not take it for the user's words, or into a title.
+		x.Blocks = append(x.Blocks, acp.Block{Kind: acp.BlockResource, URI: "acp-bridge:briefing", MIME: "text/plain", Text: x.Briefing})
+		x.Briefing = ""
+	}
 	if x.Config.CannotAsk != "" {
 		x.Report.Note(x.Config.CannotAsk)
 	}
