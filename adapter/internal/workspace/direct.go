@@ -2,6 +2,8 @@ package workspace
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
@@ -55,11 +57,15 @@ func newDirectTurn(undoBefore string) directTurn {
 
 func newDirectView(s *scope, l *ledger.Ledger, o Options) *directView {
 	options := checkpoint.Options{Root: s.top, Dir: filepath.Join(o.StateDir, "checkpoint"), Home: o.Home, Rules: s.checkpointRules}
+	digest := sha256.Sum256([]byte(s.top))
+	options.Spare = filepath.Join(checkpointsIn(o.CacheDir), hex.EncodeToString(digest[:16]))
 	if s.policy.Top != s.top {
 		options.Outer = s.policy.Top
 	}
 	return &directView{scope: s, ledger: l, checkpoint: checkpoint.New(options)}
 }
+
+func checkpointsIn(cacheDir string) string { return filepath.Join(cacheDir, "checkpoints") }
 
 // checkpointRules says what a checkpoint watches, by the ignore files as they are now.
 func (s *scope) checkpointRules() func(name string, isDir bool) checkpoint.Class {
@@ -176,7 +182,7 @@ func (v *directView) endInterrupted(ctx context.Context, _ string, wanted bool) 
 	case len(report.Changes)+len(report.Git) > 0:
 		report.Notes = append(report.Notes, "The bridge ended during the turn, so its changes include whatever else has changed in the workspace since.")
 	}
-	return report, v.checkpoint.Remove()
+	return report, v.checkpoint.Release()
 }
 
 // holdLateWork finds none, since what the agent writes is in the workspace at once.
@@ -184,11 +190,11 @@ func (v *directView) holdLateWork(context.Context) (change.Report, error) {
 	return change.Report{}, nil
 }
 
-// close frees the checkpoint, unless a turn is left for another bridge to finish.
+// close gives up the checkpoint, unless a turn is left for another bridge to finish.
 func (v *directView) close() error {
 	if v.last == nil || v.ledger.InTurn() {
 		return nil
 	}
 	v.last = nil
-	return v.checkpoint.Remove()
+	return v.checkpoint.Release()
 }

@@ -234,12 +234,20 @@ func TestDirectTurnThatDiesInAWrite(t *testing.T) {
 	f.wantChanges(must(f.ws.Held()), "open modified +1 -1 held")
 }
 
-func TestCheckpointGoesWithItsWorkspace(t *testing.T) {
-	f := newDirect(t, tree{"a": "1\n"}, nil)
+func TestNextSessionTakesOverTheCheckpoint(t *testing.T) {
+	f := newDirect(t, tree{"a": "1\n", "secret": "1\n"}, nil)
 	f.finish()
-	dir := filepath.Join(f.opts.StateDir, "checkpoint")
-	must(os.Stat(dir))
 	f.restart()
-	_, err := os.Stat(dir)
-	f.equal("gone", errors.Is(err, os.ErrNotExist), true)
+	_, err := os.Stat(filepath.Join(f.opts.StateDir, "checkpoint"))
+	f.equal("gone from the session", errors.Is(err, os.ErrNotExist), true)
+	spares := func() int { return len(must(os.ReadDir(filepath.Join(f.opts.CacheDir, "checkpoints")))) }
+	f.equal("spares", spares(), 1)
+
+	write(f.dir, tree{"a": "mine\n"})
+	next := f.session("s2")
+	next.opts.Hidden = []string{"secret"}
+	next.wantChanges(next.turn(tree{"a": "2\n", "secret": "2\n"}), "a modified +1 -1 applied disk")
+	f.equal("spares while it is in use", spares(), 0)
+	next.undo()
+	f.wantDisk(tree{"a": "mine\n", "secret": "2\n"})
 }

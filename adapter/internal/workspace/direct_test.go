@@ -183,6 +183,16 @@ func TestDirectRefusals(t *testing.T) {
 	f.begin(workspace.Turn{ReadOnly: true})
 	f.equal("read-only", errors.Is(f.ws.WriteFile(t.Context(), "a", ""), workspace.ErrReadOnly), true)
 	f.finish()
-	f.equal("after the turn", errors.Is(f.ws.WriteFile(t.Context(), "a", ""), workspace.ErrNoTurn), true)
+	f.equal("after the turn", errors.Is(f.ws.WriteFile(t.Context(), "a", ""), workspace.ErrReadOnly), true)
+	f.equal("before any turn", errors.Is(f.restart().WriteFile(t.Context(), "a", ""), workspace.ErrNoTurn), true)
 	f.wantDisk(tree{})
+}
+
+func TestDirectWriteBetweenTurnsJoinsTheLastTurn(t *testing.T) {
+	f := newDirect(t, tree{"a": "1\n", "b": "1\n"}, map[string]string{"b": "1\n"})
+	f.fsWrite("a", "2\n")
+	f.finish()
+	f.fsWrite("b", "2\n")
+	f.wantDisk(tree{"a": "2\n", "b": "1\n"})
+	f.wantChanges(f.undo(), "a modified +1 -1 undone disk", "b modified +1 -1 undone buffer")
 }

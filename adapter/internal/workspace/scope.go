@@ -79,7 +79,7 @@ func newPolicy(o *Options, top string) (*survey.Policy, error) {
 		})
 	}
 	var own []string // the bridge's directories, should they lie in the workspace
-	for _, dir := range []string{mirrorsIn(o.CacheDir), filepath.Dir(o.StateDir)} {
+	for _, dir := range []string{mirrorsIn(o.CacheDir), checkpointsIn(o.CacheDir), filepath.Dir(o.StateDir)} {
 		if name, ok := paths.Rel(top, dir); ok {
 			own = append(own, name)
 		}

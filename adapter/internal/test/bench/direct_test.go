@@ -4,6 +4,7 @@ package bench
 
 import (
 	"fmt"
+	"os"
 	"testing"
 	"time"
 )
@@ -13,14 +14,20 @@ func direct(b *testing.B) []row {
 	files := copyGoSource(b, w)
 	h := startHost(b, w, "acp-mcp")
 	status := whole(func() { w.Run("git", "status") })
-	first, statusThen := pairs(11, func() time.Duration {
+	newSession := func() time.Duration {
 		var session string
 		defer func() { h.call("agent_cancel", object{"session": session, "close": true}) }()
 		return whole(func() { session = h.turn("", "edit fmt/scan.go").Session })()
+	}
+	first, statusFirst := pairs(5, func() time.Duration {
+		check(b, os.RemoveAll(w.Path("~/.cache/acp-bridge/checkpoints")))
+		return newSession()
 	}, status)
+	later, statusThen := pairs(11, newSession, status)
 	warm, statusNow := pairs(21, editing(h, "fmt/print.go"), status)
 	return []row{
 		timed(fmt.Sprintf("Direct turn in Go's `src` tree (%d files), one file changed", files), "`git status`", 3, warm, statusNow),
-		timed("The same as a session's first turn, with the agent's start", "`git status`", 3, first, statusThen),
+		timed("The same in a later session, with the agent's start", "`git status`", 3, later, statusThen),
+		timed("The same in the first session there, with the agent's start", "`git status`", 3, first, statusFirst),
 	}
 }

@@ -38,6 +38,7 @@ type Options struct {
 	Root  string // the directory to record
 	Outer string // the top of a work tree that encloses Root, or ""
 	Dir   string // where the checkpoint is stored
+	Spare string // where it is left for the next one of Root, in a directory of spares; may be ""
 	Home  string // the user's, whose settings git reads
 	// Rules returns a function that classifies entries by the ignore rules as they are now.
 	// That function must be safe for concurrent use.
@@ -69,25 +70,33 @@ func New(o Options) *Checkpoint {
 // Take records the directory as it is now, in a way that outlasts the process.
 // What has not changed since the last Take costs only a look at its status.
 func (c *Checkpoint) Take(ctx context.Context) error {
-	if c.tree == nil || c.isWasteful() {
-		if err := c.Remove(); err != nil {
-			return err
-		}
+	isFirst := c.tree == nil
+	var err error
+	if isFirst && !c.adopt() || c.isWasteful() {
+		err = c.startAfresh()
 	}
-	if err := c.take(ctx); err != nil {
-		return errors.Join(err, c.Remove())
+	if err == nil {
+		err = c.take(ctx, isFirst)
+	}
+	if err != nil {
+		return errors.Join(err, c.remove())
 	}
 	return nil
 }
 
-func (c *Checkpoint) take(ctx context.Context) error {
+func (c *Checkpoint) startAfresh() error {
+	return cmp.Or(c.remove(), os.MkdirAll(c.Dir, 0o700), os.WriteFile(birthFile(c.Dir), nil, 0o600))
+}
+
+// take classifies all entries again with newRules, since a spare may have been made under other settings.
+func (c *Checkpoint) take(ctx context.Context, newRules bool) error {
 	root, err := os.OpenRoot(c.Root)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	tree, changed, err := c.scan(ctx, root, true)
-	if err = cmp.Or(err, os.MkdirAll(c.Dir, 0o700)); err != nil {
+	tree, changed, err := c.scan(ctx, root, true, newRules)
+	if err != nil {
 		return err
 	}
 	if changed {
@@ -127,8 +136,8 @@ func (c *Checkpoint) Load() error {
 	return c.loadRepos()
 }
 
-// Remove frees all that the checkpoint has stored.
-func (c *Checkpoint) Remove() error {
+// remove frees all that the checkpoint has stored.
+func (c *Checkpoint) remove() error {
 	c.tree, c.repos = nil, nil
 	return os.RemoveAll(c.Dir)
 }

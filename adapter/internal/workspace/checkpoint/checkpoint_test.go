@@ -196,3 +196,21 @@ func TestLimits(t *testing.T) {
 	p.limits.entries = 2
 	p.equal("too large", fmt.Sprint(errors.Is(p.Take(t.Context()), ErrTooLarge), p.Covers("b")), "true false")
 }
+
+func TestSparesAreBounded(t *testing.T) {
+	p := newProject(t)
+	spares := filepath.Join(p.Home, "spares")
+	release := func(name string) int {
+		p.Spare = filepath.Join(spares, name)
+		p.check(p.Take(t.Context()))
+		p.check(p.Release())
+		entries, err := os.ReadDir(spares)
+		p.check(err)
+		return len(entries)
+	}
+	for i := range maxSpares + 1 {
+		p.equal("spares", release(fmt.Sprint(i)), min(i+1, maxSpares))
+	}
+	p.check(os.Chtimes(birthFile(p.Spare), time.Time{}, time.Now().Add(-maxAge)))
+	p.equal("an old one is adopted", p.adopt(), false)
+}

@@ -32,7 +32,7 @@ func (c *Checkpoint) Compare(ctx context.Context) (Differences, error) {
 	root, err := os.OpenRoot(c.Root)
 	if err == nil {
 		defer root.Close()
-		now, _, err = c.scan(ctx, root, false)
+		now, _, err = c.scan(ctx, root, false, false)
 	}
 	if disk.IgnoreMissing(err) != nil {
 		return Differences{}, err

@@ -26,12 +26,12 @@ type scanner struct {
 }
 
 // scan returns the tree as it is now, and whether that differs from the checkpoint's.
-func (c *Checkpoint) scan(ctx context.Context, root *os.Root, taking bool) (tree *entry, changed bool, err error) {
+func (c *Checkpoint) scan(ctx context.Context, root *os.Root, taking, newRules bool) (tree *entry, changed bool, err error) {
 	s := &scanner{classify: c.Rules(), taking: taking, start: time.Now()}
 	s.left.Store(c.limits.entries)
 	err = disk.Walk(ctx, root, func(crew *disk.Crew, top disk.Folder, stamp disk.Stamp) error {
 		s.crew, tree = crew, &entry{Stamp: stamp, Racy: !stamp.Settled(s.start)}
-		return s.scanDir(tree, c.tree, top, false)
+		return s.scanDir(tree, c.tree, top, newRules)
 	})
 	return tree, s.changed.Load(), err
 }
