@@ -54,7 +54,7 @@ func TestSyncInEachEncoding(t *testing.T) {
 			e.typeOver("a.txt", " 4", "")
 			e.sync()
 			buffers, _ := e.shared.Buffers(t.Context(), e.dir)
-			same(t, "buffer", buffers[0], editor.Buffer{Path: e.path("a.txt"), Text: e.text("a.txt"), Dirty: true})
+			same(t, "buffer", buffers[0], editor.Buffer{Path: e.path("a.txt"), Text: e.text("a.txt"), Dirty: true, InStep: true})
 		})
 	}
 }
@@ -155,7 +155,7 @@ func TestNullRangeIsTheWholeText(t *testing.T) {
 	inBubble(t, []string{neovim}, func(t *testing.T, e *fake) {
 		e.sendChange("a.txt", `{"range":null,"text":"whole\n"}`)
 		buffers, _ := e.shared.Buffers(t.Context(), e.dir)
-		same(t, "buffer", buffers[0], editor.Buffer{Path: e.path("a.txt"), Text: "whole\n", Dirty: true})
+		same(t, "buffer", buffers[0], editor.Buffer{Path: e.path("a.txt"), Text: "whole\n", Dirty: true, InStep: true})
 	})
 }
 
