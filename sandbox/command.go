@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // A Command says what [Start] runs.
@@ -25,6 +26,10 @@ type Command struct {
 	Container *Container
 	// Stderr, if not nil, gets a copy of all standard error. It must not block.
 	Stderr io.Writer
+	// Grace is how long the command may go on once this process has died, so
+	// that it can clean up. Its input has ended by then, and its output is
+	// thrown away. On Windows it has no effect.
+	Grace time.Duration
 }
 
 // A launch is a command in the form that the system takes.
@@ -33,6 +38,7 @@ type launch struct {
 	dir       string
 	env       []string
 	contained bool
+	grace     time.Duration
 	stdio     []*os.File
 }
 
@@ -58,9 +64,10 @@ func (c Command) launch() (l launch, err error) {
 		env:  slices.Concat(c.Env, []string{"PWD=" + c.Dir}),
 	}
 	if c.Container != nil {
-		return c.Container.wrap(l)
+		l, err = c.Container.wrap(l)
 	}
-	return l, nil
+	l.grace = c.Grace
+	return l, err
 }
 
 // lookPath finds a program as the command would see it.

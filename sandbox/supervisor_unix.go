@@ -15,7 +15,7 @@ import (
 
 // A supervisor is this program again, started as
 //
-//	acp-supervisor -acp-bridge-supervise CONTAINED PROGRAM ARG...
+//	acp-supervisor -acp-bridge-supervise CONTAINED GRACE PROGRAM ARG...
 //
 // in the command's directory and environment. The first argument has the form
 // of a flag so that a program which does not call Init rejects it.
@@ -46,11 +46,12 @@ type report struct {
 	Status syscall.WaitStatus
 }
 
-func isSupervisor(args []string) bool { return len(args) > 3 && args[1] == supervisorFlag }
+func isSupervisor(args []string) bool { return len(args) > 4 && args[1] == supervisorFlag }
 
 func superviseIfAsked() {
 	if isSupervisor(os.Args) {
-		supervise(os.Args[2] == "true", os.Args[3:])
+		grace, _ := time.ParseDuration(os.Args[3]) // which the bridge has written
+		supervise(os.Args[2] == "true", grace, os.Args[4:])
 		syscall.Exit(0) // skips the exit hooks of race and coverage builds
 	}
 }
@@ -63,7 +64,7 @@ type supervisor struct {
 	childless chan struct{}
 }
 
-func supervise(contained bool, args []string) {
+func supervise(contained bool, grace time.Duration, args []string) {
 	runtime.LockOSThread() // the parent-death signal follows the thread that forks
 	for fd := fdLifeline; fd <= fdStderr; fd++ {
 		syscall.CloseOnExec(fd)
@@ -74,13 +75,19 @@ func supervise(contained bool, args []string) {
 	send := func(r report) { _ = reports.Encode(r) } // the bridge may be dead
 
 	s := supervisor{contained: contained, subreaper: becomeSupervisor(), childless: make(chan struct{})}
+	stdio := []int{fdStdin, fdStdout, fdStderr}
+	var relays []chan struct{}
+	if grace > 0 {
+		relays = []chan struct{}{make(chan struct{}), make(chan struct{})}
+		stdio[1], stdio[2] = relay(fdStdout, relays[0]), relay(fdStderr, relays[1])
+	}
 	var err error
 	s.command, err = syscall.ForkExec(args[0], args, &syscall.ProcAttr{
 		Env:   os.Environ(),
-		Files: []uintptr{fdStdin, fdStdout, fdStderr},
+		Files: []uintptr{uintptr(stdio[0]), uintptr(stdio[1]), uintptr(stdio[2])},
 		Sys:   commandAttr(),
 	})
-	for fd := fdStdin; fd <= fdStderr; fd++ {
+	for _, fd := range stdio {
 		_ = syscall.Close(fd)
 	}
 	if err != nil {
@@ -93,8 +100,9 @@ func supervise(contained bool, args []string) {
 	send(report{PID: s.command})
 
 	hurry := make(chan struct{})
-	go readOrders(end, hurry)
+	go readOrders(end, hurry, grace)
 	go s.reap(func(status syscall.WaitStatus) {
+		awaitRelays(relays)
 		send(report{Status: status})
 		end()
 	})
@@ -104,11 +112,12 @@ func supervise(contained bool, args []string) {
 	}
 }
 
-func readOrders(end func(), hurry chan<- struct{}) {
+func readOrders(end func(), hurry chan<- struct{}, grace time.Duration) {
 	defer end()
 	lifeline := os.NewFile(fdLifeline, "lifeline")
 	for order := make([]byte, 1); ; end() {
 		if _, err := lifeline.Read(order); err != nil {
+			time.Sleep(grace)
 			return
 		}
 		if order[0] == orderKill {

@@ -46,7 +46,7 @@ func startTree(l launch) (*tree, error) {
 	t := &tree{marker: newMarker(), lifeline: w[0], reportPipe: r[1], reports: json.NewDecoder(r[1])}
 	t.supervisor = &exec.Cmd{
 		Path:       self,
-		Args:       slices.Concat([]string{supervisorName, supervisorFlag, strconv.FormatBool(l.contained)}, l.args),
+		Args:       slices.Concat([]string{supervisorName, supervisorFlag, strconv.FormatBool(l.contained), l.grace.String()}, l.args),
 		Dir:        l.dir,
 		Env:        append(l.env, markerVariable+"="+t.marker),
 		ExtraFiles: slices.Concat([]*os.File{r[0], w[1]}, l.stdio),
