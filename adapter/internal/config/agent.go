@@ -33,6 +33,7 @@ type Agent struct {
 	Protocol   int  // the version of ACP to ask for; zero is 1
 	View       View
 	MCPServers []MCPServer
+	Remote     string // names one of [Config.Remotes]; empty for this machine
 
 	Files    map[string]string // to write before it starts, by absolute path
 	KeyLogin KeyLogin          // to use when it needs a login; zero if it has none
@@ -55,6 +56,8 @@ type Agent struct {
 	askingModes   []string // besides AskingMode
 	readOnlyModes []string // besides the common ones
 	profilePrefix string   // starts the modes that stand for the user's own settings
+
+	written PortableAgent // the user's table
 }
 
 // MCPServer is a server for an agent to use. It has either a Command or a URL.
@@ -153,7 +156,7 @@ func (c *Config) Names() []string {
 	return names
 }
 
-// Installed lists the agents whose program is found, in the order of
+// Installed lists the agents that are remote or whose program is found, in the order of
 // [Config.Names] and without the demo. It looks at the disk each time.
 func (c *Config) Installed() []string { return slices.Collect(c.installed) }
 
@@ -164,7 +167,7 @@ func (c *Config) installed(yield func(string) bool) {
 		if name == Demo || len(a.Command) == 0 {
 			continue
 		}
-		if find(a.Command[0], a.pathDirs(), usual) != "" && !yield(name) {
+		if (a.Remote != "" || find(a.Command[0], a.pathDirs(), usual) != "") && !yield(name) {
 			return
 		}
 	}

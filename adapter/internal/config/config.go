@@ -27,6 +27,7 @@ type Config struct {
 	StartTimeout time.Duration
 	MaxAgents    int
 	Agents       map[string]Agent // the presets, merged with the file's
+	Remotes      map[string]Remote
 	Sandbox      Sandbox
 	Editor       Editor
 	Actions      []Action // the user's by name, then the project's

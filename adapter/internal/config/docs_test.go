@@ -61,7 +61,7 @@ func TestReferenceHasExactlyTheKeys(t *testing.T) {
 
 	for heading, path := range map[string][]string{
 		"Top level": nil, "`[agents.NAME]`": {"agents", "mine"}, "`[sandbox]`": {"sandbox"},
-		"`[editor]`": {"editor"}, "`[actions.NAME]`": {"actions", "simplify"},
+		"`[remotes.NAME]`": {"remotes", "box"}, "`[editor]`": {"editor"}, "`[actions.NAME]`": {"actions", "simplify"},
 	} {
 		_, section, _ := strings.Cut(page, "\n## "+heading+"\n")
 		section, _, _ = strings.Cut(section, "\n## ")

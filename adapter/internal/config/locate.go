@@ -47,6 +47,19 @@ func (a Agent) Locate() (argv, path []string, err error) {
 	return argv, path, nil
 }
 
+// Program returns the path of the agent's program. For a remote agent it looks for nothing, and
+// returns the remote's name, a colon and the program as it is configured.
+func (a Agent) Program() (string, error) {
+	if a.Remote != "" {
+		return a.Remote + ":" + slices.Concat(a.written.Command, a.Command, []string{a.Name})[0], nil
+	}
+	argv, _, err := a.Locate()
+	if err != nil {
+		return "", err
+	}
+	return argv[0], nil
+}
+
 func (a Agent) notFound(usual []string) error {
 	program := a.Command[0]
 	cause := fmt.Sprintf("there is no %q on the PATH%s", program, a.places(usual))

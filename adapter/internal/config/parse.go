@@ -36,6 +36,7 @@ func (c *Config) read(top *table) {
 	top.duration("start_timeout", &c.StartTimeout)
 	top.count("max_agents", &c.MaxAgents)
 
+	c.readRemotes(top.table("remotes"))
 	agents := top.table("agents")
 	for _, name := range agents.keys() {
 		c.readAgent(agents, name)
@@ -102,6 +103,8 @@ func (c *Config) readAgent(agents *table, name string) {
 		}
 	}
 	choice(t, "view", &a.View)
+	c.readRemoteName(t, &a.Remote)
+	a.written = asWritten(t)
 	for _, server := range t.tables("mcp_servers") {
 		a.MCPServers = append(a.MCPServers, c.readServer(server))
 	}

@@ -34,10 +34,16 @@ mode        = "plan"
 effort      = "low"
 client_fs   = false
 view        = "mirror"
+remote      = "box"
 mcp_servers = [
   { name = "db", command = ["db-mcp"], env = { DB = "test" } },
   { name = "web", url = "https://example.com/mcp", headers = { X-Key = "k" } },
 ]
+
+[remotes.box]
+command = ["ssh", "box"]
+program = "~/bin/acp-mcp"
+setup   = "npm ci"
 
 [sandbox]
 deny_commands  = ["git push"]
@@ -98,13 +104,14 @@ func TestEveryKey(t *testing.T) {
 	want.Actions = []Action{{
 		Name: "simplify", Title: "Simplify – gently", Prompt: "Simplify this.\nKeep its behaviour.", Result: ResultAnswer, Agent: "codex",
 	}}
+	want.Remotes = map[string]Remote{"box": {Name: "box", Command: []string{"ssh", "box"}, Program: "~/bin/acp-mcp", Setup: "npm ci"}}
 	want.Agents["mine"] = Agent{
 		Name: "mine", Title: "mine", Command: []string{"my-agent", "--acp"},
 		Env:      map[string]string{"MY_SETTING": "1", "MY_DIR": home + "/data"},
 		PassEnv:  []string{"MY_API_KEY"},
 		Writable: []string{filepath.Join(home, ".my-agent"), filepath.Join(dirs.Config, "beside")},
 		Readable: []string{filepath.Join(home, ".aws", "config")},
-		Model:    "fast", Mode: "plan", Effort: "low", View: Mirror,
+		Model:    "fast", Mode: "plan", Effort: "low", View: Mirror, Remote: "box",
 		MCPServers: []MCPServer{
 			{Name: "db", Command: []string{"db-mcp"}, Env: map[string]string{"DB": "test"}},
 			{Name: "web", URL: "https://example.com/mcp", Headers: map[string]string{"X-Key": "k"}},
@@ -143,6 +150,9 @@ func TestFaults(t *testing.T) {
 		"view = 'direct'\nview = 'mirror'":           `:2: not valid TOML`,
 		"view =\u00a0'direct'":                       `:1: not valid TOML: unexpected character U+00A0`,
 		"# é\nview = “direct”":                       `:2: not valid TOML: unexpected character U+201C '“'; use plain spaces and straight quotes`,
+		"agents.qwen.remote = 'box'":                 `:1: remote: unknown remote "box"`,
+		"[remotes.box]\nsetup = 'make'":              `a remote needs a command`,
+		"remotes.b = {command='s', program='a;b'}":   `program: must be a name or a path without spaces`,
 		"contain = false":                            `:1: contain: must be a string in quotes`,
 		"idle_timeout = 600":                         `:1: idle_timeout: must be a positive duration`,
 		"start_timeout = '0s'":                       `:1: start_timeout: must be a positive duration`,
