@@ -1,0 +1,66 @@
+package remote
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"acpbridge/adapter/internal/phrase"
+	"acpbridge/adapter/internal/remote/wire"
+)
+
+const maxSaidLines = 10
+
+var errPrompt = errors.New("a prompt")
+
+var (
+	promptText  = regexp.MustCompile(`(?i)(password|passphrase|passcode|verification code|\(yes/no)[^\n]*[:?] ?$`)
+	deniedText  = regexp.MustCompile(`(?i)permission denied \(.*(password|keyboard-interactive)|incorrect passphrase|a (terminal|password) is required`)
+	keyText     = regexp.MustCompile(`(?i)permission denied \(`)
+	hostKeyText = regexp.MustCompile(`(?i)host key verification failed`)
+	missingText = regexp.MustCompile(`(?i)not found|no such file|not recognized|unknown command`)
+)
+
+// explain says why a command that has ended did not greet, and how to mend that.
+func (c *connection) explain(err error, banner string) error {
+	r, exit := c.remote, c.command.Wait()
+	said := strings.TrimSpace(banner + "\n" + c.command.Stderr())
+	byHand := "`" + strings.Join(append(slices.Clone(r.Command), r.Program, "version"), " ") + "`"
+	namesProgram := slices.ContainsFunc(strings.Split(said, "\n"), func(line string) bool {
+		return strings.Contains(line, r.Program) && missingText.MatchString(line)
+	})
+	switch {
+	case errors.Is(err, errPrompt), deniedText.MatchString(said):
+		err = fmt.Errorf("it asks for a password or another answer, and the bridge cannot give one; "+
+			"set up a key or an ssh agent, so that %s runs without a question", byHand)
+	case !errors.Is(err, io.EOF):
+	case hostKeyText.MatchString(said):
+		err = fmt.Errorf("ssh does not know its host key, or that has changed; run %s in a terminal and check the key", byHand)
+	case keyText.MatchString(said):
+		err = fmt.Errorf("it accepts none of your keys; see that %s works, and that the bridge has SSH_AUTH_SOCK if that needs an ssh agent", byHand)
+	case strings.Contains(said, `"`+wire.Command+`"`):
+		err = fmt.Errorf("%s there is an older version, which cannot be a far end; install this version there", r.Program)
+	case exit.Code == 127 || namesProgram:
+		err = fmt.Errorf("%s is not installed there, or is not on the PATH of a shell that is not interactive; "+
+			"install it, or set program under [remotes.%s] to its full path", r.Program, r.Name)
+	case strings.Contains(strings.ToLower(said), "exec format error"):
+		err = fmt.Errorf("%s there was built for another system or architecture; install the right build", r.Program)
+	default:
+		err = fmt.Errorf("its command ended (%v) before the far program answered; see that %s prints a version", exit, byHand)
+	}
+	return withSaid(err, said)
+}
+
+func withSaid(err error, said string) error {
+	lines := strings.Split(strings.TrimSpace(said), "\n")
+	if lines = lines[max(0, len(lines)-maxSaidLines):]; lines[0] == "" {
+		return err
+	}
+	for i, line := range lines {
+		lines[i] = phrase.Clip(phrase.Flatten(line), 400)
+	}
+	return fmt.Errorf("%w\nThe command said:\n%s", err, strings.Join(lines, "\n"))
+}
