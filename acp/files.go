@@ -18,7 +18,7 @@ func (r *wireFileRequest) read(params []byte) error {
 	if err := decode(params, r); err != nil {
 		return invalidParams("%v", err)
 	}
-	if !filepath.IsAbs(r.Path) {
+	if !filepath.IsAbs(r.Path) && !strings.HasPrefix(r.Path, "/") { // The agent may run on another system.
 		return invalidParams("the path must be absolute, and %q is not", clip(r.Path))
 	}
 	return nil

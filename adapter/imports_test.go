@@ -20,9 +20,9 @@ cmd/acp-mcp: adapter
 adapter: cli sandbox
 
 # The command line
-cli: cli/console cli/doctor cli/runner cli/setup config demo link lspserver mcpserver public sandbox session session/agent session/turn trace workspace
+cli: cli/console cli/doctor cli/runner cli/setup config demo link lspserver mcpserver public remote/far remote/wire sandbox session session/agent session/turn trace workspace
 cli/console:
-cli/doctor: cli/console config link session session/agent
+cli/doctor: cli/console config link remote session session/agent
 cli/runner: cli/console session/turn
 cli/setup: editors
 trace:
@@ -48,15 +48,15 @@ lspserver/instruction:
 link:
 
 # Sessions
-session: acp config sandbox session/agent session/events session/permit session/store session/turn workspace
-session/agent: acp config sandbox
+session: acp config remote sandbox session/agent session/events session/permit session/store session/turn workspace
+session/agent: acp config remote sandbox
 session/permit: acp config sandbox session/turn text workspace
 session/store: workspace
 session/events:
 session/turn: acp session/events workspace
 
 # The workspace
-workspace: sandbox text workspace/checkpoint workspace/disk workspace/ledger workspace/ledger/ignored workspace/mirror workspace/repo workspace/survey
+workspace: remote remote/tree sandbox text workspace/checkpoint workspace/disk workspace/ledger workspace/ledger/ignored workspace/mirror workspace/repo workspace/survey
 workspace/ledger/ignored: workspace/disk
 workspace/ledger: sandbox text workspace/disk workspace/ledger/ignored workspace/repo
 workspace/checkpoint: workspace/disk workspace/repo
@@ -64,6 +64,13 @@ workspace/disk: sandbox
 workspace/mirror: sandbox text workspace/disk workspace/repo workspace/survey
 workspace/repo: workspace/disk
 workspace/survey: sandbox workspace/disk
+
+# Other machines
+remote: config remote/gitdir remote/tree remote/wire sandbox workspace/disk
+remote/far: config remote/tree remote/wire sandbox workspace/disk
+remote/gitdir: remote/tree sandbox workspace/disk
+remote/tree: workspace/disk
+remote/wire: config remote/tree sandbox
 
 # Agents and their settings
 config: sandbox

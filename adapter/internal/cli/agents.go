@@ -55,6 +55,7 @@ type listedAgent struct {
 	Default   bool   `json:"default"`
 	Installed bool   `json:"installed"`
 	Program   string `json:"program,omitempty"`
+	Remote    string `json:"remote,omitempty"`
 	Version   string `json:"version,omitempty"`
 	State     string `json:"state,omitempty"` // of an installed agent
 	Install   string `json:"install,omitempty"`
@@ -77,9 +78,9 @@ func (a *app) findAgents(c *config.Config) ([]listedAgent, error) {
 		if err != nil {
 			return nil, err
 		}
-		listed := listedAgent{Name: name, Title: agent.Title, Kind: agentKind(agent), Default: name == fallback.Name, Install: agent.Install}
-		if argv, _, err := agent.Locate(); err == nil {
-			listed.Installed, listed.Program = true, argv[0]
+		listed := listedAgent{Name: name, Title: agent.Title, Kind: agentKind(agent), Default: name == fallback.Name, Install: agent.Install, Remote: agent.Remote}
+		if program, err := agent.Program(); err == nil {
+			listed.Installed, listed.Program = true, program
 		} else if agent.Install == "" || slices.Contains(installed, name) {
 			listed.Problem = err.Error()
 		}

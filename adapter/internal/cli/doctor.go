@@ -15,8 +15,8 @@ func (a *app) doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the installation, and say how to mend it",
-		Long: "Check the configuration, the directories, git, containment, linked editors and\n" +
-			"each installed agent. Agents are started, but sent no prompt.\n\n" +
+		Long: "Check the configuration, the directories, git, containment, linked editors,\n" +
+			"remotes and each installed agent. Agents are started, but sent no prompt.\n\n" +
 			"Exit status: 1 if there is a fault, else 0.",
 		Example: a.examples("doctor", "", "doctor --agent codex", "start no other agent"),
 		Args:    arguments(0, 0),
@@ -33,7 +33,10 @@ func (a *app) doctor(ctx context.Context, b *bridge, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	d := doctor.Doctor{Config: b.config, Pool: b.pool, Program: a.name, Dir: dir, System: os.DirFS("/"), Agent: a.agent, Status: a.stderr}
+	d := doctor.Doctor{
+		Config: b.config, Pool: b.pool, Program: a.name, Version: a.version,
+		Dir: dir, System: os.DirFS("/"), Agent: a.agent, Status: a.stderr,
+	}
 	checks := d.Run(ctx)
 	if ctx.Err() != nil {
 		return exitStatus(exitCancelled)

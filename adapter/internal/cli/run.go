@@ -68,6 +68,7 @@ Exit: 0 done, 1 failed, 2 usage, 3 incomplete or in conflict, 130 cancelled.`,
 	})
 	flags := cmd.Flags()
 	flags.StringVar(&request.Session, "session", "", "continue the session `ID`")
+	flags.StringVar(&request.Remote, "remote", "", "run the agent on the remote `NAME`, in a new session")
 	flags.StringVar(&request.Dir, "cwd", "", "work in `DIR`, not in the current directory")
 	flags.StringArrayVar(&request.Files, "file", nil, "give the agent `FILE`, which may be an image (repeatable)")
 	flags.StringVar(&request.Model, "model", "", "use the agent's `MODEL`; 'agents NAME' lists them")

@@ -135,7 +135,7 @@ func (s *server) use(o *origin, args *action.UseArgs) error {
 	name := cmp.Or(strings.TrimPrefix(args.Agent, "@"), p.Agent)
 	agent, err := p.Config.Agent(name)
 	if err == nil {
-		_, _, err = agent.Locate()
+		_, err = agent.Program()
 	}
 	if err != nil {
 		return err

@@ -14,6 +14,7 @@ type Turn struct {
 	Status        turn.Status     `json:"status"`
 	StopReason    string          `json:"stop_reason,omitempty"`
 	View          string          `json:"view"`
+	Remote        string          `json:"remote,omitempty"`
 	Answer        string          `json:"answer,omitempty"`
 	NextOffset    int64           `json:"next_offset,omitempty"`
 	EarlierOffset int64           `json:"earlier_offset,omitempty"`
@@ -31,7 +32,7 @@ type Turn struct {
 // TurnOf shares r's lists.
 func TurnOf(r turn.Result) Turn {
 	return Turn{
-		Session: r.Session, Agent: r.Agent, Status: r.Status, StopReason: r.StopReason, View: r.View,
+		Session: r.Session, Agent: r.Agent, Status: r.Status, StopReason: r.StopReason, View: r.View, Remote: r.Remote,
 		Answer: r.Answer, NextOffset: r.NextOffset, EarlierOffset: r.EarlierOffset,
 		Error: r.Error, Notes: r.Notes, Usage: r.Usage, Changes: r.Changes, Git: r.Git,
 		Question: r.Question, Activity: r.Activity, Plan: r.Plan, Seconds: r.Seconds,

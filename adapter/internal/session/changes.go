@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/session/store"
 	"acpbridge/adapter/internal/session/turn"
@@ -98,7 +99,9 @@ func (p *Pool) openStored(rec *store.Record) (*workspace.Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	return workspace.Open(p.workspaceOptions(cfg, rec, false))
+	opts := p.workspaceOptions(cfg, rec, false)
+	opts.Remote, _ = p.launcher.NewLink(cfg, config.Agent{Remote: rec.Remote}) // What is held outlasts the remote's table.
+	return workspace.Open(opts)
 }
 
 // recover finishes what a bridge was doing in a leased session when it died.
@@ -109,7 +112,7 @@ func (p *Pool) recover(ctx context.Context, ws *workspace.Workspace, rec *store.
 	}
 	if p.store.Unfinished(rec) {
 		rec.Last, rec.Answer, rec.Transcribed = interrupted(rec), store.Span{}, p.store.TranscriptSize(rec.ID)
-	} else if report.IsEmpty() {
+	} else if report.IsEmpty() && len(report.Notes) == 0 {
 		return nil
 	}
 	rec.Last.Notes = append(rec.Last.Notes, report.Notes...)

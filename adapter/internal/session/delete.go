@@ -20,7 +20,7 @@ func (p *Pool) Delete(ctx context.Context, id string) error {
 	}
 	return p.remove(id, func() {
 		if rec, err := p.store.Load(id); err == nil && rec.Deletable && rec.Conversation != "" {
-			if err := p.launcher.Forget(ctx, p.config(), rec.Agent, rec.Conversation); err != nil {
+			if err := p.launcher.Forget(ctx, p.config(), rec.Agent, rec.Remote, rec.Conversation); err != nil {
 				p.opts.Log.Warn("the agent keeps its own copy of the conversation", "session", id, "error", err)
 			}
 		}
@@ -77,7 +77,7 @@ func (p *Pool) expireOrRecover(id string) error {
 	}
 	defer p.live.release(s, nil)
 	rec, err := p.store.Load(id)
-	if err != nil || isGone(rec) { // Its disk may come back.
+	if err != nil || isGone(rec) || rec.Remote != "" { // Its disk may come back, and a remote waits until it is asked for.
 		return err
 	}
 	return p.withWorkspace(context.WithoutCancel(p.ctx), s, rec, nil)

@@ -20,6 +20,7 @@ func (r *run) collectChanges() {
 		return
 	}
 	r.turn.SetActivity("Collecting the changes")
+	r.end.View = r.worker.view() // A remote has only now said whether it contains the agent.
 	exposed := r.checkPlacement()
 	// Neither a cancel nor the bridge's exit may leave the agent's work unrecorded.
 	report, err := r.worker.workspace.Finish(context.WithoutCancel(r.turn.Context()), r.disposition(exposed))

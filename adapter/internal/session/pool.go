@@ -17,6 +17,7 @@ import (
 	"github.com/sourcegraph/conc"
 
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/remote"
 	"acpbridge/adapter/internal/session/agent"
 	"acpbridge/adapter/internal/session/store"
 	"acpbridge/adapter/internal/session/turn"
@@ -105,6 +106,11 @@ func (p *Pool) Containment() error { return p.launcher.Containment() }
 // Probe starts the named agent to learn what it offers, and ends it. It never starts a login.
 func (p *Pool) Probe(ctx context.Context, name string) (agent.Info, error) {
 	return p.launcher.Probe(ctx, p.config(), name)
+}
+
+// Inspect connects to the named remote to learn what it has.
+func (p *Pool) Inspect(ctx context.Context, name string) (remote.Inspection, error) {
+	return p.launcher.Inspect(ctx, p.config(), name)
 }
 
 // Login runs the named agent's own login flow, for as long as ctx allows.

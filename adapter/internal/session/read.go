@@ -143,6 +143,9 @@ func (p *Pool) Diff(id string) (diff string, report change.Report, err error) {
 	default:
 		report.Notes = []string{"The last turn left no changes. These are an earlier turn's, which undo would take back."}
 	}
+	if rec.Remote != "" && workspace.Interrupted(p.store.Path(id)) {
+		report.Notes = append(report.Notes, "The last turn's work is not among these: it is still on "+rec.Remote+", which cannot be reached.")
+	}
 	return diff, report, err
 }
 

@@ -27,7 +27,7 @@ func resultOf(rec *store.Record) turn.Result {
 	res := turn.Result{
 		Session: o.Session, Agent: o.Agent, Turn: o.Turn, Status: turn.Status(o.Status), StopReason: o.StopReason, View: o.View,
 		EarlierOffset: o.EarlierOffset, Error: o.Error, Notes: o.Notes, Usage: (*turn.Usage)(o.Usage),
-		Changes: o.Changes, Git: o.Git, PlanText: o.PlanText, Seconds: o.Seconds, Dir: rec.Dir,
+		Changes: o.Changes, Git: o.Git, PlanText: o.PlanText, Seconds: o.Seconds, Dir: rec.Dir, Remote: rec.Remote,
 	}
 	for _, step := range o.Plan {
 		res.Plan = append(res.Plan, turn.PlanStep(step))

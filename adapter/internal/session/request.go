@@ -50,6 +50,7 @@ type Request struct {
 	Session string
 	Agent   string // empty is the default agent
 	Dir     string // the workspace, absolute
+	Remote  string // for a new session, in place of the agent's own
 	File    string // instead of Dir: a loose or untitled file
 
 	Title   string // names a new session in lists; by default the start of the prompt
@@ -98,6 +99,9 @@ func (r *Request) checkSession(rec *store.Record, agent config.Agent, view confi
 	if r.Agent != "" && r.Agent != rec.Agent {
 		return fmt.Errorf("session %s belongs to %s, not %s; leave out the session to start a new one", rec.ID, rec.Agent, r.Agent)
 	}
+	if r.Remote != "" && r.Remote != rec.Remote {
+		return fmt.Errorf("session %s runs on %s, not %s; leave out one of the two", rec.ID, cmp.Or(rec.Remote, "this machine"), r.Remote)
+	}
 	if r.Dir != "" && rec.File == "" {
 		if dir, err := sandbox.RealPath(r.Dir); err != nil || dir != rec.Dir {
 			return fmt.Errorf("session %s works in %s, not %s; leave out one of the two", rec.ID, rec.Dir, r.Dir)
@@ -121,6 +125,17 @@ func (r *Request) checkSession(rec *store.Record, agent config.Agent, view confi
 		return fmt.Errorf(needsMirror, fmt.Sprintf("edits = %q", r.Edits))
 	}
 	return nil
+}
+
+func checkRemote(cfg *config.Config, remote string, direct bool) error {
+	if remote == "" {
+		return nil
+	}
+	if direct {
+		return fmt.Errorf(`an agent on %s cannot have the direct view, since the project is not there; use view = "mirror"`, remote)
+	}
+	_, err := cfg.Remote(remote)
+	return err
 }
 
 // checkFiles refuses attachments and buffers that the agent may not see.

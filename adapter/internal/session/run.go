@@ -155,7 +155,7 @@ func (r *run) beginView(ctx context.Context) error {
 func (r *run) placement(ctx context.Context) (agent.Placement, error) {
 	ws := r.worker.workspace
 	prepared, err := ws.Prepare(ctx)
-	place := agent.Placement{Dir: prepared.Dir, Root: ws.AgentRoot(), Generation: prepared.Generation, Contained: r.worker.contained}
+	place := agent.Placement{Dir: prepared.Dir, Root: ws.AgentRoot(), Generation: prepared.Generation, Contained: r.worker.contained, Link: r.worker.link}
 	for _, m := range prepared.Mounts {
 		place.Mounts = append(place.Mounts, sandbox.Mount(m))
 	}

@@ -82,12 +82,16 @@ func (p *Pool) newRecord(req Request) (*store.Record, error) {
 	if err != nil {
 		return nil, err
 	}
+	remote, direct := cmp.Or(req.Remote, chosen.Remote), chosen.View == config.Direct && file == "" // A loose file has a mirror of its own in either view.
+	if err := checkRemote(cfg, remote, direct); err != nil {
+		return nil, requestError{err}
+	}
 	rec, err := p.store.Create()
 	if err != nil {
 		return nil, err
 	}
 	rec.Agent, rec.Dir, rec.File, rec.Title = chosen.Name, dir, file, phrase.Title(cmp.Or(req.Title, req.Prompt))
-	rec.Direct = chosen.View == config.Direct && file == "" // A loose file has a mirror of its own in either view.
+	rec.Direct, rec.Remote = direct, remote
 	rec.ReadOnlyShares = req.withholdsEdits() || req.Isolated || req.ReadOnly || !permit.AllowsEdits(cfg.Permissions)
 	return rec, nil
 }
@@ -145,7 +149,7 @@ func (p *Pool) newRun(s *session, rec *store.Record, req Request) (*run, error) 
 	if err := req.checkSession(rec, chosen, cfg.ForcedView); err != nil {
 		return nil, requestError{err}
 	}
-	if s.worker == nil {
+	if chosen.Remote = rec.Remote; s.worker == nil && rec.Remote == "" {
 		if _, _, err := chosen.Locate(); err != nil {
 			return nil, err
 		}
@@ -157,7 +161,7 @@ func (p *Pool) newRun(s *session, rec *store.Record, req Request) (*run, error) 
 	if s.worker != nil {
 		s.worker.rememberMode(chosen, rec) // It may have changed since the last turn.
 	}
-	restarted, err := p.ensureWorker(s, cfg, rec)
+	restarted, err := p.ensureWorker(s, cfg, chosen, rec)
 	if err != nil {
 		return nil, err
 	}
@@ -198,7 +202,8 @@ func (r *run) openTurn() error {
 		return err
 	}
 	err := r.session.turns.Begin(r.turn, turn.Header{
-		Turn: rec.Turns, View: r.worker.view(), Dir: rec.Dir, Files: turn.Files{Transcript: st.Transcript(rec.ID), Events: st.Events(rec.ID)},
+		Turn: rec.Turns, View: r.worker.view(), Remote: rec.Remote, Dir: rec.Dir,
+		Files:  turn.Files{Transcript: st.Transcript(rec.ID), Events: st.Events(rec.ID)},
 		Prompt: req.Prompt, Attached: req.Files, Attended: req.Attended, Questions: rec.Questions, LastEnd: lastEnd,
 	})
 	if err != nil {

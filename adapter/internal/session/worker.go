@@ -11,6 +11,7 @@ import (
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/phrase"
+	"acpbridge/adapter/internal/remote"
 	"acpbridge/adapter/internal/session/agent"
 	"acpbridge/adapter/internal/session/permit"
 	"acpbridge/adapter/internal/session/store"
@@ -25,7 +26,8 @@ type worker struct {
 	gate      *permit.Gate
 	workspace *workspace.Workspace
 	options   workspace.Options
-	contained bool
+	link      *remote.Link                   // nil on this machine
+	contained bool                           // on this machine
 	settings  atomic.Pointer[agent.Settings] // as last logged
 }
 
@@ -33,7 +35,7 @@ func (w *worker) view() string {
 	switch {
 	case w.options.Direct:
 		return turn.DirectView
-	case w.contained:
+	case w.contained, w.link != nil && w.link.Contained():
 		return turn.ContainedView
 	}
 	return turn.MirrorView
@@ -75,6 +77,9 @@ func (w *worker) rememberMode(cfg config.Agent, rec *store.Record) {
 
 // ownState returns the places that an agent may write to, less those so wide that they hold more than its own state.
 func ownState(cfg config.Agent, dirs config.Dirs) []string {
+	if cfg.Remote != "" {
+		return nil // These are this machine's.
+	}
 	return slices.DeleteFunc(slices.Clone(cfg.Writable), func(dir string) bool {
 		return slices.ContainsFunc([]string{dirs.Home, dirs.Config, dirs.State, dirs.Cache}, func(other string) bool { return paths.Within(dir, other) })
 	})
@@ -82,25 +87,31 @@ func ownState(cfg config.Agent, dirs config.Dirs) []string {
 
 // ensureWorker gives a leased session a worker with the settings now in force. If it had one
 // with others, that is stopped, and ensureWorker reports whether its agent was running.
-func (p *Pool) ensureWorker(s *session, cfg *config.Config, rec *store.Record) (stoppedAgent bool, err error) {
-	contained, err := p.launcher.Contains(cfg, rec.Direct)
+func (p *Pool) ensureWorker(s *session, cfg *config.Config, chosen config.Agent, rec *store.Record) (stoppedAgent bool, err error) {
+	var contained bool
+	link, err := p.launcher.NewLink(cfg, chosen)
+	if err == nil && link == nil {
+		contained, err = p.launcher.Contains(cfg, rec.Direct)
+	}
 	if err != nil {
 		return false, err
 	}
 	opts := p.workspaceOptions(cfg, rec, contained && !rec.Direct)
 	old := s.worker
-	if old != nil && old.contained == contained && reflect.DeepEqual(old.options, opts) {
+	if old != nil && old.contained == contained && reflect.DeepEqual(old.options, opts) && old.link.Equal(link) {
 		return false, nil
 	}
-	ws, err := workspace.Open(opts)
+	linked := opts
+	linked.Remote = link
+	ws, err := workspace.Open(linked)
 	if err != nil {
 		return false, err
 	}
 	stoppedAgent = old != nil && old.agent.Running()
 	p.live.stopWorker(s)
-	w := &worker{gate: permit.NewGate(ws, &s.turns, rec.Allowed), workspace: ws, options: opts, contained: contained}
+	w := &worker{gate: permit.NewGate(ws, &s.turns, rec.Allowed), workspace: ws, options: opts, link: link, contained: contained}
 	w.agent = p.launcher.NewAgent(s.id, agent.Hooks{
-		Client: w.gate.Client,
+		Client: func(terminals agent.Terminals) acp.Client { return w.gate.Client(terminals) },
 		Background: func(e acp.Event) {
 			s.turns.Observe(e)
 			w.audit(e)

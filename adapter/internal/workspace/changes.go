@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 
@@ -84,7 +85,11 @@ func (w *Workspace) Recover(ctx context.Context) (change.Report, error) {
 	if w.turn != nil {
 		return change.Report{}, nil
 	}
-	return w.ledger.Recover(ctx, w.view.endInterrupted)
+	report, err := w.ledger.Recover(ctx, w.view.endInterrupted)
+	if _, ok := errors.AsType[uncollected](err); ok { // It stays Interrupted, and what is held already needs no remote.
+		return change.Report{}, nil
+	}
+	return report, err
 }
 
 // Relocate makes the stored changes follow a project that has moved from oldDir to Dir.

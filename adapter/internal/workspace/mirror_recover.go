@@ -33,7 +33,7 @@ func (v *mirrorView) endInterrupted(ctx context.Context, root string, wanted boo
 		changes := slices.DeleteFunc(done.changes, (*ledger.Change).IsDiscarded)
 		sets, failure := v.keepIgnored(m, t, done.ignored)
 		all := ledger.Batch{Files: v.stack(m, t.held, changes), Git: stackGit(t, done.git), Ignored: sets}
-		v.hold(all, change.Because(cmp.Or(failure, "the bridge ended during the turn")))
+		v.hold(all, change.Because(cmp.Or(failure, v.cutShort, "the bridge ended during the turn")))
 		if err := v.ledger.Store(all); err != nil {
 			return report, err
 		}

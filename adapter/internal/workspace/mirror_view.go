@@ -20,6 +20,8 @@ type mirrorView struct {
 	scope  *scope
 	ledger *ledger.Ledger
 	opts   Options
+	// cutShort, if set, is the reason for holding the work of an interrupted turn.
+	cutShort string
 
 	survey       *survey.Survey
 	mirror       *mirror.Mirror
@@ -39,7 +41,7 @@ func (v *mirrorView) prepare(ctx context.Context, t *turn) (Placement, error) {
 	}
 	l := v.scope.layout.Load()
 	dir, _ := paths.Rel(l.root, v.scope.dir)
-	p := Placement{Dir: filepath.Join(l.agent, dir), Generation: v.generation}
+	p := Placement{Dir: l.forAgent(dir), Generation: v.generation}
 	err := v.mirror.MakeDir(dir)
 	switch {
 	case err != nil || !v.opts.Contained:

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"io/fs"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,7 +16,8 @@ import (
 type layout struct {
 	root        string // for the user
 	mirror      string // for the bridge, or "" if there is no copy
-	agent       string // for the agent: one of the two
+	agent       string // for the agent: one of the two, or far
+	far         string // on the agent's machine, with slashes, or "" if that is this one
 	translation mirror.Translation
 	shared      []string // relative directories that are not in the copy
 }
@@ -34,6 +36,24 @@ func (l *layout) name(abs string) (string, bool) {
 		return name, true
 	}
 	return paths.Rel(l.root, abs)
+}
+
+// forAgent returns the agent's path for a relative one.
+func (l *layout) forAgent(name string) string {
+	if l.far != "" {
+		return path.Join(l.far, name)
+	}
+	return filepath.Join(l.agent, name)
+}
+
+// fromFar returns a path in the far mirror as one in the near mirror, and any other as it is.
+func (l *layout) fromFar(given string) string {
+	if l.far != "" {
+		if slashed := strings.ReplaceAll(given, `\`, "/"); under([]string{l.far}, slashed) {
+			return l.mirror + given[len(l.far):]
+		}
+	}
+	return given
 }
 
 // under reports whether a relative path is one of dirs or lies in one.
@@ -61,7 +81,7 @@ func (s *scope) display(abs string) string {
 // the mirror to the workspace and back, so each hop is looked at anew.
 func (s *scope) resolve(l *layout, given string) (string, error) {
 	fail := func(err error) (string, error) { return "", &fs.PathError{Op: "open", Path: given, Err: err} }
-	at := given
+	at := l.fromFar(given)
 	if !filepath.IsAbs(at) {
 		at = filepath.Join(s.dir, at)
 	}
@@ -124,5 +144,5 @@ func (w *Workspace) AgentDir(path string) (string, error) {
 		return "", err
 	}
 	name, _ := paths.Rel(l.root, abs)
-	return filepath.Join(l.agent, name), nil
+	return l.forAgent(name), nil
 }

@@ -79,15 +79,15 @@ func newPolicy(o *Options, top string) (*survey.Policy, error) {
 		})
 	}
 	var own []string // the bridge's directories, should they lie in the workspace
-	for _, dir := range []string{mirrorsIn(o.CacheDir), checkpointsIn(o.CacheDir), filepath.Dir(o.StateDir)} {
+	for _, dir := range []string{mirrorsIn(o.CacheDir), checkpointsIn(o.CacheDir), remoteCacheIn(o.CacheDir), filepath.Dir(o.StateDir)} {
 		if name, ok := paths.Rel(top, dir); ok {
 			own = append(own, name)
 		}
 	}
 	return &survey.Policy{
-		Top: top, Home: o.Home,
+		Top: top, Home: o.Home, NoIgnored: o.Remote != nil,
 		Shared:   func(name string) bool { return match(shared, name) },
-		Revealed: func(name string) bool { return match(revealed, name) },
+		Revealed: func(name string) bool { return o.Remote == nil && match(revealed, name) },
 		Hidden:   func(name string) bool { return match(hidden, name) || under(own, name) },
 	}, nil
 }

@@ -17,7 +17,7 @@ func (w *Workspace) ToAgent(s string) string {
 	case l.mirror == "":
 		return s
 	case w.scope.file != "":
-		return paths.Replace(resolveMentions(s, w.scope.file, w.scope.home), w.scope.file, filepath.Join(l.agent, filepath.Base(w.scope.file)))
+		return paths.Replace(resolveMentions(s, w.scope.file, w.scope.home), w.scope.file, l.forAgent(filepath.Base(w.scope.file)))
 	}
 	return paths.Replace(resolveMentions(s, l.root, w.scope.home), l.root, l.agent)
 }
@@ -33,7 +33,8 @@ func (w *Workspace) Briefing() string {
 
 // ToUser turns the mirror's paths in a text into real ones.
 func (w *Workspace) ToUser(s string) string {
-	return w.scope.layout.Load().translation.ToReal(s)
+	l := w.scope.layout.Load()
+	return paths.Replace(l.translation.ToReal(s), l.far, l.root)
 }
 
 // pathStart matches the start of an absolute path, or of one in the home directory.

@@ -16,6 +16,7 @@ import (
 	"sync"
 
 	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/remote"
 	"acpbridge/adapter/internal/workspace/ledger"
 	"acpbridge/adapter/internal/workspace/mirror"
 	"acpbridge/adapter/internal/workspace/survey"
@@ -49,6 +50,8 @@ type Options struct {
 	Hidden, Share, Reveal []string // patterns from the configuration
 	CacheDir              string   // shared by all sessions
 	StateDir              string   // this session's own
+	// Remote, if set, has the agent work in a copy of the mirror on another machine. The workspace closes it.
+	Remote *remote.Link
 }
 
 // A Workspace is one session's view of the user's files. It is safe for
@@ -93,6 +96,8 @@ func Open(o Options) (*Workspace, error) {
 	w := &Workspace{scope: s, ledger: ledger.New(ledger.Options{Top: s.top, Dir: s.dir, StateDir: o.StateDir, LockDir: o.CacheDir, Home: o.Home})}
 	if o.Direct {
 		w.view = newDirectView(s, w.ledger, o)
+	} else if o.Remote != nil {
+		w.view = newRemoteView(s, w.ledger, o)
 	} else {
 		w.view = &mirrorView{scope: s, ledger: w.ledger, opts: o, told: map[string]bool{}}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/remote"
 	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/session/agent"
 )
@@ -53,19 +54,22 @@ func (d *Doctor) checkAgent(ctx context.Context, a config.Agent, isDefault bool)
 	if isDefault || a.Name == config.Demo {
 		trouble = Fail
 	}
-	argv, _, err := a.Locate()
+	program, err := a.Program()
 	if err != nil {
 		return Check{Status: trouble, Detail: err.Error()}
 	}
 	info, err := d.Pool.Probe(ctx, a.Name)
+	if errors.Is(err, remote.ErrUnreachable) {
+		return Check{Status: trouble, Detail: program + " cannot be reached", Fix: "see remote " + a.Remote + ", above"}
+	}
 	if err != nil {
 		return Check{
 			Status: trouble,
-			Detail: fmt.Sprintf("%s\n%v", d.Config.Dirs.Abbreviate(argv[0]), err),
+			Detail: fmt.Sprintf("%s\n%v", d.Config.Dirs.Abbreviate(program), err),
 			Fix:    d.startFix(a, err),
 		}
 	}
-	facts := []string{d.Config.Dirs.Abbreviate(argv[0])}
+	facts := []string{d.Config.Dirs.Abbreviate(program)}
 	if info.Version != "" {
 		facts = append(facts, "version "+info.Version)
 	}
@@ -89,7 +93,9 @@ func (d *Doctor) startFix(a config.Agent, err error) string {
 	switch {
 	case errors.Is(err, session.ErrNested):
 		return "run this in a terminal of your own"
-	case d.Config.Contain == config.ContainRequire && d.Pool.Containment() != nil:
+	case a.Remote != "" && errors.Is(err, config.ErrNotInstalled):
+		return "install it on " + a.Remote + ", where a shell that is not interactive must find it"
+	case a.Remote == "" && d.Config.Contain == config.ContainRequire && d.Pool.Containment() != nil:
 		return "see containment, above"
 	case a.Install != "":
 		return "update it: " + a.Install

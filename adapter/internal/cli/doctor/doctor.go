@@ -14,6 +14,7 @@ import (
 	"acpbridge/adapter/internal/cli/console"
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/phrase"
+	"acpbridge/adapter/internal/remote"
 	"acpbridge/adapter/internal/session/agent"
 )
 
@@ -39,6 +40,7 @@ type Check struct {
 // Prober is what the doctor needs of a [session.Pool].
 type Prober interface {
 	Probe(ctx context.Context, agent string) (agent.Info, error)
+	Inspect(ctx context.Context, name string) (remote.Inspection, error)
 	Containment() error
 }
 
@@ -47,6 +49,7 @@ type Doctor struct {
 	Config  *config.Config
 	Pool    Prober
 	Program string          // this program's name, for the commands that mend
+	Version string          // this program's
 	Dir     string          // the working directory
 	System  fs.FS           // the root of the file system, for the kernel's settings
 	Agent   string          // check this agent alone
@@ -66,7 +69,7 @@ func (d *Doctor) Run(ctx context.Context) []Check {
 		{"git", checkGit},
 		{"containment", d.checkContainment},
 		{"editor", d.checkEditors},
-	}, d.agentCheckers())
+	}, d.remoteCheckers(), d.agentCheckers())
 
 	var mu sync.Mutex
 	var waiting []string

@@ -16,15 +16,22 @@ import (
 
 	"acpbridge/adapter/internal/cli/console"
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/remote"
 	"acpbridge/adapter/internal/session/agent"
 )
 
 type fakePool struct {
 	probe       func(name string) (agent.Info, error)
 	containment error
+	far         remote.Inspection
+	unreachable error
 }
 
 func (p fakePool) Containment() error { return p.containment }
+
+func (p fakePool) Inspect(context.Context, string) (remote.Inspection, error) {
+	return p.far, p.unreachable
+}
 
 func (p fakePool) Probe(_ context.Context, name string) (agent.Info, error) {
 	if p.probe == nil {
@@ -105,6 +112,22 @@ func TestAgentsAreProbedAtOnce(t *testing.T) {
 	if !strings.Contains(screen.String(), "agent gemini, agent qwen") {
 		t.Errorf("no progress was shown: %q", screen.String())
 	}
+}
+
+func TestRemotes(t *testing.T) {
+	const file = "contain = 'require'\n[remotes.box]\ncommand = 'ssh box'\n[agents.claude]\nremote = 'box'\n"
+	run := func(pool fakePool) []Check { return newDoctor(t, file, pool).Run(t.Context()) }
+	var pool fakePool
+	expect(t, run(pool), "remote box", Warn, "no git")
+	pool.far.Git = "2.39"
+	expect(t, run(pool), "remote box", OK, "git 2.39")
+	expect(t, run(pool), "agent claude", OK, "box:claude-agent-acp")
+	pool.far.Version = "0.1"
+	expect(t, run(pool), "remote box", Warn, "acp-mcp 0.1")
+	pool.far.ContainmentProblem = "no bwrap"
+	expect(t, run(pool), "remote box", Fail, "no bwrap")
+	pool.unreachable = errors.New("it is not installed; install it")
+	expect(t, run(pool), "remote box", Fail, "it is not installed")
 }
 
 func TestContainment(t *testing.T) {

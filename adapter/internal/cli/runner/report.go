@@ -120,6 +120,9 @@ func Outcome(out *console.Output, result turn.Result) {
 	if result.View != "" {
 		facts = append(facts, result.View+" view")
 	}
+	if result.Remote != "" {
+		facts = append(facts, "on "+result.Remote)
+	}
 	if u := result.Usage; u != nil && u.InputTokens+u.OutputTokens > 0 {
 		facts = append(facts, fmt.Sprintf("%d tokens in, %d out", u.InputTokens, u.OutputTokens))
 	}

@@ -39,7 +39,11 @@ func (t *Turn) Page() string {
 		parts = append(parts, "## Notes", strings.Join(notes, "\n"))
 	}
 	if result.Session != "" {
-		parts = append(parts, fmt.Sprintf("*Session %s, %s view.*", result.Session, result.View))
+		where := result.View + " view"
+		if result.Remote != "" {
+			where += ", on " + result.Remote
+		}
+		parts = append(parts, fmt.Sprintf("*Session %s, %s.*", result.Session, where))
 	}
 	return markup.Paragraphs(parts...) + "\n"
 }

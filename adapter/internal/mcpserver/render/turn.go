@@ -159,6 +159,9 @@ func (f *turnForm) headline() string {
 		return fmt.Sprintf("%s: %s", escaped(f.Agent), f.Status)
 	}
 	facts := []string{"session " + f.Session, cmp.Or(f.View, "unknown") + " view"}
+	if f.Remote != "" {
+		facts = append(facts, "on "+escaped(f.Remote))
+	}
 	if f.StopReason != "" {
 		facts = append(facts, escaped(f.StopReason))
 	}

@@ -11,7 +11,6 @@ import (
 	"acpbridge/acp"
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/phrase"
-	"acpbridge/sandbox"
 )
 
 // An Agent is one session's agent, through as many processes as that takes. Running and Steer are safe for
@@ -116,11 +115,7 @@ func (x *exchange) ensureProcess(ctx context.Context) (warm bool, err error) {
 // staleReason says why the process is not what a fresh start would give, or nothing if it is.
 func (x *exchange) staleReason() (string, error) {
 	was := x.proc.launch
-	fresh, err := x.agent.launcher.command(launch{agent: x.Config, place: x.Place}, x.proc.env)
-	if err != nil {
-		return "", err
-	}
-	outdated, err := x.proc.snapshot.Outdated(fresh)
+	outdated, err := x.outdated()
 	switch {
 	case err != nil:
 		return "", err
@@ -139,6 +134,18 @@ func sameSettings(a, b config.Agent) bool {
 	first, _ := json.Marshal(a)
 	second, err := json.Marshal(b)
 	return err == nil && bytes.Equal(first, second)
+}
+
+// outdated lists the paths at which a fresh start on this machine would be given something else.
+func (x *exchange) outdated() ([]string, error) {
+	if x.proc.snapshot == nil {
+		return nil, nil
+	}
+	fresh, err := x.agent.launcher.command(launch{agent: x.Config, place: x.Place}, x.proc.env)
+	if err != nil {
+		return nil, err
+	}
+	return x.proc.snapshot.Outdated(fresh)
 }
 
 // restart stops the agent's process, if it has one, and starts another.
@@ -229,7 +236,7 @@ func (x *exchange) send(ctx context.Context) (acp.Outcome, error) {
 	return outcome, err
 }
 
-func (a *Agent) client(terminals *sandbox.Terminals) acp.Client {
+func (a *Agent) client(terminals Terminals) acp.Client {
 	client := a.hooks.Client(terminals)
 	client.Background = func(_ string, e acp.Event) {
 		if proc := a.process.Load(); proc != nil && e.Kind == acp.EventSettings {

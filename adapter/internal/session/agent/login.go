@@ -12,7 +12,7 @@ import (
 	"acpbridge/acp"
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/phrase"
-	"acpbridge/sandbox"
+	"acpbridge/adapter/internal/remote"
 )
 
 // A LoginMethod is one way to log in to an agent.
@@ -51,6 +51,9 @@ func (l *Launcher) loginHint(agent config.Agent) string {
 	if agent.Login != "" {
 		hint += fmt.Sprintf(", or its own `%s`", agent.Login)
 	}
+	if agent.Remote != "" {
+		hint += "; the login must be on " + agent.Remote + ", unless its key is in pass_env"
+	}
 	return hint
 }
 
@@ -69,17 +72,21 @@ func (l *Launcher) Login(ctx context.Context, cfg *config.Config, name string, o
 		show("Open " + e.URL)
 		return acp.Reply{Action: acp.Accept}
 	}}
-	how := launch{client: func(*sandbox.Terminals) acp.Client { return client }, stderr: addressLines(show)}
+	how := launch{client: func(Terminals) acp.Client { return client }, stderr: addressLines(show)}
 	return l.withAccount(ctx, cfg, name, how, func(proc *process, agent config.Agent) error {
 		method, err := o.choose(agent, proc.conn.Agent())
 		if err != nil {
 			return err
 		}
-		if method.Terminal {
+		switch link := proc.launch.place.Link; {
+		case !method.Terminal:
+			err = proc.explain(proc.conn.Authenticate(ctx, method.ID))
+		case link != nil:
+			proc.child.Stop()
+			err = link.Login(ctx, method.Args, pairs(method.Env), remote.Console{Stdin: o.Stdin, Stdout: o.Stdout, Stderr: o.Stderr})
+		default:
 			proc.stop()
 			err = o.runInTerminal(ctx, agent, method)
-		} else {
-			err = proc.explain(proc.conn.Authenticate(ctx, method.ID))
 		}
 		if err != nil {
 			return fmt.Errorf("cannot log in to %s: %w%s", agent.Name, err, proc.withheldHint())
@@ -160,7 +167,7 @@ func (o LoginOptions) choose(agent config.Agent, offer acp.Agent) (acp.AuthMetho
 // runInTerminal runs the agent's command with the method's arguments. It is not supervised: it
 // needs the user's terminal, and a browser that it opens must outlive it.
 func (o LoginOptions) runInTerminal(ctx context.Context, agent config.Agent, method acp.AuthMethod) error {
-	args, env, _, err := environment(agent)
+	args, env, _, err := agent.Prepare()
 	if err != nil {
 		return err
 	}

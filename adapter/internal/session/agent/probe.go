@@ -125,11 +125,12 @@ func (proc *process) inspect(ctx context.Context) (Info, error) {
 }
 
 // Forget has the named agent delete its side of a conversation.
-func (l *Launcher) Forget(ctx context.Context, cfg *config.Config, name, conversation string) error {
+func (l *Launcher) Forget(ctx context.Context, cfg *config.Config, name, remote, conversation string) error {
 	agent, err := cfg.Agent(name)
 	if err != nil {
 		return err
 	}
+	agent.Remote = remote
 	ctx, cancel := l.startDeadline(ctx)
 	defer cancel()
 	proc, err := l.startAside(ctx, cfg, launch{agent: agent}, false)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"slices"
 	"strings"
@@ -32,6 +33,26 @@ const (
 	cancelled                             // perhaps a restore, since its last turn was cancelled
 )
 
+// A child is a process and its tree, on this machine or another.
+type child interface {
+	Done() <-chan struct{}
+	Wait() sandbox.Exit
+	Stderr() string
+	Stop() sandbox.Exit
+	Kill() sandbox.Exit
+}
+
+// Terminals runs a process's commands where it runs itself. See [sandbox.Terminals].
+type Terminals interface {
+	Create(sandbox.TerminalCommand) (id string, err error)
+	Output(id string) (sandbox.TerminalOutput, error)
+	Wait(ctx context.Context, id string) (sandbox.Exit, error)
+	Kill(id string) error
+	Release(id string) error
+	KillAll()
+	Close()
+}
+
 // A process is a running agent, and the connection to it.
 type process struct {
 	launch    launch
@@ -41,9 +62,11 @@ type process struct {
 	env       []string
 	withheld  []string
 
-	child     *sandbox.Process
-	snapshot  *sandbox.Snapshot
-	terminals *sandbox.Terminals
+	child     child
+	stdin     io.WriteCloser
+	stdout    io.ReadCloser
+	snapshot  *sandbox.Snapshot // nil on another machine
+	terminals Terminals
 	conn      *acp.Conn
 
 	conversation *acp.Session
@@ -56,7 +79,9 @@ type process struct {
 
 // endTurn leaves the process as the next turn expects it.
 func (proc *process) endTurn(wasCancelled bool) {
-	proc.snapshot.AcceptNewEntries()
+	if proc.snapshot != nil {
+		proc.snapshot.AcceptNewEntries()
+	}
 	if wasCancelled {
 		proc.terminals.KillAll()
 	}
@@ -73,6 +98,9 @@ func (proc *process) endTurn(wasCancelled bool) {
 func (proc *process) replaced() []string {
 	if paths := proc.replacedAtEnd.Load(); paths != nil {
 		return *paths
+	}
+	if proc.snapshot == nil {
+		return nil
 	}
 	return proc.snapshot.Replaced()
 }
@@ -151,7 +179,10 @@ func (proc *process) failure(err error) error {
 		case <-time.After(exitPatience):
 		}
 	}
-	proc.kill()
+	lost := proc.lost()
+	if proc.kill(); lost != nil && errors.Is(err, acp.ErrClosed) {
+		return lostError{lost}
+	}
 	lines := strings.Split(strings.TrimSpace(proc.child.Stderr()), "\n")
 	if tail := strings.Join(lines[max(0, len(lines)-maxStderrLines):], "\n"); tail != "" {
 		return fmt.Errorf("%w\nIts last output on stderr:\n%s", err, strings.ToValidUTF8(tail, "\uFFFD"))

@@ -10,10 +10,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"acpbridge/acp"
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/remote"
 	"acpbridge/sandbox"
 )
 
@@ -24,16 +24,18 @@ type Placement struct {
 	Generation int    // changes when the directories were replaced
 	Contained  bool
 	Mounts     []sandbox.Mount
+	Link       *remote.Link // to the machine that it runs on; nil for this one
 }
 
 // A ClientFunc returns what serves the requests of a process with these terminals.
-type ClientFunc func(*sandbox.Terminals) acp.Client
+type ClientFunc func(Terminals) acp.Client
 
 // A launch says how to start an agent.
 type launch struct {
 	agent  config.Agent
 	place  Placement
 	peer   string     // names the process in logs and traces
+	login  bool       // it may open a browser, and write wherever it keeps its keys
 	env    []string   // besides the agent's own
 	client ClientFunc // may be nil
 	stderr io.Writer  // also gets the agent's; may be nil
@@ -48,10 +50,15 @@ func (l *Launcher) start(ctx context.Context, how launch) (_ *process, err error
 			proc.kill()
 		}
 	}()
-	if err := l.spawn(proc); err != nil {
+	if how.place.Link != nil {
+		err = l.spawnRemote(ctx, proc)
+	} else {
+		err = l.spawn(proc)
+	}
+	if err != nil {
 		return nil, err
 	}
-	stdout, stdin := proc.child.Stdout, proc.child.Stdin
+	stdout, stdin := proc.stdout, proc.stdin
 	if l.opts.Tap != nil {
 		r, w := l.opts.Tap(how.peer, stdout, stdin)
 		stdout, stdin = tappedReader{r, stdout}, tappedWriter{w, stdin}
@@ -74,10 +81,10 @@ func (l *Launcher) start(ctx context.Context, how launch) (_ *process, err error
 	return proc, nil
 }
 
-// spawn creates the process. Nothing else in this package starts one that speaks ACP.
+// spawn creates the process. Only this and spawnRemote start one that speaks ACP.
 func (l *Launcher) spawn(proc *process) error {
 	how := proc.launch
-	args, env, withheld, err := environment(how.agent)
+	args, env, withheld, err := how.agent.Prepare()
 	if err != nil {
 		return err
 	}
@@ -88,14 +95,16 @@ func (l *Launcher) spawn(proc *process) error {
 		return err
 	}
 	command.Args, command.Stderr = args, io.MultiWriter(stderrLog{proc.log}, cmp.Or(how.stderr, io.Discard))
+	var child *sandbox.Process
 	if proc.snapshot, err = command.Snapshot(); err == nil {
-		proc.child, err = sandbox.Start(command)
+		child, err = sandbox.Start(command)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot start %s: %w", how.agent.Name, err)
 	}
+	proc.child, proc.stdin, proc.stdout = child, child.Stdin, child.Stdout
 	proc.terminals = sandbox.NewTerminals(sandbox.TerminalOptions{Dir: how.place.Root, Env: proc.env, Container: command.Container})
-	proc.log.Info("agent started", "program", args[0], "pid", proc.child.PID(), "contained", how.place.Contained, "withheld", withheld)
+	proc.log.Info("agent started", "program", args[0], "pid", child.PID(), "contained", how.place.Contained, "withheld", withheld)
 	return nil
 }
 
@@ -126,12 +135,19 @@ func (l *Launcher) startAside(ctx context.Context, cfg *config.Config, how launc
 	if l.nested() {
 		return nil, ErrNested
 	}
+	how.peer, how.login = how.agent.Name, login
+	if how.place.Link, err = l.NewLink(cfg, how.agent); err != nil {
+		return nil, err
+	} else if how.place.Link != nil {
+		how.gone = how.place.Link.Close
+		return l.start(ctx, how)
+	}
 	// Always the same directory, since agents keep a history for each one that they see.
 	dir := filepath.Join(l.opts.Config.Dirs.Cache, "empty")
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	how.peer, how.place = how.agent.Name, Placement{Dir: dir, Root: dir, Mounts: []sandbox.Mount{{Source: dir, Target: dir}}}
+	how.place = Placement{Dir: dir, Root: dir, Mounts: []sandbox.Mount{{Source: dir, Target: dir}}}
 	if !login {
 		how.env = []string{"BROWSER=false"}
 		if how.place.Contained, err = l.Contains(cfg, false); err != nil {
@@ -139,19 +155,6 @@ func (l *Launcher) startAside(ctx context.Context, cfg *config.Config, how launc
 		}
 	}
 	return l.start(ctx, how)
-}
-
-// environment returns the agent's command line, its environment, and the names withheld from that.
-func environment(agent config.Agent) (args, env, withheld []string, err error) {
-	args, path, err := agent.Locate()
-	if err != nil {
-		return nil, nil, nil, err
-	}
-	env, withheld = sandbox.FilterEnv(os.Environ(), agent.PassEnv)
-	if len(path) > 0 {
-		env = append(env, "PATH="+strings.Join(append(path, os.Getenv("PATH")), string(os.PathListSeparator)))
-	}
-	return args, append(env, pairs(agent.Env)...), withheld, nil
 }
 
 func pairs(env map[string]string) []string {

@@ -12,7 +12,6 @@ import (
 	"acpbridge/acp"
 	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/adapter/internal/workspace"
-	"acpbridge/sandbox"
 )
 
 var (
@@ -109,7 +108,7 @@ func (g *Gate) allowForSession(grant string) {
 }
 
 // Client returns the handlers for a process with the given terminals.
-func (g *Gate) Client(set *sandbox.Terminals) acp.Client {
+func (g *Gate) Client(set Terminals) acp.Client {
 	return acp.Client{
 		Terminals: terminals{g, set},
 		ReadFile: func(ctx context.Context, _, path string) (string, error) {

@@ -13,10 +13,19 @@ import (
 	"acpbridge/sandbox"
 )
 
+// Terminals runs one process's commands. See [sandbox.Terminals].
+type Terminals interface {
+	Create(sandbox.TerminalCommand) (id string, err error)
+	Output(id string) (sandbox.TerminalOutput, error)
+	Wait(ctx context.Context, id string) (sandbox.Exit, error)
+	Kill(id string) error
+	Release(id string) error
+}
+
 // terminals serves terminal/* from the process's own set, so no session reaches another's.
 type terminals struct {
 	gate *Gate
-	set  *sandbox.Terminals
+	set  Terminals
 }
 
 func (t terminals) Create(ctx context.Context, _ string, c acp.TerminalCommand) (string, error) {

@@ -17,6 +17,7 @@ type Record struct {
 	Agent   string    `json:"agent"`
 	Dir     string    `json:"dir"`
 	File    string    `json:"file,omitempty"`
+	Remote  string    `json:"remote,omitempty"` // where its agent runs, if not on this machine
 	Title   string    `json:"title"`
 	Updated time.Time `json:"updated"`
 

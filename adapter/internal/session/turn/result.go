@@ -36,6 +36,7 @@ type Result struct {
 	Status     Status
 	StopReason string
 	View       string
+	Remote     string // where the agent runs, if not on this machine
 	Dir        string // the workspace, to which the paths of Changes are relative
 
 	// Answer is the agent's last message, up to 1 MiB. It stands in the transcript at

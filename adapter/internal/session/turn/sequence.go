@@ -30,6 +30,7 @@ type Sequence struct {
 type Header struct {
 	Turn      int
 	View, Dir string
+	Remote    string
 	Files     Files
 	Prompt    string
 	Attached  []string
@@ -48,7 +49,7 @@ func (s *Sequence) Begin(r *Recorder, h Header) error {
 	questions := max(h.Questions, s.endInterval())
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.result.Turn, r.result.View, r.result.Dir = h.Turn, h.View, h.Dir
+	r.result.Turn, r.result.View, r.result.Dir, r.result.Remote = h.Turn, h.View, h.Dir, h.Remote
 	r.began, r.attended, r.questionCount = time.Now(), h.Attended, questions
 	r.result.readBackground(h.Files.Transcript, h.LastEnd)
 	if err := r.open(h.Files); err != nil {
@@ -102,7 +103,7 @@ func (r *Recorder) openInterval() (*Recorder, error) {
 	defer r.mu.Unlock()
 	res := r.result
 	next := New(context.Background(), res.Session, res.Agent)
-	next.result.Turn, next.result.View, next.result.Dir = res.Turn, res.View, res.Dir
+	next.result.Turn, next.result.View, next.result.Dir, next.result.Remote = res.Turn, res.View, res.Dir, res.Remote
 	next.background, next.attended, next.questionCount = true, r.attended, r.questionCount
 	if err := next.open(r.files); err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 
 	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/workspace/disk"
+	"acpbridge/adapter/internal/workspace/repo"
 )
 
 // An uncontained copy has a path of its own. So that ../lib still resolves, that path ends in the
@@ -41,6 +42,11 @@ func (m *Mirror) Dir() string { return filepath.Join(m.slot.Name(), m.tree) }
 
 // Place returns Dir as a path from the cache. A session gives it back as [Options.Previous].
 func (m *Mirror) Place() string { return path.Join(filepath.Base(m.slot.Name()), m.tree) }
+
+// Layout returns the slot's directory, and where in it the copy lies and the git directories that are outside that.
+func (m *Mirror) Layout() (slot, tree, git string) {
+	return m.slot.Name(), m.tree, path.Join(gitDir, repo.SideDir)
+}
 
 // A Translation turns the paths of a copy and its neighbours into the real ones.
 type Translation struct {

@@ -21,9 +21,11 @@ import (
 // The entries of a mirror's own directory.
 const (
 	stateFile = "state"
-	sideDir   = "dirs" // the copies of git directories that lie outside the workspace
-	lentDir   = "lent" // where containment shows the real ones, for objects that cannot be linked
+	lentDir   = "lent" // where containment shows the real git directories, for objects that cannot be linked
 )
+
+// SideDir, also in a mirror's own directory, has the copies of the git directories that lie outside the workspace.
+const SideDir = "dirs"
 
 // MirrorOptions describe the git side of a mirror. All paths are absolute, without links.
 type MirrorOptions struct {
@@ -122,7 +124,7 @@ func (m *Mirror) site(roots map[string]bool, trees map[string]string) site {
 	s.At.add(m.Source, m.Copy)
 	for _, root := range slices.Sorted(maps.Keys(roots)) {
 		if filepath.Base(root) != ".git" || trees[filepath.Dir(root)] != root {
-			s.At.add(root, filepath.Join(m.Dir, sideDir, shortDigest(root), filepath.Base(root)))
+			s.At.add(root, filepath.Join(m.Dir, SideDir, shortDigest(root), filepath.Base(root)))
 		}
 	}
 	if !m.Contained {
@@ -186,7 +188,7 @@ func (m *Mirror) Sync(ctx context.Context, p Plan) (notShown, err error) {
 	for root := range m.state.Roots {
 		if !roots[root] {
 			delete(m.state.Roots, root)
-			_ = removeAll(filepath.Join(m.Dir, sideDir, shortDigest(root))) // if it has one; it is in nobody's way
+			_ = removeAll(filepath.Join(m.Dir, SideDir, shortDigest(root))) // if it has one; it is in nobody's way
 		}
 	}
 	m.addLinkedTrees(m.actual)

@@ -69,6 +69,8 @@ type Policy struct {
 	Hidden   func(name string) bool
 	Shared   func(name string) bool
 	Revealed func(name string) bool // secrets that the agent gets after all
+	// NoIgnored leaves all that is ignored or shared out of a survey.
+	NoIgnored bool
 
 	mu      sync.Mutex
 	global  *string

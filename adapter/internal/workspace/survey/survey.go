@@ -74,6 +74,18 @@ func New(policy *Policy, dir, only string) *Survey {
 // Dir returns the absolute path of the directory.
 func (s *Survey) Dir() string { return filepath.Join(s.policy.Top, s.dir) }
 
+// EachIgnoreFile calls visit with the patterns in force in the directory, except those of its own
+// .gitignore, and with the directory that they are for.
+func (s *Survey) EachIgnoreFile(visit func(dir, patterns string)) {
+	if r := s.Root.rules; r != nil {
+		for _, file := range r.sources {
+			if file.patterns != "" && (file.dir != strings.TrimPrefix(s.dir, ".") || file.patterns != r.key.ignore) {
+				visit(file.dir, file.patterns)
+			}
+		}
+	}
+}
+
 // Refresh brings the survey up to date. It reads the status of each entry, but
 // lists and classifies again only where something has changed.
 func (s *Survey) Refresh(ctx context.Context) error { return s.refresh(ctx, true) }

@@ -111,7 +111,7 @@ func (w *walk) visit(parent, n *Node, dir disk.Folder, t *tally) error {
 	switch {
 	case n.Class == Hidden && !w.policy.Hidden(disk.Join(w.dir, dir.Join(n.Name))):
 		w.list(&w.Secrets, dir.Join(n.Name))
-	case n.Class == Hidden || n.Class == Metadata:
+	case n.Class == Hidden || n.Class == Metadata || n.Class != Copied && w.policy.NoIgnored:
 	case n.overBudget && n.Class != Copied:
 		w.fallBack(n, dir.Join(n.Name))
 	case n.Class == Shared:
