@@ -28,6 +28,7 @@ func BenchmarkTable(b *testing.B) {
 	}{
 		{"turn", warmTurn}, {"chunks", manyChunks}, {"start", startUp}, {"mirror", mirror},
 		{"direct", direct}, {"scale", scale}, {"merge", merging}, {"large", largeFile}, {"typing", typing}, {"agents", firstChunk},
+		{"remote-sync", firstSync}, {"remote-turn", remoteTurn}, {"remote-cost", remoteCost},
 	} {
 		var rows []row
 		b.Run(m.name, func(b *testing.B) {

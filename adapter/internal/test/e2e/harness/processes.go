@@ -7,6 +7,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"testing"
 	"time"
 )
 
@@ -20,9 +21,21 @@ func (p Process) String() string { return fmt.Sprintf("%d %.200s", p.PID, string
 
 // Processes returns those whose environment or working directory names the world.
 func (w *World) Processes() []Process {
-	w.t.Helper()
+	return processes(func(environ, cwd string) bool {
+		return strings.Contains(environ, w.root+"/") || strings.HasPrefix(cwd, w.root+"/")
+	})
+}
+
+// AllProcesses returns those of every world and machine in the isolation.
+func AllProcesses() []Process {
+	return processes(func(environ, cwd string) bool { return environ+cwd != "" })
+}
+
+func processes(wanted func(environ, cwd string) bool) []Process {
 	entries, err := os.ReadDir("/proc")
-	w.check(err)
+	if err != nil {
+		panic(err) // The isolation has mounted it.
+	}
 	var found []Process
 	for _, entry := range entries {
 		pid, err := strconv.Atoi(entry.Name())
@@ -33,7 +46,7 @@ func (w *World) Processes() []Process {
 		dir := "/proc/" + entry.Name()
 		environ, _ := os.ReadFile(dir + "/environ")
 		cwd, _ := os.Readlink(dir + "/cwd")
-		if strings.Contains(string(environ), w.root+"/") || strings.HasPrefix(cwd, w.root+"/") {
+		if wanted(string(environ), cwd) {
 			args, _ := os.ReadFile(dir + "/cmdline")
 			found = append(found, Process{pid, strings.Split(strings.TrimRight(string(args), "\x00"), "\x00")})
 		}
@@ -53,6 +66,14 @@ func (w *World) AwaitNoProcesses() {
 		if process, err := os.FindProcess(p.PID); err == nil {
 			_ = process.Kill() // it may just have ended
 		}
+	}
+}
+
+// Within30s fails the test unless something comes true in the time that the bridge promises for a remote.
+func Within30s(tb testing.TB, what string, holds func() bool) {
+	tb.Helper()
+	if !poll(30*time.Second, holds) {
+		tb.Fatalf("after 30 s it is not so that %s", what)
 	}
 }
 
