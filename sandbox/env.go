@@ -3,7 +3,6 @@ package sandbox
 import (
 	"path"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -88,7 +87,7 @@ func passes(pass []string, name string) bool {
 
 // envName returns the form in which the system compares names of variables.
 func envName(name string) string {
-	if runtime.GOOS == "windows" {
+	if isWindows {
 		return strings.ToUpper(name)
 	}
 	return name

@@ -11,6 +11,7 @@ import (
 
 const (
 	separator = string(filepath.Separator)
+	isWindows = filepath.Separator == '\\'
 	maxLinks  = 40      // as in Linux
 	maxPath   = 1 << 15 // the longest that any supported system allows
 )
@@ -30,11 +31,42 @@ func RealPath(path string) (string, error) {
 			return "", err
 		}
 	}
-	path = from(cwd, path)
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+	path = asWindowsReads(from(cwd, path))
+	switch resolved, err := filepath.EvalSymlinks(path); {
+	case err != nil || isJunction(resolved):
+		return followLinks(path)
+	case isWindows: // where it has spelt the names already
+		return resolved, nil
+	default:
 		return spelt(resolved), nil
 	}
-	return followLinks(path)
+}
+
+// asWindowsReads returns an absolute path in the form that Windows gives it before it looks at the disk:
+// "a." is "a", and "a\.." is nothing. It also gives a drive or a share one spelling. Elsewhere it changes nothing.
+func asWindowsReads(path string) string {
+	if !isWindows {
+		return path
+	}
+	if share, ok := strings.CutPrefix(path, `\\?\UNC\`); ok {
+		path = `\\` + share
+	} else if plain := strings.TrimPrefix(path, `\\?\`); len(filepath.VolumeName(plain)) == len("C:") {
+		path = strings.ToUpper(plain[:1]) + plain[1:]
+	}
+	if full, err := filepath.Abs(path); err == nil {
+		return full
+	}
+	return path
+}
+
+// isJunction reports whether path is the kind of link on Windows that [filepath.EvalSymlinks] does not follow.
+// One that mounts a volume leads to no path, and so counts as a directory.
+func isJunction(path string) bool {
+	if !isWindows {
+		return false
+	}
+	target, err := os.Readlink(path)
+	return err == nil && !strings.HasPrefix(target, `\\?\Volume{`)
 }
 
 // NamesDirectory reports whether path can only mean a directory, as "new/" and
@@ -58,7 +90,7 @@ func followLinks(path string) (string, error) {
 			done = next
 		case err != nil:
 			return "", err
-		case info.Mode()&fs.ModeSymlink == 0:
+		case info.Mode()&fs.ModeSymlink == 0 && !isJunction(next):
 			done = longForm(filepath.Join(done, Spelling(done, name)))
 		case links == maxLinks:
 			return "", &fs.PathError{Op: "resolve", Path: path, Err: syscall.ELOOP}
@@ -68,7 +100,7 @@ func followLinks(path string) (string, error) {
 			if err != nil {
 				return "", err
 			}
-			done, rest = splitVolume(from(done, target) + separator + rest)
+			done, rest = splitVolume(asWindowsReads(from(done, target) + separator + rest))
 		}
 	}
 	return done, nil
@@ -76,7 +108,7 @@ func followLinks(path string) (string, error) {
 
 // longForm replaces Windows's short names, such as SECRET~1, in a path that exists.
 func longForm(path string) string {
-	if filepath.Separator == '\\' {
+	if isWindows {
 		if long, err := filepath.EvalSymlinks(path); err == nil {
 			return long
 		}

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -32,16 +31,10 @@ func startTree(l launch) (*tree, error) {
 		// Suspended, so that it starts nothing before it is in the job.
 		SysProcAttr: &syscall.SysProcAttr{CreationFlags: windows.CREATE_SUSPENDED | windows.CREATE_NO_WINDOW},
 	}
-	switch name := strings.ToLower(filepath.Base(cmd.Path)); {
-	case name == "cmd.exe" && len(l.args) == 5 && slices.Equal(l.args[1:4], cmdFlags()):
-		// cmd.exe takes its line as it stands, not quoted as an argument.
-		cmd.SysProcAttr.CmdLine = syscall.EscapeArg(cmd.Path) + ` /d /s /c "` + l.args[4] + `"`
-	case strings.HasSuffix(name, ".cmd"), strings.HasSuffix(name, ".bat"):
-		for _, arg := range l.args[1:] {
-			if strings.ContainsAny(arg, "\"%!^&|<>\r\n") {
-				return nil, fmt.Errorf("a batch file would run part of the argument %q as a command; run the program that it wraps instead", arg)
-			}
-		}
+	if strings.EqualFold(filepath.Base(cmd.Path), "cmd.exe") && len(l.args) == 5 && slices.Equal(l.args[1:4], cmdFlags()) {
+		runWithCmd(cmd, l.args[4])
+	} else if err := QuoteForBatch(cmd); err != nil {
+		return nil, err
 	}
 	if err := cmd.Start(); err != nil {
 		return nil, err
@@ -100,7 +93,5 @@ func (c Command) shell(line string) []string {
 	if sh, err := c.lookPath("sh"); err == nil {
 		return []string{sh, "-c", "--", line}
 	}
-	return slices.Concat([]string{cmp.Or(os.Getenv("ComSpec"), "cmd.exe")}, cmdFlags(), []string{line})
+	return slices.Concat([]string{cmdProgram()}, cmdFlags(), []string{line})
 }
-
-func cmdFlags() []string { return []string{"/d", "/s", "/c"} }

@@ -13,6 +13,7 @@ import (
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/remote"
+	"acpbridge/sandbox"
 )
 
 // A LoginMethod is one way to log in to an agent.
@@ -174,5 +175,8 @@ func (o LoginOptions) runInTerminal(ctx context.Context, agent config.Agent, met
 	cmd := exec.CommandContext(ctx, args[0], slices.Concat(args[1:], method.Args)...)
 	cmd.Env = slices.Concat(env, pairs(method.Env))
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = o.Stdin, o.Stdout, o.Stderr
+	if err := sandbox.QuoteForBatch(cmd); err != nil {
+		return err
+	}
 	return errors.Join(cmd.Run(), context.Cause(ctx))
 }

@@ -1,0 +1,7 @@
+//go:build !windows
+
+package sandbox
+
+import "os/exec"
+
+func runWithCmd(*exec.Cmd, string) {}
