@@ -9,7 +9,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/paths"
@@ -55,7 +54,7 @@ func (v *mirrorView) collectAll(ctx context.Context, m *mirror.Mirror, t *turn) 
 	var incidental, namingMirror, protected, beside []string
 	for _, file := range found.Changes {
 		c := &ledger.Change{Path: filepath.Join(m.Source, file.Path), Base: file.Base, Result: file.Result}
-		if c.Result.Type == disk.Link || ledger.IsText(c.Result) && !strings.Contains(c.Base.Text(), m.Dir()) {
+		if c.Result.Type == disk.Link || ledger.IsText(c.Result) && !paths.Mentions(c.Base.Text(), m.Dir()) {
 			c.Result.Data = disk.Raw(m.Translation().ToReal(c.Result.Text()))
 		}
 		if !isStaged(c.Path, file.Result.Text()) { // or else git has these very bytes, as after a checkout

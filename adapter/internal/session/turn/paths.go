@@ -1,6 +1,10 @@
 package turn
 
-import "strings"
+import (
+	"strings"
+
+	"acpbridge/adapter/internal/paths"
+)
 
 // A pathFilter rewrites the mirror's paths in a stream of text, even those that arrive in pieces.
 // The zero value changes nothing.
@@ -23,9 +27,13 @@ func (f *pathFilter) pass(piece string) string {
 		return piece
 	}
 	text := f.held + piece
-	cut := max(0, len(text)-len(f.root))
-	for cut < len(text) && !strings.HasPrefix(f.root, text[cut:]) {
-		cut++
+	cut := len(text)
+	for _, root := range paths.Spellings(f.root) {
+		start := max(0, len(text)-len(root))
+		for start < cut && !strings.HasPrefix(root, text[start:]) {
+			start++
+		}
+		cut = min(cut, start)
 	}
 	f.held = text[cut:]
 	return f.rewrite(text[:cut])

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"math"
 	"os"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -116,7 +115,7 @@ func (m *Mirror) hasBytesOf(src *os.File, dir *os.Root, e *entry) bool {
 	}
 	defer f.Close()
 	if e.Class.IsIgnored() && !m.Contained {
-		if s, _, _ := readIfText(src); strings.Contains(s, m.Source) {
+		if s, _, _ := readIfText(src); paths.Mentions(s, m.Source) {
 			return false // it has to be translated
 		}
 	}
@@ -145,7 +144,7 @@ func (m *Mirror) copyIgnored(src *os.File, dir *os.Root, name string, perm fs.Fi
 		if err != nil {
 			return err
 		}
-		if isText && (len(s) < largeFile || strings.Contains(s, m.Source)) {
+		if isText && (len(s) < largeFile || paths.Mentions(s, m.Source)) {
 			return create(dir, name, perm, func(dst *os.File) error {
 				_, err := dst.WriteString(paths.Replace(s, m.Source, m.Dir()))
 				return err
