@@ -4,11 +4,16 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/cases"
 )
+
+// folded returns a path as macOS compares it, to which ".vſcode" is ".vscode".
+func folded(name string) string { return cases.Fold().String(name) }
 
 // isProtected reports whether changes to a relative path are never applied.
 func isProtected(name string) bool {
-	return slices.ContainsFunc(strings.Split(strings.ToLower(name), "/"), func(part string) bool {
+	return slices.ContainsFunc(strings.Split(folded(name), "/"), func(part string) bool {
 		part = strings.TrimRight(part, ". ") // which Windows drops, as it takes git~1 for .git
 		return part == ".git" || part == "git~1" || part == ".acp-bridge.toml"
 	})
@@ -17,7 +22,7 @@ func isProtected(name string) bool {
 // isExecuted reports whether shells, editors, git or agents run what is at a
 // relative path without being asked to.
 func isExecuted(name string) bool {
-	for name = strings.ToLower(name); name != "." && name != "/"; name = path.Dir(name) {
+	for name = folded(name); name != "." && name != "/"; name = path.Dir(name) {
 		base := path.Base(name)
 		switch base {
 		case ".envrc", ".mise.toml", "mise.toml", "mise.local.toml",
@@ -37,6 +42,6 @@ func isExecuted(name string) bool {
 
 // isExecutedInIgnored is isExecuted for an ignored file, which may belong to a repository of its own.
 func isExecutedInIgnored(name string) bool {
-	isHook := strings.Contains(strings.ToLower(name), ".git/hooks/") && path.Ext(name) != ".sample"
+	isHook := strings.Contains(folded(name), ".git/hooks/") && path.Ext(name) != ".sample"
 	return isHook || isExecuted(name)
 }
