@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -73,7 +74,7 @@ type indexEntry struct {
 }
 
 func (e indexEntry) matches(s disk.Stamp) bool {
-	hasChangeTime := s.Inode != 0
+	const hasChangeTime = runtime.GOOS != "windows" // where git records the time of creation
 	return e.size == s.Size && e.modified == s.Modified && (e.changed == s.Changed || !hasChangeTime)
 }
 

@@ -44,7 +44,7 @@ func (c Content) Text() string { return string(c.Data) }
 // WithText returns c as a file that holds s.
 func (c Content) WithText(s string) Content {
 	if c.Type != File {
-		c.Type, c.Perm = File, 0o644
+		c.Type, c.Perm = File, FilePerm
 	}
 	c.Data = Raw(s)
 	return c
@@ -88,16 +88,16 @@ func Read(root *os.Root, name string) (Content, error) {
 			return Content{Type: Blocked}, nil
 		}
 	}
-	info, err := root.Lstat(name)
+	stamp, err := Lstat(root, name)
 	switch {
 	case err != nil:
 		return Content{}, IgnoreMissing(err)
-	case info.IsDir():
+	case stamp.Mode.IsDir():
 		return Content{Type: Dir}, nil
-	case info.Mode()&fs.ModeSymlink != 0:
+	case stamp.IsLink():
 		target, err := root.Readlink(name)
 		return Content{Type: Link, Data: Raw(target)}, err
-	case !info.Mode().IsRegular() || info.Size() > MaxFile:
+	case !stamp.Mode.IsRegular() || stamp.Size > MaxFile:
 		return Content{Type: Special}, nil
 	}
 	f, err := Open(root, name)
@@ -106,11 +106,11 @@ func Read(root *os.Root, name string) (Content, error) {
 	}
 	defer f.Close()
 	var data strings.Builder
-	data.Grow(int(info.Size()))
+	data.Grow(int(stamp.Size))
 	if n, err := io.Copy(&data, io.LimitReader(f, MaxFile+1)); err != nil || n > MaxFile {
 		return Content{Type: Special}, err
 	}
-	return Content{Type: File, Perm: info.Mode().Perm(), Data: Raw(data.String())}, nil
+	return Content{Type: File, Perm: stamp.Mode.Perm(), Data: Raw(data.String())}, nil
 }
 
 // Open opens a file for reading, and does not wait if a pipe has taken its place.
@@ -130,7 +130,7 @@ func IgnoreMissing(err error) error {
 // durable, a file has reached the device when Create returns.
 func Create(root *os.Root, name string, c Content, durable bool) error {
 	if c.Type == Link {
-		return root.Symlink(c.Text(), name)
+		return MakeLink(root, name, c.Text(), 0)
 	}
 	f, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, c.Perm)
 	if err != nil {

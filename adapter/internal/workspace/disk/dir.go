@@ -43,12 +43,12 @@ func Join(dir, name string) string {
 
 // RemoveAll removes name and all below it, read-only directories too.
 func RemoveAll(root *os.Root, name string) error {
-	err := root.RemoveAll(name)
+	err := removeAll(root, name)
 	if !errors.Is(err, fs.ErrPermission) {
 		return err
 	}
 	unlock(root, name)
-	return root.RemoveAll(name)
+	return removeAll(root, name)
 }
 
 func unlock(root *os.Root, name string) {
@@ -64,7 +64,7 @@ func unlock(root *os.Root, name string) {
 // RemoveHollow removes name if it is a directory with only directories in it.
 // It fails if the directory has anything else, and leaves other entries alone.
 func RemoveHollow(root *os.Root, name string) error {
-	if info, err := root.Lstat(name); err != nil || !info.IsDir() {
+	if stamp, err := Lstat(root, name); err != nil || !stamp.Mode.IsDir() {
 		return IgnoreMissing(err)
 	}
 	names, err := Names(root, name)

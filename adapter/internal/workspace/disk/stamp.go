@@ -16,23 +16,17 @@ type Stamp struct {
 	Inode    uint64
 }
 
-// StampOf returns the stamp for info.
+// StampOf returns the stamp for info. On Windows it cannot be compared with one from [Lstat].
 func StampOf(info fs.FileInfo) Stamp {
-	s := Stamp{Mode: info.Mode() & (fs.ModeType | fs.ModePerm), Size: info.Size(), Modified: info.ModTime().UnixNano()}
+	s := Stamp{Mode: modeOf(info) & (fs.ModeType | fs.ModePerm), Size: info.Size(), Modified: info.ModTime().UnixNano()}
 	s.Changed, s.Inode = identity(info)
 	return s
 }
 
 // Lstat returns the stamp of name itself.
-func Lstat(root *os.Root, name string) (Stamp, error) {
-	info, err := root.Lstat(name)
-	if err != nil {
-		return Stamp{}, err
-	}
-	return StampOf(info), nil
-}
+func Lstat(root *os.Root, name string) (Stamp, error) { return lstat(root, name) }
 
-// IsLink reports whether the entry is a symbolic link.
+// IsLink reports whether the entry is a symbolic link or a junction.
 func (s Stamp) IsLink() bool { return s.Mode&fs.ModeSymlink != 0 }
 
 // Tick is how far the time that most file systems give a write may lie behind the clock.

@@ -12,8 +12,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// NonBlock is the flag with which opening a pipe does not wait.
-const NonBlock = syscall.O_NONBLOCK
+const (
+	// NonBlock is the flag with which opening a pipe does not wait.
+	NonBlock = syscall.O_NONBLOCK
+	// FilePerm is the mode of an ordinary new file.
+	FilePerm = 0o644
+)
 
 // IsBusy reports whether an error may pass once another program lets go of the file.
 func IsBusy(err error) bool { return errors.Is(err, unix.EBUSY) || errors.Is(err, unix.ETXTBSY) }
@@ -24,6 +28,18 @@ func CopyOwner(root *os.Root, name, like string) {
 		st := info.Sys().(*syscall.Stat_t)
 		_ = root.Lchown(name, int(st.Uid), int(st.Gid))
 	}
+}
+
+func modeOf(info fs.FileInfo) fs.FileMode { return info.Mode() }
+
+func removeAll(root *os.Root, name string) error { return root.RemoveAll(name) }
+
+func lstat(root *os.Root, name string) (Stamp, error) {
+	info, err := root.Lstat(name)
+	if err != nil {
+		return Stamp{}, err
+	}
+	return StampOf(info), nil
 }
 
 // A handle is a directory's descriptor. Its methods take single names.

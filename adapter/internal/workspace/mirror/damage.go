@@ -16,7 +16,7 @@ import (
 // guards stand beside the copy: empty files that are older than any in it, listed one before
 // it and one after. Whatever sweeps the cache removes a guard before it reaches the copy.
 const (
-	guardPrefix   = ".acp-bridge-guard-"
+	guardName     = "acp-bridge-guard-"
 	guardCount    = 2
 	maxGuardTries = 512
 )
@@ -39,7 +39,9 @@ func (m *Mirror) guards() []string {
 	return slices.DeleteFunc(names, func(name string) bool { return !isGuard(name) })
 }
 
-func isGuard(name string) bool { return strings.HasPrefix(name, guardPrefix) }
+func isGuard(name string) bool {
+	return strings.HasPrefix(name, "."+guardName) || strings.HasPrefix(name, "~"+guardName)
+}
 
 // makeTree empties the slot, and makes the top of the copy between its guards.
 func (m *Mirror) makeTree() error {
@@ -48,8 +50,8 @@ func (m *Mirror) makeTree() error {
 			return err
 		}
 	}
-	// Some file systems list entries by age, and others by a hash of the name.
-	if err := errors.Join(makeDirs(m.slot, path.Dir(m.tree), 0o700), m.addGuard(), m.MakeDir(".")); err != nil {
+	// Some file systems list entries by age, others by a hash of the name, and NTFS by the name itself.
+	if err := errors.Join(makeDirs(m.slot, path.Dir(m.tree), 0o700), m.addGuard("."), m.MakeDir(".")); err != nil {
 		return err
 	}
 	return m.placeGuards()
@@ -58,8 +60,8 @@ func (m *Mirror) makeTree() error {
 // placeGuards adds guards until one is listed first and one last, and keeps those two.
 func (m *Mirror) placeGuards() error {
 	var listed []string
-	for range maxGuardTries {
-		err := m.addGuard()
+	for try := range maxGuardTries {
+		err := m.addGuard([]string{"~", "."}[try%2])
 		if err == nil {
 			listed, err = disk.Listing(m.slot, path.Dir(m.tree))
 		}
@@ -79,8 +81,8 @@ func (m *Mirror) placeGuards() error {
 	return nil
 }
 
-func (m *Mirror) addGuard() error {
-	name, longAgo := path.Join(path.Dir(m.tree), guardPrefix+rand.Text()), time.Unix(0, 1)
+func (m *Mirror) addGuard(initial string) error {
+	name, longAgo := path.Join(path.Dir(m.tree), initial+guardName+rand.Text()), time.Unix(0, 1)
 	if err := m.slot.WriteFile(name, nil, 0o600); err != nil {
 		return err
 	}

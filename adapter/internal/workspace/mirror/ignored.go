@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/text"
 	"acpbridge/adapter/internal/workspace/disk"
 	"acpbridge/adapter/internal/workspace/survey"
@@ -102,11 +103,12 @@ func (m *Mirror) namesTheCopy(tree *os.Root, c Ignored) bool {
 		return false
 	}
 	defer f.Close()
-	wanted, block := []byte(m.slot.Name()), m.bases.buffers.Get().(*[largeFile]byte)
+	spellings, block := paths.Spellings(m.slot.Name()), m.bases.buffers.Get().(*[largeFile]byte)
 	defer m.bases.buffers.Put(block)
-	for kept := 0; ; kept = copy(block[:], block[largeFile-len(wanted):]) {
+	for kept := 0; ; kept = copy(block[:], block[largeFile-2*len(m.slot.Name()):]) {
 		n, err := io.ReadFull(f, block[kept:])
-		if found := bytes.Contains(block[:kept+n], wanted); found || err != nil {
+		found := slices.ContainsFunc(spellings, func(s string) bool { return bytes.Contains(block[:kept+n], []byte(s)) })
+		if found || err != nil {
 			return found
 		}
 	}
@@ -180,7 +182,7 @@ func (m *Mirror) PutIgnored(name string, want disk.Stamp, link string, content f
 		return err
 	}
 	if want.IsLink() {
-		return m.slot.Symlink(m.translateLink(link, strings.TrimPrefix(path.Dir(name), m.tree+"/")), name)
+		return disk.MakeLink(m.slot, name, m.translateLink(link, strings.TrimPrefix(path.Dir(name), m.tree+"/")), want.Mode)
 	}
 	src, err := content()
 	if err != nil {

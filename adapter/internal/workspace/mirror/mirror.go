@@ -208,7 +208,7 @@ func (m *Mirror) Close() error {
 	if m.Transient {
 		return errors.Join(m.release(), trim(m.Cache, filepath.Base(m.slot.Name())))
 	}
-	err := m.scrub(context.Background())
+	err := cmp.Or(m.scrub(context.Background()), m.unlinkNeighbours())
 	if err == nil {
 		err = m.slot.WriteFile(cleanFile, fmt.Append(nil, m.manifest.Root.bytes(true)+m.manifest.Bases), 0o600)
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -90,8 +91,7 @@ func (m *Mirror) linkNeighbours(conceals func(abs string) bool) error {
 		}
 		entries, err := fs.ReadDir(m.slot.FS(), dir)
 		for _, entry := range entries {
-			name, isLink := entry.Name(), entry.Type() == fs.ModeSymlink
-			if name != own && !isGuard(name) && isLink != wanted[name] {
+			if name := entry.Name(); name != own && !isGuard(name) && isLink(entry) != wanted[name] {
 				err = errors.Join(err, disk.RemoveAll(m.slot, path.Join(dir, name)))
 			} else {
 				delete(wanted, name)
@@ -99,11 +99,28 @@ func (m *Mirror) linkNeighbours(conceals func(abs string) bool) error {
 		}
 		for name, link := range wanted {
 			if link {
-				_ = os.Symlink(filepath.Join(actual, name), filepath.Join(m.slot.Name(), dir, name)) // Windows may refuse
+				_ = disk.MakeLink(m.slot, path.Join(dir, name), filepath.Join(actual, name), 0) // Windows may refuse one to a file
 			}
 		}
 		return err
 	})
+}
+
+// isLink also knows a junction, which a listing calls irregular.
+func isLink(entry fs.DirEntry) bool {
+	if entry.Type() != fs.ModeIrregular {
+		return entry.Type() == fs.ModeSymlink
+	}
+	info, err := entry.Info()
+	return err == nil && disk.StampOf(info).IsLink()
+}
+
+// unlinkNeighbours is for a mirror at rest on Windows, where some programs that empty a cache follow junctions.
+func (m *Mirror) unlinkNeighbours() error {
+	if runtime.GOOS != "windows" {
+		return nil
+	}
+	return m.linkNeighbours(func(string) bool { return true })
 }
 
 // neighbours lists a directory, unless it cannot be read or is too large.
@@ -124,7 +141,7 @@ func (m *Mirror) madeBeside(visit func(name, actual string) error) error {
 	return m.eachAncestor(func(dir, actual, own string) error {
 		entries, err := fs.ReadDir(m.slot.FS(), dir)
 		for _, entry := range entries {
-			if name := entry.Name(); name != own && !isGuard(name) && entry.Type() != fs.ModeSymlink {
+			if name := entry.Name(); name != own && !isGuard(name) && !isLink(entry) {
 				err = errors.Join(err, visit(path.Join(dir, name), filepath.Join(actual, name)))
 			}
 		}

@@ -195,14 +195,16 @@ func (y *syncer) copyEntry(e *entry, ends *ends, old disk.Stamp, modified int64)
 	if e.Shown == "" {
 		if src, err = ends.open(e.Name); err == nil {
 			defer src.Close()
-			return y.copyFile(e, src, to, old, modified)
+			if err = y.copyFile(e, src, to, old, modified); !disk.IsBusy(err) { // on Windows, a lock bars reading
+				return err
+			}
 		}
 	}
 	if err := disk.RemoveAll(to, e.Name); err != nil {
 		return err
 	}
 	if e.Shown != "" {
-		if err = to.Symlink(e.Shown, e.Name); err == nil { // Windows makes links only in developer mode
+		if err = disk.MakeLink(to, e.Name, e.Shown, e.Source.Mode); err == nil { // Windows may refuse
 			e.Copy, err = ends.dir.Lstat(e.Name)
 			return err
 		}

@@ -193,7 +193,7 @@ func (m *mover) replace(i int, target, source string) error {
 	case to.isDir():
 		return os.Mkdir(target, to.Mode.Perm()|0o700)
 	case !to.isFile():
-		if err := os.Symlink(string(to.Link), temp); err != nil {
+		if err := makeLink(temp, to); err != nil {
 			return err
 		}
 		return renameOrRemove(temp, target)
@@ -220,8 +220,17 @@ func (m *mover) replace(i int, target, source string) error {
 	return nil
 }
 
+func makeLink(path string, v *Version) error {
+	dir, err := os.OpenRoot(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return disk.MakeLink(dir, filepath.Base(path), string(v.Link), v.Mode)
+}
+
 func renameOrRemove(temp, target string) error {
-	err := os.Rename(temp, target)
+	err := disk.Replace(temp, target)
 	if err != nil {
 		_ = os.Remove(temp) // the first error is the one to report
 	}

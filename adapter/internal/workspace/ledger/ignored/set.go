@@ -78,11 +78,11 @@ func Look(path string) *Version {
 	if err != nil {
 		return nil
 	}
-	var link string
-	if info.Mode().Type() == fs.ModeSymlink {
+	stamp, link := disk.StampOf(info), ""
+	if stamp.IsLink() {
 		link, _ = os.Readlink(path)
 	}
-	return VersionOf(disk.StampOf(info), link)
+	return VersionOf(stamp, link)
 }
 
 // Is reports whether two versions, which may be nil, are of the same content.
@@ -192,7 +192,7 @@ func (s Store) save(set *Set, entries []Entry) error {
 	if err := os.WriteFile(name+".new", data, 0o600); err != nil {
 		return err
 	}
-	return os.Rename(name+".new", name)
+	return disk.Replace(name+".new", name)
 }
 
 // Entries returns the entries of a set.

@@ -1,0 +1,16 @@
+//go:build unix
+
+package disk
+
+import (
+	"io/fs"
+	"os"
+)
+
+// MakeLink makes name a symbolic link to target. Only Windows needs the mode of the entry that it stands for.
+func MakeLink(root *os.Root, name, target string, _ fs.FileMode) error {
+	return root.Symlink(target, name)
+}
+
+// Replace renames a file or a link over another.
+func Replace(from, to string) error { return os.Rename(from, to) }
