@@ -66,6 +66,8 @@ type world struct {
 	terminals        []string // likewise
 	shown            sync.Map // the optional details that were asked for
 
+	remote map[string]any // the table of the remote that the agents run on, if any
+
 	host       *host
 	editor     *editor
 	background func() string // waits for what & began
@@ -175,6 +177,9 @@ func (w *world) configure(given string) {
 	}
 	for _, agent := range w.agents {
 		table(table(config, "agents"), agent.name)["command"] = agent.command
+		if w.remote != nil {
+			table(config, "remotes")["far"], table(table(config, "agents"), agent.name)["remote"] = w.remote, "far"
+		}
 	}
 	data, err := toml.Marshal(config)
 	w.check(err)

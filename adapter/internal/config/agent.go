@@ -57,7 +57,8 @@ type Agent struct {
 	readOnlyModes []string // besides the common ones
 	profilePrefix string   // starts the modes that stand for the user's own settings
 
-	written PortableAgent // the user's table
+	written        PortableAgent   // the user's table
+	writtenServers []PortableAgent // the command and env of each of MCPServers
 }
 
 // MCPServer is a server for an agent to use. It has either a Command or a URL.

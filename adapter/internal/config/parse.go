@@ -107,6 +107,7 @@ func (c *Config) readAgent(agents *table, name string) {
 	a.written = asWritten(t)
 	for _, server := range t.tables("mcp_servers") {
 		a.MCPServers = append(a.MCPServers, c.readServer(server))
+		a.writtenServers = append(a.writtenServers, asWritten(server))
 	}
 	c.Agents[name] = a
 }

@@ -111,25 +111,38 @@ func (a Agent) Portable() PortableAgent {
 	return p
 }
 
+// ServersAt returns the agent's MCP servers for another machine, on which ~ stands for home.
+func (a Agent) ServersAt(home string) []MCPServer {
+	dirs, servers := Dirs{Home: home}, slices.Clone(a.MCPServers)
+	for i, written := range a.writtenServers {
+		servers[i].Command, servers[i].Env = dirs.expandAll(written.Command), map[string]string{}
+		for name, value := range written.Env {
+			servers[i].Env[name] = dirs.Expand(value)
+		}
+	}
+	return servers
+}
+
+func (d Dirs) expandAll(words []string) (expanded []string) {
+	for _, word := range words {
+		expanded = append(expanded, d.Expand(word))
+	}
+	return expanded
+}
+
 // On returns the agent as it is on the machine with these directories.
 func (p PortableAgent) On(dirs Dirs) (Agent, error) {
-	expand := func(words []string) (out []string) {
-		for _, word := range words {
-			out = append(out, dirs.Expand(word))
-		}
-		return out
-	}
 	c := Default(dirs)
 	a := c.Agents[p.Name]
 	a.Name, a.PassEnv = p.Name, slices.Concat(a.PassEnv, p.PassEnv)
-	a.Writable, a.Readable = expand(p.Writable), expand(p.Readable)
+	a.Writable, a.Readable = dirs.expandAll(p.Writable), dirs.expandAll(p.Readable)
 	for _, path := range slices.Concat(a.Writable, a.Readable) {
 		if !filepath.IsAbs(path) {
 			return a, fmt.Errorf("the path %q under [agents.%s] must be absolute, or start with ~, for a remote agent", path, p.Name)
 		}
 	}
 	if len(p.Command) > 0 {
-		a.Command = expand(p.Command)
+		a.Command = dirs.expandAll(p.Command)
 	}
 	if a.Env == nil {
 		a.Env = map[string]string{}

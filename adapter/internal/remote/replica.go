@@ -86,6 +86,7 @@ func (r *replica) hasIndex() bool {
 }
 
 func (r *replica) claim(ctx context.Context, collect bool) error {
+	defer time.AfterFunc(maxStall, r.conn.GiveUp).Stop()
 	if err := os.MkdirAll(r.dir, 0o700); err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"time"
 
 	"acpbridge/adapter/internal/remote/wire"
 	"acpbridge/sandbox"
@@ -47,6 +48,7 @@ func (t Terminals) KillAll() { _ = t.end(wire.OpTerminalKillAll, "") }
 func (t Terminals) Close() {}
 
 func (t Terminals) end(op wire.Op, id string) error {
+	defer time.AfterFunc(stopPatience, t.process.conn.GiveUp).Stop()
 	_, err := callTerminal[wire.None](context.Background(), t, op, wire.Terminal{ID: id})
 	return err
 }

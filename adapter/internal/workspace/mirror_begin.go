@@ -73,10 +73,14 @@ func (v *mirrorView) fill(ctx context.Context, t *turn) (notes []string, err err
 // leftOut returns notes on what the mirror lacks. Each is given once.
 func (v *mirrorView) leftOut(failed []string) []string {
 	m, s := v.mirror, v.survey
+	secrets := "Left out of the mirror as secrets, unless you name them in sandbox.reveal"
+	if v.opts.Remote != nil {
+		secrets = "Left out of the mirror as secrets, which never go to another machine"
+	}
 	return v.untold(slices.Concat(
 		v.mirrorNote(m, "Left out of the mirror, being over 64 MiB", s.Oversized),
 		v.mirrorNote(m, "Left out of the mirror, since they could not be copied", slices.Concat(s.Unreadable, failed)),
-		v.mirrorNote(m, "Left out of the mirror as secrets, unless you name them in sandbox.reveal", s.Secrets),
+		v.mirrorNote(m, secrets, s.Secrets),
 		v.mirrorNote(m, "Left out of the mirror, being over the budget for ignored files", s.Omitted),
 		v.mirrorNote(m, "Over the budget for ignored files, and so linked through: writes there are real, and are not reported", s.Linked),
 	))

@@ -128,7 +128,7 @@ func (p *processes) run(ctx context.Context, stream *wire.Stream, how wire.Launc
 	defer p.remove(id)
 	_ = stream.Reply(wire.Started{
 		ID: id, Program: command.Args[0], Dir: filepath.ToSlash(command.Dir), Contained: command.Container != nil,
-		Withheld: command.withheld, Keys: command.keys,
+		Home: p.dirs.Home, Withheld: command.withheld, Keys: command.keys,
 	}, nil)
 
 	var input, outputs conc.WaitGroup

@@ -98,7 +98,7 @@ type File struct {
 type Started struct {
 	ID        int
 	Program   string
-	Dir       string
+	Dir, Home string
 	Contained bool
 	Withheld  []string
 	Keys      []string // the variables of its key login that it has

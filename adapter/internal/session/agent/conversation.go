@@ -81,7 +81,7 @@ func (x *exchange) saveConversation() error {
 
 func (x *exchange) sessionOptions() acp.SessionOptions {
 	opts := acp.SessionOptions{Dir: x.Place.Dir, CumulativeUsage: x.Config.CumulativeUsage, Counted: x.Memory.Counted}
-	for _, s := range x.Config.MCPServers {
+	for _, s := range x.proc.servers(x.Config) {
 		opts.MCPServers = append(opts.MCPServers, acp.MCPServer{Name: s.Name, Command: s.Command, Env: s.Env, URL: s.URL, Headers: s.Headers})
 	}
 	return opts

@@ -50,6 +50,14 @@ func (proc *process) lost() error {
 	return nil
 }
 
+// servers returns the agent's MCP servers as the process's machine is to start them.
+func (proc *process) servers(agent config.Agent) []config.MCPServer {
+	if far, ok := proc.child.(*remote.Process); ok {
+		return agent.ServersAt(far.Home)
+	}
+	return agent.MCPServers
+}
+
 // Inspect says what a remote has. It starts no agent.
 func (l *Launcher) Inspect(ctx context.Context, cfg *config.Config, name string) (remote.Inspection, error) {
 	link, err := l.NewLink(cfg, config.Agent{Remote: name})

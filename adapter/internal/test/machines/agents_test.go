@@ -55,7 +55,7 @@ func work(t *testing.T, w *harness.World) *chat {
 	wantEqual(t, "whether it saw the unsaved text", r.Answer, "[true]")
 	wantEqual(t, "the changes", changes(r), "greeting.txt:applied")
 	wantEqual(t, "the file", w.Read("greeting.txt"), "hello\nmoon\n")
-	wantText(t, r.Text, "on far", "The setup command `mkdir node_modules` ran")
+	wantText(t, r.Text, "on far", "The setup command `mkdir node_modules` ran", "never go to another machine: .env")
 
 	const look = "git commit -qam 'Greet the moon'; ls -A . node_modules; git log -p 2>&1; git show HEAD:private.txt 2>&1; git show HEAD; env; cat private.txt 2>&1; true"
 	r = c.want("done", c.allowing(harness.Args{}, model.Escalate(look), model.Seen("+moon", ".env\n.git", "near-hidden", "near-variable", "dep.js")))

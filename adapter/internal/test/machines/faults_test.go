@@ -74,7 +74,7 @@ func TestCommands(t *testing.T) {
 	wantText(t, s.cli("run", "--remote", "fra", "say no"), `unknown remote "fra"`, `"far"`)
 	wantText(t, s.cli("run", "--remote", "far", "--view", "direct", "say no"), "direct view")
 
-	s.configure("", "remote = 'far'\npass_env = ['NAMED_TOKEN']", "")
+	s.configure("", "remote = 'far'\npass_env = ['NAMED_TOKEN']\nmcp_servers = [{ name = 'db', command = ['~/db'], env = { DATA = '~/data' } }]", "")
 	c := newChat(t, s.World)
 	running := c.start("sh " + longCommand("4100"))
 	awaitCommand(s.World, "4100")
@@ -83,6 +83,7 @@ func TestCommands(t *testing.T) {
 			t.Errorf("a variable is on the command line of %v", p)
 		}
 	}
+	wantText(t, s.Read(s.LastTrace()), s.far.Path("~/db"), s.far.Path("~/data"))
 	c.call("agent_cancel", harness.Args{})
 	c.want("cancelled", running)
 	c.call("agent_cancel", harness.Args{"close": true})
@@ -182,7 +183,7 @@ func TestTooMuchIsRefused(t *testing.T) {
 	t.Parallel()
 	s := newScripted(t, nil)
 	c := newChat(t, s.World)
-	r := c.prompt("done", "put a.txt new\nsh truncate -s 65M huge; ln -s /etc/hostname link")
+	r := c.prompt("done", "put a.txt new\nsh truncate -s 65M huge")
 	wantText(t, r.Text, "over 64 MiB", "huge")
 	wantEqual(t, "whether the large file came", s.Exists("huge"), false)
 }
