@@ -153,7 +153,7 @@ func (w *world) play(sections []txtar.File) []txtar.File {
 var containment = sync.OnceValue(func() error { return sandbox.ProbeContainer(context.Background()) })
 
 // configure completes the archive's configuration with its agents. Containment is off unless
-// the archive requires it, so that a result does not depend on whether bubblewrap is installed.
+// the archive asks for it, so that a result does not depend on whether bubblewrap is installed.
 func (w *world) configure(given string) {
 	file := filepath.Join(w.home, ".config", "acp-bridge", "config.toml")
 	if _, err := os.Stat(file); err == nil {
@@ -164,7 +164,7 @@ func (w *world) configure(given string) {
 		config["default_agent"] = w.agents[0].name
 	}
 	w.check(toml.Unmarshal([]byte(given), &config))
-	if config["contain"] == "require" {
+	if config["contain"] != "off" {
 		if err := containment(); err != nil {
 			w.t.Skip(err)
 		}

@@ -32,7 +32,7 @@ env = { XDG_CONFIG_HOME = "/conf" }
 pass_env = ["MINE"]
 writable = ["/extra"]`), "opencode")
 
-	if !cmp.Equal(a.Command, []string{"opencode", "acp"}) || a.Env["OPENCODE_CONFIG_CONTENT"] == "" || a.View != Mirror {
+	if !cmp.Equal(a.Command, []string{"opencode", "acp"}) || a.Env["OPENCODE_CONFIG_CONTENT"] == "" || a.View != "" {
 		t.Errorf("the preset was lost: %+v", a)
 	}
 	if !slices.Contains(a.PassEnv, "MINE") || !slices.Contains(a.PassEnv, "OPENCODE_API_KEY") {

@@ -20,7 +20,7 @@ type Config struct {
 	Path         string // the file that was read, if any
 	DefaultAgent string // may be empty: see [Config.Agent]
 	Permissions  Permissions
-	View         View // [Agent.View] is the effective one
+	View         View // empty unless the user names one; [Agent.View] is the effective one
 	ForcedView   View // by [Config.SetView], if at all
 	Contain      Contain
 	IdleTimeout  time.Duration
@@ -65,7 +65,6 @@ type Action struct {
 func Default(dirs Dirs) *Config {
 	return &Config{
 		Permissions:  Ask,
-		View:         Mirror,
 		Contain:      ContainAuto,
 		IdleTimeout:  10 * time.Minute,
 		StartTimeout: time.Minute,

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/mcpserver/stdio"
 	"acpbridge/adapter/internal/phrase"
@@ -26,6 +27,7 @@ type promptArgs struct {
 	Mode    string       `json:"mode,omitempty"`
 	Effort  string       `json:"effort,omitempty"`
 	Edits   string       `json:"edits,omitempty" values:"apply propose discard" about:"Default apply. propose holds them for agent_changes; discard suits a review"`
+	View    string       `json:"view,omitempty" values:"mirror direct" about:"For a new session. Default mirror: a copy, in which git, installs and builds work and come back on apply. Choose direct only if the task needs the user's running servers or containers to see its edits: it writes to the real files at once, so no propose or discard"`
 	waitArg
 }
 
@@ -35,6 +37,7 @@ func (c *call) prompt(ctx context.Context, args promptArgs) (*mcp.CallToolResult
 	req := session.Request{
 		Agent: args.Agent, Session: args.Session, Prompt: args.Prompt, Files: args.Files, Editor: c.Editor,
 		Model: args.Model, Mode: args.Mode, Effort: args.Effort, Edits: session.Edits(args.Edits), Attended: true,
+		View: config.View(args.View),
 	}
 	for _, b := range args.Buffers {
 		req.Buffers = append(req.Buffers, editor.Buffer{Path: b.Path, Text: b.Text, Dirty: true})

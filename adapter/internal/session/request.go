@@ -67,6 +67,10 @@ type Request struct {
 	// choose a mode that never asks.
 	ByUser bool
 
+	// View is for a new session, unless the user has named one. A direct view that is chosen
+	// here is contained where containment works.
+	View config.View
+
 	WhenBusy WhenBusy
 	Edits    Edits
 	ReadOnly bool // edits are rejected, and none is applied
@@ -90,6 +94,8 @@ func (r *Request) check() error {
 		return fmt.Errorf("edits cannot be %q; use apply, propose or discard", r.Edits)
 	case !slices.Contains([]WhenBusy{"", Refuse, Queue, Steer}, r.WhenBusy):
 		return fmt.Errorf("when_busy cannot be %q; use refuse, queue or steer", r.WhenBusy)
+	case !slices.Contains([]config.View{"", config.Mirror, config.Direct}, r.View):
+		return fmt.Errorf("view cannot be %q; use mirror or direct", r.View)
 	}
 	return nil
 }
@@ -107,8 +113,8 @@ func (r *Request) checkSession(rec *store.Record, agent config.Agent, view confi
 			return fmt.Errorf("session %s works in %s, not %s; leave out one of the two", rec.ID, rec.Dir, r.Dir)
 		}
 	}
-	if view != "" && rec.File == "" && rec.Direct != (view == config.Direct) {
-		return fmt.Errorf("session %s keeps the view that it began in, and that is not --view %s; start a new session", rec.ID, view)
+	if err := r.checkView(rec, agent, view); err != nil {
+		return err
 	}
 	if agent.NeverAsks(r.Mode) && !r.ByUser && !config.SameMode(r.Mode, agent.Mode) {
 		return fmt.Errorf("in mode %q %s never asks, so only the user can choose it: with --mode, or as mode under [agents.%s]",
@@ -136,6 +142,23 @@ func checkRemote(cfg *config.Config, remote string, direct bool) error {
 	}
 	_, err := cfg.Remote(remote)
 	return err
+}
+
+// checkView refuses a view other than the session's, or than the one that the user has named.
+func (r *Request) checkView(rec *store.Record, agent config.Agent, byFlag config.View) error {
+	differs := func(view config.View) bool { return view != "" && rec.Direct != (view == config.Direct) }
+	switch {
+	case rec.File != "":
+	case differs(byFlag):
+		return fmt.Errorf("session %s keeps the view that it began in, and that is not --view %s; start a new session", rec.ID, byFlag)
+	case r.Session != "" && differs(r.View):
+		return fmt.Errorf("session %s keeps the view that it began in; leave out view, or start a new session", rec.ID)
+	case differs(r.View):
+		return fmt.Errorf("the user has set view = %q for %s, in the configuration or with --view; leave out view", agent.View, agent.Name)
+	case rec.DirectOnRequest && differs(agent.View):
+		return fmt.Errorf("session %s is in the direct view, and the user has since set view = %q; start a new session", rec.ID, agent.View)
+	}
+	return nil
 }
 
 // checkFiles refuses attachments and buffers that the agent may not see.

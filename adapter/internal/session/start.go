@@ -82,7 +82,7 @@ func (p *Pool) newRecord(req Request) (*store.Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	remote, direct := cmp.Or(req.Remote, chosen.Remote), chosen.View == config.Direct && file == "" // A loose file has a mirror of its own in either view.
+	remote, direct := cmp.Or(req.Remote, chosen.Remote), cmp.Or(chosen.View, req.View) == config.Direct && file == "" // A loose file has a mirror of its own in either view.
 	if err := checkRemote(cfg, remote, direct); err != nil {
 		return nil, requestError{err}
 	}
@@ -92,6 +92,7 @@ func (p *Pool) newRecord(req Request) (*store.Record, error) {
 	}
 	rec.Agent, rec.Dir, rec.File, rec.Title = chosen.Name, dir, file, phrase.Title(cmp.Or(req.Title, req.Prompt))
 	rec.Direct, rec.Remote = direct, remote
+	rec.DirectOnRequest = direct && chosen.View == ""
 	rec.ReadOnlyShares = req.withholdsEdits() || req.Isolated || req.ReadOnly || !permit.AllowsEdits(cfg.Permissions)
 	return rec, nil
 }

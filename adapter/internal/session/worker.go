@@ -91,7 +91,7 @@ func (p *Pool) ensureWorker(s *session, cfg *config.Config, chosen config.Agent,
 	var contained bool
 	link, err := p.launcher.NewLink(cfg, chosen)
 	if err == nil && link == nil {
-		contained, err = p.launcher.Contains(cfg, rec.Direct)
+		contained, err = p.launcher.Contains(cfg, rec.Direct && !rec.DirectOnRequest)
 	}
 	if err != nil {
 		return false, err

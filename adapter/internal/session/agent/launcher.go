@@ -91,9 +91,9 @@ func (l *Launcher) Nested() bool { return l.nested() }
 // Containment returns nil if agents can be contained on this machine, else why not.
 func (l *Launcher) Containment() error { return l.containment() }
 
-// Contains decides whether an agent runs in a container. The direct view is for work that must
-// reach the real repository, wherever its metadata lies, so it is contained only on demand.
-func (l *Launcher) Contains(cfg *config.Config, direct bool) (bool, error) {
+// Contains decides whether an agent runs in a container. A direct view that the user has chosen
+// is for work that must reach whatever they can, so it is contained only on demand.
+func (l *Launcher) Contains(cfg *config.Config, directByUser bool) (bool, error) {
 	switch cfg.Contain {
 	case config.ContainOff:
 		return false, nil
@@ -103,7 +103,7 @@ func (l *Launcher) Contains(cfg *config.Config, direct bool) (bool, error) {
 		}
 		return true, nil
 	}
-	return !direct && l.containment() == nil, nil
+	return !directByUser && l.containment() == nil, nil
 }
 
 // startDeadline bounds one step of an agent's start.

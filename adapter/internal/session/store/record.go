@@ -21,8 +21,9 @@ type Record struct {
 	Title   string    `json:"title"`
 	Updated time.Time `json:"updated"`
 
-	Direct         bool `json:"direct,omitempty"`
-	ReadOnlyShares bool `json:"read_only_shares,omitempty"`
+	Direct          bool `json:"direct,omitempty"`
+	DirectOnRequest bool `json:"direct_on_request,omitempty"` // a request chose that view, not the user
+	ReadOnlyShares  bool `json:"read_only_shares,omitempty"`
 
 	Conversation string   `json:"conversation,omitempty"` // the agent's own id for the session
 	Deletable    bool     `json:"deletable,omitempty"`    // the agent can delete the conversation
