@@ -48,7 +48,7 @@ lspserver/instruction:
 link:
 
 # Sessions
-session: acp config remote sandbox session/agent session/events session/permit session/store session/turn workspace
+session: acp config remote sandbox session/agent session/events session/permit session/store session/turn text workspace
 session/agent: acp config remote sandbox
 session/permit: acp config sandbox session/turn text workspace
 session/store: workspace

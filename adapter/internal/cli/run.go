@@ -30,7 +30,7 @@ import (
 
 func (a *app) runCommand() *cobra.Command {
 	var (
-		request = session.Request{ByUser: true}
+		request = session.Request{ByUser: true, OutsideFiles: true}
 		asJSON  bool
 	)
 	cmd := &cobra.Command{
@@ -70,7 +70,7 @@ Exit: 0 done, 1 failed, 2 usage, 3 incomplete or in conflict, 130 cancelled.`,
 	flags.StringVar(&request.Session, "session", "", "continue the session `ID`")
 	flags.StringVar(&request.Remote, "remote", "", "run the agent on the remote `NAME`, in a new session")
 	flags.StringVar(&request.Dir, "cwd", "", "work in `DIR`, not in the current directory")
-	flags.StringArrayVar(&request.Files, "file", nil, "give the agent `FILE`, which may be an image (repeatable)")
+	flags.StringArrayVar(&request.Files, "file", nil, "give the agent `FILE`, which may be an image, and lie anywhere (repeatable)")
 	flags.StringVar(&request.Model, "model", "", "use the agent's `MODEL`; 'agents NAME' lists them")
 	flags.StringVar(&request.Mode, "mode", "", "use the agent's `MODE`")
 	flags.StringVar(&request.Effort, "effort", "", "set the reasoning `EFFORT`")

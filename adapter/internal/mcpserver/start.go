@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -31,22 +32,19 @@ type promptArgs struct {
 	waitArg
 }
 
-var errCallEnded = errors.New("the call ended before its turn began")
-
 func (c *call) prompt(ctx context.Context, args promptArgs) (*mcp.CallToolResult, error) {
 	req := session.Request{
 		Agent: args.Agent, Session: args.Session, Prompt: args.Prompt, Files: args.Files, Editor: c.Editor,
 		Model: args.Model, Mode: args.Mode, Effort: args.Effort, Edits: session.Edits(args.Edits), Attended: true,
 		View: config.View(args.View),
 	}
+	at := location{cwd: args.Cwd, files: slices.Clone(args.Files), followUp: args.Session != ""}
 	for _, b := range args.Buffers {
+		at.files = append(at.files, b.Path)
 		req.Buffers = append(req.Buffers, editor.Buffer{Path: b.Path, Text: b.Text, Dirty: true})
 	}
-	start := func(c *call, ctx context.Context, dir string) (*mcp.CallToolResult, error) {
-		if ctx.Err() != nil {
-			return nil, errCallEnded
-		}
-		req.Dir = dir
+	return c.withDir(ctx, at, func(c *call, ctx context.Context, dir string, roots []string) (*mcp.CallToolResult, error) {
+		req.Dir, req.Roots = dir, roots
 		t, err := c.Pool.Start(req)
 		if errors.Is(err, session.ErrBusy) && c.awaitAbandoned(ctx, req.Session) {
 			t, err = c.Pool.Start(req)
@@ -55,11 +53,7 @@ func (c *call) prompt(ctx context.Context, args promptArgs) (*mcp.CallToolResult
 			return nil, explain(err, req.Session)
 		}
 		return c.follow(ctx, &watch{turns: []*turn.Turn{t}, started: true})
-	}
-	if args.Session != "" && args.Cwd == "" {
-		return start(c, ctx, "") // The session has its workspace.
-	}
-	return c.withDir(ctx, args.Cwd, start)
+	})
 }
 
 // awaitAbandoned waits for the session's turn if the host has cancelled the call
@@ -108,14 +102,11 @@ func (c *call) compare(ctx context.Context, args compareArgs) (*mcp.CallToolResu
 	if n := len(args.Agents); n < 2 || n > maxCompared {
 		return nil, fmt.Errorf("agents has %s: send 2 to %d, or call agent_prompt for one", phrase.Count(n, "name"), maxCompared)
 	}
-	return c.withDir(ctx, args.Cwd, func(c *call, ctx context.Context, dir string) (*mcp.CallToolResult, error) {
-		if ctx.Err() != nil {
-			return nil, errCallEnded
-		}
+	return c.withDir(ctx, location{cwd: args.Cwd, files: args.Files}, func(c *call, ctx context.Context, dir string, roots []string) (*mcp.CallToolResult, error) {
 		w := &watch{started: true, refused: map[int]turn.Result{}}
 		for i, agent := range args.Agents {
 			t, err := c.Pool.Start(session.Request{
-				Agent: agent, Dir: dir, Prompt: args.Prompt, Files: args.Files, Editor: c.Editor,
+				Agent: agent, Dir: dir, Roots: roots, Prompt: args.Prompt, Files: args.Files, Editor: c.Editor,
 				Edits: session.EditsPropose, Isolated: true, Attended: true,
 			})
 			switch {

@@ -247,3 +247,34 @@ func TestProbingAnAgent(t *testing.T) {
 	c.call("agent_list", object{"agent": "one"}).says("Models (now fast): fast, deep", "/review", "Login: not asked for")
 	c.call("agent_list", object{"agent": "nobody"}).refused("nobody")
 }
+
+func TestFilesMayBeInAnyOfTheHostsRoots(t *testing.T) {
+	inBothEras(t, func(t *testing.T, e era) {
+		w := newWorld(t)
+		second := filepath.Join(w.home, "second")
+		for name, text := range map[string]string{"second/a.txt": "in the second", "second/lib/b.txt": "b", "second/.env": "KEY=1", "third/c.txt": "c"} {
+			w.write("../"+name, text)
+		}
+		roots := func(request) object {
+			var list []object
+			for _, dir := range []string{w.dir, second, w.home} {
+				root := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(dir), "/")}
+				list = append(list, object{"uri": root.String()})
+			}
+			return object{"roots": list}
+		}
+		c := w.connect(e, "roots")
+		prompt := func(args object) outcome {
+			args["prompt"] = "cat a.txt\nsay It says $result"
+			return c.converse("agent_prompt", args, roots)
+		}
+		b := filepath.Join(second, "lib", "b.txt")
+		prompt(object{"files": []string{b}}).is(turn.Done, "in the second")
+		prompt(object{"files": []string{"lib/b.txt"}}).is(turn.Done, "in the second")
+		id := prompt(object{"cwd": w.dir, "files": []string{b}}).is(turn.Done, "It says one").Session
+		prompt(object{"session": id, "files": []string{b}}).is(turn.Done)
+		prompt(object{"session": id, "files": []string{"../second/.env"}}).refused("hidden")
+		// The home directory is too wide to count as a root.
+		prompt(object{"session": id, "files": []string{"../third/c.txt"}}).refused("outside the workspace")
+	})
+}

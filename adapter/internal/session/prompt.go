@@ -5,26 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"mime"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"acpbridge/acp"
 )
-
-// maxEmbedded is the largest named file that goes into a prompt; the agent reads larger ones itself.
-const maxEmbedded = 128 << 10
 
 // files returns the absolute paths of the request's files, once each.
 func (r *run) files(req *Request) []string {
 	var paths []string
 	for _, path := range req.Files {
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(r.worker.workspace.Dir(), path)
-		}
-		if !slices.Contains(paths, path) {
+		if path = r.absolute(path); !slices.Contains(paths, path) {
 			paths = append(paths, path)
 		}
 	}
@@ -48,7 +38,7 @@ func (r *run) blocks(ctx context.Context, req *Request) ([]acp.Block, error) {
 		if slices.Contains(unsaved, path) {
 			continue
 		}
-		block, err := r.attach(ctx, path)
+		block, err := r.attach(ctx, req, path)
 		if cause, ok := errors.AsType[*fs.PathError](err); ok {
 			err = cause.Err
 		}
@@ -85,20 +75,4 @@ func (r *run) unsaved() []string {
 		paths = append(paths, buffer.Path)
 	}
 	return paths
-}
-
-func (r *run) attach(ctx context.Context, path string) (acp.Block, error) {
-	name := r.worker.workspace.ToAgent(path)
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return acp.Link(name), nil
-	}
-	if ext := strings.ToLower(filepath.Ext(path)); slices.Contains([]string{".png", ".jpg", ".jpeg", ".gif", ".webp"}, ext) {
-		data, err := r.worker.workspace.ReadBytes(path)
-		return acp.Image(name, mime.TypeByExtension(ext), data), err
-	}
-	text, err := r.worker.workspace.Peek(ctx, path)
-	if len(text) > maxEmbedded {
-		return acp.Link(name), nil
-	}
-	return acp.File(name, text), err
 }

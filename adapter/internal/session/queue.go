@@ -144,7 +144,7 @@ func (r *run) steer(req Request) (joined bool, err error) {
 	if !sameTerms || req.ReadOnly != was.ReadOnly || req.Model+req.Mode+req.Effort != "" || len(req.Buffers) > 0 || req.Focus != nil {
 		return false, nil
 	}
-	if err := req.checkFiles(r.worker.workspace); err != nil {
+	if err := r.checkFiles(&req); err != nil {
 		return false, requestError{err}
 	}
 	ctx := r.turn.Context()

@@ -14,7 +14,6 @@ import (
 	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/session/store"
-	"acpbridge/adapter/internal/workspace"
 	"acpbridge/sandbox"
 )
 
@@ -60,6 +59,11 @@ type Request struct {
 	Editor  editor.Editor   // may be nil
 	Focus   *editor.Buffer  // the buffer that an action was asked on
 	Tidy    func(string) string
+
+	// OutsideFiles is set when the user has named Files, which may then lie anywhere. Otherwise
+	// they must lie in the workspace or in one of Roots, the other projects that the user has open.
+	OutsideFiles bool
+	Roots        []string
 
 	// Model, Mode and Effort stay in force for the rest of the session.
 	Model, Mode, Effort string
@@ -157,24 +161,6 @@ func (r *Request) checkView(rec *store.Record, agent config.Agent, byFlag config
 		return fmt.Errorf("the user has set view = %q for %s, in the configuration or with --view; leave out view", agent.View, agent.Name)
 	case rec.DirectOnRequest && differs(agent.View):
 		return fmt.Errorf("session %s is in the direct view, and the user has since set view = %q; start a new session", rec.ID, agent.View)
-	}
-	return nil
-}
-
-// checkFiles refuses attachments and buffers that the agent may not see.
-func (r *Request) checkFiles(ws *workspace.Workspace) error {
-	for _, b := range r.Buffers {
-		if ws.Locate(b.Path) == workspace.Outside {
-			return fmt.Errorf("the buffer %s is outside the workspace; send only buffers under %s", b.Path, ws.Dir())
-		}
-	}
-	for _, file := range r.Files {
-		switch ws.Locate(file) {
-		case workspace.Outside:
-			return fmt.Errorf("%s is outside the workspace; name files under %s", file, ws.Dir())
-		case workspace.Hidden:
-			return fmt.Errorf("%s is hidden from agents, by sandbox.hidden or as an ignored secret; leave it out", file)
-		}
 	}
 	return nil
 }

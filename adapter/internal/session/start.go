@@ -166,7 +166,8 @@ func (p *Pool) newRun(s *session, rec *store.Record, req Request) (*run, error) 
 	if err != nil {
 		return nil, err
 	}
-	if err := req.checkFiles(s.worker.workspace); err != nil {
+	r := &run{pool: p, session: s, worker: s.worker, record: rec, request: req, config: chosen}
+	if err := r.checkFiles(&req); err != nil {
 		return nil, requestError{err}
 	}
 	if err := take(s.processLock, s.id, goOnThere); err != nil {
@@ -176,7 +177,6 @@ func (p *Pool) newRun(s *session, rec *store.Record, req Request) (*run, error) 
 		return nil, err
 	}
 
-	r := &run{pool: p, session: s, worker: s.worker, record: rec, request: req, config: chosen}
 	r.policy = permit.Policy{
 		Permissions: cfg.Permissions, Rules: rules, Direct: rec.Direct, ReadOnly: req.ReadOnly, Own: ownState(chosen, cfg.Dirs),
 	}
