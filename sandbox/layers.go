@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // Places are written with variables. One whose variable is not set is skipped.
@@ -202,7 +203,10 @@ func makeWritable(home, path string) error {
 		return err
 	}
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) && filepath.Dir(path) != home {
-		return os.MkdirAll(path, 0o700)
+		// On a read-only file system the command could not have made it either.
+		if err := os.MkdirAll(path, 0o700); !errors.Is(err, syscall.EROFS) {
+			return err
+		}
 	}
 	return nil
 }

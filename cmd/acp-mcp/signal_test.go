@@ -73,6 +73,23 @@ func TestSignalCancelsRunAndHoldsItsWork(t *testing.T) {
 	}
 }
 
+func TestASecondInterruptStoresTheTurnAsCancelled(t *testing.T) {
+	t.Parallel()
+	command := user(t, "ignore term eof\nput new.txt half\nsay begun.\nwait cancel\nsay heard.\nhang")
+	run := command("run", "work")
+	_, stdout := start(t, run)
+	for range 2 {
+		must(stdout.ReadString('.'))
+		_ = run.Process.Signal(syscall.SIGINT)
+	}
+	if err := run.Wait(); run.ProcessState.ExitCode() != 130 {
+		t.Errorf("run ended with %v", err)
+	}
+	if list := must(command("sessions").Output()); !strings.Contains(string(list), "cancelled, 1 held") {
+		t.Errorf("sessions:\n%s", list)
+	}
+}
+
 func TestSignalEndsRunWhoseReaderHasStopped(t *testing.T) {
 	t.Parallel()
 	command := user(t, "put new.txt half\nbig 2000000\nwait cancel")

@@ -9,9 +9,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
-	"os/signal"
 	"path/filepath"
-	"syscall"
 
 	"github.com/sourcegraph/conc"
 
@@ -150,7 +148,7 @@ func (a *app) withAnyBridge(f func(context.Context, *bridge) error) error {
 		}()
 	}
 
-	ctx, stop := untilSignal()
+	ctx, again, stop := watchSignals()
 	defer stop()
 	var sweep conc.WaitGroup
 	defer sweep.Wait()
@@ -160,6 +158,7 @@ func (a *app) withAnyBridge(f func(context.Context, *bridge) error) error {
 		}
 	})
 	b.pool = session.NewPool(options)
+	defer context.AfterFunc(again, b.pool.Kill)()
 	defer b.pool.Close()
 	defer context.AfterFunc(ctx, func() {
 		a.stdout.Hurry()
@@ -179,19 +178,4 @@ func appendTo(path string) (*os.File, error) {
 		return nil, fmt.Errorf("cannot write there: %w", err)
 	}
 	return file, nil
-}
-
-// untilSignal returns a context that the first signal ends. Ctrl-C then ends
-// the process at once, and leaves the agents to their supervisors.
-func untilSignal() (context.Context, context.CancelFunc) {
-	// Without this, a write to a closed stdout would end the process in the middle of its work.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-
-	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
-		signals = append(signals, syscall.SIGHUP)
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), signals...)
-	context.AfterFunc(ctx, func() { signal.Reset(os.Interrupt) })
-	return ctx, stop
 }

@@ -91,6 +91,9 @@ func NewPool(opts Options) *Pool {
 // Hurry starts the time that agents have to stop when the pool closes, and leaves the pool open.
 func (p *Pool) Hurry() { p.launcher.Hurry() }
 
+// Kill, after Hurry, leaves the agents no more time.
+func (p *Pool) Kill() { p.launcher.Kill() }
+
 // Close cancels every turn, holding its work, ends every agent, and waits for all of that.
 func (p *Pool) Close() {
 	p.cancel()

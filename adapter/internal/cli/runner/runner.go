@@ -96,7 +96,7 @@ func (r *Runner) showActivity(result turn.Result, elapsed time.Duration, stoppin
 	activity := console.Strip(result.Activity)
 	switch {
 	case stopping:
-		activity = "Stopping session " + result.Session + " (Ctrl-C again to quit at once)"
+		activity = "Stopping session " + result.Session + " (Ctrl-C again to end the agent at once)"
 	case r.midLine && (result.Answering || time.Since(r.lastText) < pause):
 		return
 	case activity == "":

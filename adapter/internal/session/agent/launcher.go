@@ -41,6 +41,8 @@ type Launcher struct {
 	ctx       context.Context
 	leaving   context.Context // ends at Hurry, or with ctx
 	hurry     context.CancelFunc
+	overdue   context.Context // ends at Kill
+	kill      context.CancelFunc
 	processes chan struct{} // one token for each session's process, until its tree is gone
 	callers   sync.WaitGroup
 	tasks     conc.WaitGroup
@@ -58,11 +60,15 @@ func NewLauncher(ctx context.Context, opts Options) *Launcher {
 		processes:   make(chan struct{}, opts.Config.MaxAgents),
 	}
 	l.leaving, l.hurry = context.WithCancel(ctx)
+	l.overdue, l.kill = context.WithCancel(context.Background())
 	return l
 }
 
 // Hurry starts the time that agents have to stop.
 func (l *Launcher) Hurry() { l.hurry() }
+
+// Kill ends that time now.
+func (l *Launcher) Kill() { l.kill() }
 
 // Wait returns when all that the launcher started is gone. Its context has ended, and every
 // Agent has been stopped.

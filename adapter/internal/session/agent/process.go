@@ -106,7 +106,7 @@ func (proc *process) replaced() []string {
 }
 
 // killAtShutdown keeps an agent that will not stop from delaying the bridge's exit.
-func (proc *process) killAtShutdown(pool context.Context) {
+func (proc *process) killAtShutdown(pool, overdue context.Context) {
 	select {
 	case <-proc.conn.Done():
 		return
@@ -114,6 +114,8 @@ func (proc *process) killAtShutdown(pool context.Context) {
 	}
 	select {
 	case <-proc.conn.Done():
+	case <-overdue.Done():
+		proc.child.Kill()
 	case <-time.After(shutdownPatience):
 		proc.child.Kill()
 	}

@@ -77,7 +77,7 @@ func (l *Launcher) start(ctx context.Context, how launch) (_ *process, err error
 	if proc.conn, err = acp.Connect(ctx, stdout, stdin, client); err != nil {
 		return nil, proc.startFailure(err)
 	}
-	l.tasks.Go(func() { proc.killAtShutdown(l.leaving) })
+	l.tasks.Go(func() { proc.killAtShutdown(l.leaving, l.overdue) })
 	return proc, nil
 }
 
@@ -118,7 +118,8 @@ func (l *Launcher) command(how launch, env []string) (sandbox.Command, error) {
 	covered := []string{dirs.State, dirs.Cache, dirs.Link}
 	for _, dir := range covered {
 		// Only what exists can be covered, and these may come into use while the agent runs.
-		if err := os.MkdirAll(dir, 0o700); err != nil {
+		// Where the link's directory cannot be made, as in a read-only home, no editor listens.
+		if err := os.MkdirAll(dir, 0o700); err != nil && dir != dirs.Link {
 			return command, fmt.Errorf("cannot contain %s: %w", how.agent.Name, err)
 		}
 	}
