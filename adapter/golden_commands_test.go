@@ -95,6 +95,9 @@ func (w *world) await(args []string) string {
 		holds = func() bool { return strings.Contains(w.allTraffic(), arg) }
 	case "editor":
 		holds = func() bool { return w.lsp().saw(arg) }
+	case "status", "transcript":
+		tool := map[string]string{"status": "agent_wait", "transcript": "agent_transcript"}[what]
+		holds = func() bool { return strings.Contains(w.callTool(tool, "")(), arg) }
 	case "file":
 		holds = func() bool { return w.contentOf(w.path(arg)) != absent }
 	case "exit":

@@ -186,7 +186,9 @@ func (w *world) showResult(answer json.RawMessage) string {
 		shown.WriteString("isError\n")
 	}
 	if !w.shows("text") {
-		maps.DeleteFunc(m.Result.StructuredContent, func(key string, value any) bool { return key == "totals" || key == "agent" && value == "bot" })
+		maps.DeleteFunc(m.Result.StructuredContent, func(key string, value any) bool {
+			return key == "totals" || key == "turn" || key == "agent" && value == "bot"
+		})
 	}
 	showObject(&shown, m.Result.StructuredContent)
 	if m.Result.StructuredContent == nil || w.shows("text") {

@@ -55,9 +55,12 @@ func (s *sessions) show(b *bridge, id string, flags showFlags) error {
 	}
 	runner.Outcome(s.stdout, result)
 	s.stdout.Line(console.Dim, "in %s", console.OneLine(result.Dir))
-	if answer := strings.TrimSpace(console.Strip(result.Answer)); answer != "" {
-		s.stdout.Line(console.Plain, "\n%s", answer)
+	for _, text := range []string{result.Answer, result.UnseenPlan()} {
+		if text = strings.TrimSpace(console.Strip(text)); text != "" {
+			s.stdout.Line(console.Plain, "\n%s", text)
+		}
 	}
+	runner.Background(s.stdout, result)
 	if diff != "" {
 		s.stdout.Print(console.Plain, "\n")
 		s.stdout.Diff(diff)

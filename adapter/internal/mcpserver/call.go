@@ -51,7 +51,7 @@ func (c *call) setDeadline(args any) {
 func explain(err error, id string) error {
 	switch {
 	case errors.Is(err, session.ErrBusy) && !errors.Is(err, session.ErrElsewhere):
-		return fmt.Errorf("%w (%s, or agent_cancel)", err, render.Call("agent_wait", id, ""))
+		return fmt.Errorf("%w (%s, or agent_cancel; agent_prompt can wait with when_busy)", err, render.Call("agent_wait", id, ""))
 	case errors.Is(err, session.ErrUnknownSession):
 		return fmt.Errorf("%w (agent_list lists them)", err)
 	}

@@ -78,13 +78,14 @@ func (c *call) askToApply(ctx context.Context, args changesArgs, why error) (*mc
 	}
 	waiting, cancel := context.WithDeadline(ctx, c.deadline)
 	defer cancel()
-	dialog := consentDialog(fmt.Sprintf("Apply the changes of session %s? They include a file that tools run without asking.\n\n%s", id, shown))
+	message := fmt.Sprintf("Apply the changes of session %s? They include a file that tools run without asking.\n\n%s", id, shown)
+	dialog := choiceDialog(message, []string{reject, allow})
 	return c.ask(ctx, waiting, dialog, func(c *call, ctx context.Context, reply json.RawMessage) (*mcp.CallToolResult, error) {
-		switch allowed, answered := readConsent(reply); {
-		case !answered:
-			return nil, refuse("a person must confirm, and the dialog was not answered")
-		case !allowed:
+		switch choice := readChoice(reply); {
+		case choice == reject:
 			return nil, errors.New("nothing was applied: the user said no. The changes stay held")
+		case choice != allow:
+			return nil, refuse("a person must confirm, and the dialog was not answered")
 		}
 		if now, err := c.review(id); err != nil || now != shown {
 			return nil, refuse("the changes are no longer those that the user saw")

@@ -2,6 +2,7 @@ package mcpserver
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -210,4 +211,41 @@ func TestOnlyAPersonAppliesAFileThatToolsExecute(t *testing.T) {
 			return picks(allow)
 		}).changed(".envrc", change.Applied)
 	})
+}
+
+func TestADialogOffersTheAgentsChoices(t *testing.T) {
+	inBothEras(t, func(t *testing.T, e era) {
+		w := newWorld(t)
+		c := w.connect(e, "elicitation")
+		args := w.task(`ask other "The table?" choices=Drop,Keep`, sayResult)
+		c.converse("agent_prompt", args, func(r request) object {
+			if !strings.Contains(string(r.Params.RequestedSchema), `["reject","1. Drop","2. Keep"]`) {
+				t.Errorf("the schema is %s", r.Params.RequestedSchema)
+			}
+			return picks("2. Keep")
+		}).is(turn.Done, "Got keep.")
+		c.converse("agent_prompt", args, always(picks(allow))).is(turn.NeedsInput, "Drop", "Keep")
+
+		dialogs := 0
+		c.converse("agent_prompt", w.task(askToTest, askToTest, sayResult), func(request) object {
+			dialogs++
+			return picks(allowSession)
+		}).is(turn.Done, "Got allow.")
+		if dialogs != 1 {
+			t.Errorf("%d dialogs for one command", dialogs)
+		}
+	})
+}
+
+func TestALongCommandCanBeReadWhole(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	c := w.connect(legacy)
+	o := c.call("agent_prompt", w.task(`ask execute Run command="echo `+strings.Repeat("x", 9000)+`; rm end"`)).is(turn.NeedsInput)
+	var offset int64
+	if _, err := fmt.Sscanf(o.Next, `agent_transcript {"session": "`+o.Session+`", "offset": %d}`, &offset); err != nil {
+		t.Fatalf("%v in %s", err, o.Next)
+	}
+	first := c.call("agent_transcript", object{"session": o.Session, "offset": offset}).says("echo xxx")
+	c.call("agent_transcript", object{"session": o.Session, "offset": first.NextOffset}).says("; rm end")
 }

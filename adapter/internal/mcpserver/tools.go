@@ -10,7 +10,7 @@ import (
 )
 
 // Every word here is read by a model in each conversation, so the whole list
-// is kept under 6 KB.
+// is kept under 8 KB.
 
 const instructions = `Delegates work to other coding agents (Claude Code, Codex, Gemini CLI, ...). Use it when the user names one ("have gemini review this"), or wants a second opinion or a comparison.
 Call agent_prompt with a task that stands alone: the agent sees the workspace and the user's unsaved text, but not this conversation. Pass the result's session to follow up.

@@ -24,7 +24,7 @@ func TestTheListOfToolsIsSmallAndNamesTheInstalledAgents(t *testing.T) {
 		}
 		c := serve(t, opts).introduce(e)
 		c.request("tools/list", object{})
-		if list := string(c.receive().Result); len(list) >= 6000 || !strings.Contains(list, "mine000, mine001") {
+		if list := string(c.receive().Result); len(list) >= 8000 || !strings.Contains(list, "mine000, mine001") {
 			t.Errorf("%d bytes: %s", len(list), list)
 		}
 	})
@@ -56,8 +56,8 @@ func TestBadArgumentsSayWhatToSend(t *testing.T) {
 		{"agent_prompt", object{"prompt": "x", "edits": "yes"}, `edits must be one of apply, propose, discard, not "yes"`},
 		{"agent_wait", object{"session": "s", "wait_seconds": -1}, "wait_seconds must be a number, 0 or more"},
 		{"agent_wait", object{"session": "s", "wait_seconds": ""}, "wait_seconds must be a number"},
-		{"agent_respond", object{"session": "s", "request": "r1"}, "answer is missing: send one of allow, reject"},
-		{"agent_respond", object{"session": "s", "request": "r1", "answer": true}, "answer must be one of allow, reject"},
+		{"agent_respond", object{"session": "s", "request": "r1"}, "answer is missing: send one of allow, allow_session, reject"},
+		{"agent_respond", object{"session": "s", "request": "r1", "answer": true}, "answer must be one of allow, allow_session, reject"},
 		{"agent_cancel", object{"session": "s", "close": "true"}, "close must be true or false"},
 		{"agent_transcript", object{"session": "s", "offset": 1.5}, "offset must be a whole number"},
 		{"agent_transcript", object{"session": "s", "offset": 1e30}, "offset must be a whole number"},

@@ -26,7 +26,8 @@ func (c *call) wait(ctx context.Context, args waitArgs) (*mcp.CallToolResult, er
 type respondArgs struct {
 	Session string         `json:"session"`
 	Request string         `json:"request" about:"request.id of the result"`
-	Answer  string         `json:"answer" values:"allow reject"`
+	Answer  string         `json:"answer" values:"allow allow_session reject" about:"allow_session also allows this same command for the rest of the session"`
+	Option  string         `json:"option,omitempty" about:"With allow: the id of one of request.options. Ask the user which"`
 	Values  map[string]any `json:"values,omitempty" about:"Fields for request.schema, if it has one"`
 	waitArg
 }
@@ -36,7 +37,8 @@ func (c *call) respond(ctx context.Context, args respondArgs) (*mcp.CallToolResu
 	if err != nil {
 		return nil, explain(err, args.Session)
 	}
-	answer := turn.Answer{Allow: args.Answer == allow, Values: args.Values, By: "the host, through agent_respond"}
+	answer := answerOf(args.Answer)
+	answer.Option, answer.Values, answer.By = args.Option, args.Values, "the host, through agent_respond"
 	if err := t.Respond(args.Request, answer); err != nil {
 		return nil, err
 	}

@@ -278,3 +278,30 @@ func TestFilesMayBeInAnyOfTheHostsRoots(t *testing.T) {
 		prompt(object{"session": id, "files": []string{"../third/c.txt"}}).refused("outside the workspace")
 	})
 }
+
+func TestAQueuedPromptBringsTheRunningTurnsQuestion(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	c := w.connect(legacy)
+	id := w.busy(c, askToTest)
+	c.begin("agent_prompt", object{"session": id, "prompt": "say second", "when_busy": "queue"})
+	w.open()
+	c.respond(c.outcome(c.receive()).is(turn.NeedsInput, "your prompt is queued"), allow)
+	c.call("agent_wait", object{"session": id}).is(turn.Done, "turn 2", "second")
+}
+
+func TestCancellingASteeringCallLeavesTheTurn(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	c := w.connect(legacy)
+	args := w.task("say ready", "wait steer", "say joined", w.gate())
+	args["wait_seconds"] = 0
+	id := c.call("agent_prompt", args).Session
+	w.await(id, func(r turn.Result) bool { return r.Answer == "ready" })
+	call := c.begin("agent_prompt", object{"session": id, "prompt": "more", "when_busy": "steer"})
+	w.await(id, func(r turn.Result) bool { return strings.Contains(r.Answer, "joined") })
+	c.abandon(call)
+	c.stillServes()
+	w.open()
+	c.call("agent_wait", object{"session": id}).is(turn.Done, "turn 1")
+}

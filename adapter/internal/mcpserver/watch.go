@@ -17,6 +17,8 @@ type watch struct {
 	turns   []*turn.Turn
 	refused map[int]turn.Result // a comparison's agents that did not start, by their place in it; nil for one turn
 	started bool                // by this call, so the host has no handle on them yet
+	queued  bool                // the one turn began in its session's queue
+	notes   []string            // for the result
 
 	unanswered *turn.Turn // whose question the host's dialog left open
 }
@@ -33,19 +35,35 @@ func (c *call) follow(ctx context.Context, w *watch) (*mcp.CallToolResult, error
 	waiting, stop := context.WithDeadline(ctx, c.deadline)
 	defer stop()
 	for waiting.Err() == nil && !w.ended() {
-		for _, t := range w.turns {
+		active := c.active(w)
+		for _, t := range active {
 			switch r := t.Result(); {
 			case r.Question != nil && t != w.unanswered && c.host.canAsk(r.Question):
 				return c.askUser(ctx, w, t, r)
+			case r.Question != nil && !slices.Contains(w.turns, t):
+				return toolResult(render.Turn(withNotes(w.resultOf(t), queuedNote))), nil
 			case r.Question != nil:
 				return w.result(), nil
 			}
 		}
 		stopProgress := c.reportProgress(w)
-		turn.Await(waiting, w.turns...)
+		turn.Await(waiting, active...)
 		stopProgress()
 	}
 	return w.result(), nil
+}
+
+const queuedNote = "This is the running turn, behind which your prompt is queued. Do not send it again."
+
+// active returns the watched turns, or in place of a queued one the turn that it waits for,
+// whose questions would otherwise hold up both.
+func (c *call) active(w *watch) []*turn.Turn {
+	if w.queued {
+		if ahead, err := c.Pool.Turn(w.turns[0].Session()); err == nil && w.turns[0].Result().Turn == 0 && !ahead.Result().Status.Ended() {
+			return []*turn.Turn{ahead}
+		}
+	}
+	return w.turns
 }
 
 func (w *watch) ended() bool {
@@ -84,6 +102,7 @@ func (c *call) askUser(ctx context.Context, w *watch, t *turn.Turn, r turn.Resul
 	return c.ask(ctx, waiting, questionDialog(r), func(c *call, ctx context.Context, reply json.RawMessage) (*mcp.CallToolResult, error) {
 		stopProgress()
 		if answer, ok := readAnswer(q, reply); ok {
+			answer.By = "the user, in the host's dialog"
 			if err := t.Respond(q.ID, answer); err != nil {
 				c.Log.Info("mcp: the dialog's answer was not used", "session", r.Session, "error", err)
 			}
@@ -95,14 +114,18 @@ func (c *call) askUser(ctx context.Context, w *watch, t *turn.Turn, r turn.Resul
 	})
 }
 
+func (w *watch) resultOf(t *turn.Turn) turn.Result {
+	r := withNotes(t.Result(), w.notes...)
+	if t == w.unanswered && r.Question != nil {
+		r = withNotes(r, "The host's dialog about this was declined, dismissed or not answered, by the user or by the host itself. Ask the user before you allow it.")
+	}
+	return r
+}
+
 func (w *watch) result() *mcp.CallToolResult {
 	var results []turn.Result
 	for _, t := range w.turns {
-		r := t.Result()
-		if t == w.unanswered && r.Question != nil {
-			r = withNotes(r, "The host's dialog about this was declined, dismissed or not answered, by the user or by the host itself. Ask the user before you allow it.")
-		}
-		results = append(results, r)
+		results = append(results, w.resultOf(t))
 	}
 	if w.refused == nil {
 		return toolResult(render.Turn(results[0]))

@@ -43,7 +43,7 @@ func newWorld(t *testing.T) *world {
 	}
 	w := &world{t: t, home: home, dir: filepath.Join(home, "my project")}
 	w.write("a.txt", "one\n")
-	const obedient = "option model fast deep\ncommands review\nobey"
+	const obedient = "option model fast deep\ncommands review\nalso steer\nobey"
 	toml := []byte("default_agent = \"one\"\ncontain = \"off\"\nmax_agents = 16\n")
 	for name, script := range map[string]string{"one": obedient, "two": obedient, "broken": "on start\nexit 1"} {
 		w.write("../"+name+".script", script)

@@ -11,6 +11,7 @@ import (
 type Turn struct {
 	Session       string          `json:"session"`
 	Agent         string          `json:"agent"`
+	Number        int             `json:"turn,omitempty"`
 	Status        turn.Status     `json:"status"`
 	StopReason    string          `json:"stop_reason,omitempty"`
 	View          string          `json:"view"`
@@ -26,15 +27,18 @@ type Turn struct {
 	Question      *turn.Question  `json:"request,omitempty"`
 	Activity      string          `json:"activity,omitempty"`
 	Plan          []turn.PlanStep `json:"plan,omitempty"`
+	PlanText      string          `json:"plan_text,omitempty"`
+	Background    string          `json:"background,omitempty"`
 	Seconds       float64         `json:"seconds"`
 }
 
 // TurnOf shares r's lists.
 func TurnOf(r turn.Result) Turn {
 	return Turn{
-		Session: r.Session, Agent: r.Agent, Status: r.Status, StopReason: r.StopReason, View: r.View, Remote: r.Remote,
+		Session: r.Session, Agent: r.Agent, Number: r.Turn, Status: r.Status, StopReason: r.StopReason, View: r.View, Remote: r.Remote,
 		Answer: r.Answer, NextOffset: r.NextOffset, EarlierOffset: r.EarlierOffset,
 		Error: r.Error, Notes: r.Notes, Usage: r.Usage, Changes: r.Changes, Git: r.Git,
-		Question: r.Question, Activity: r.Activity, Plan: r.Plan, Seconds: r.Seconds,
+		Question: r.Question, Activity: r.Activity, Plan: r.Plan,
+		PlanText: r.UnseenPlan(), Background: r.Background, Seconds: r.Seconds,
 	}
 }

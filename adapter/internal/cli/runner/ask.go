@@ -2,6 +2,9 @@ package runner
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"strconv"
 	"strings"
 
 	"acpbridge/adapter/internal/cli/console"
@@ -15,7 +18,7 @@ func (r *Runner) ask(ctx context.Context, t Turn, agent string, q *turn.Question
 
 	r.Status.Line(console.Yellow, "\n%s asks: %s", agent, console.OneLine(q.Title))
 	switch {
-	case strings.Contains(q.Detail, "\n@@ "):
+	case q.Kind != turn.PlanQuestion && q.Kind != turn.CommandQuestion && strings.Contains(q.Detail, "\n@@ "):
 		r.Status.Diff(q.Detail)
 	case !strings.Contains(q.Title, q.Detail):
 		r.Status.Line(console.Plain, "%s", indent(q.Detail))
@@ -24,37 +27,78 @@ func (r *Runner) ask(ctx context.Context, t Turn, agent string, q *turn.Question
 		r.Status.Line(console.Plain, "  Open %s", console.OneLine(q.URL))
 	}
 
-	answer := turn.Answer{By: "the user, in the terminal"}
-	answer.Allow, answer.Values = r.decide(open, q)
+	if q.Kind == turn.PlanQuestion {
+		r.shownPlan = q.Detail
+	}
+
+	answer := r.decide(open, q)
+	answer.By = "the user, in the terminal"
 	if ctx.Err() != nil {
 		return // Cancelling the turn answers it.
 	}
-	if open.Err() != nil || t.Respond(q.ID, answer) != nil {
+	err := turn.ErrStaleQuestion
+	if open.Err() == nil {
+		err = t.Respond(q.ID, answer)
+	}
+	switch {
+	case errors.Is(err, turn.ErrStaleQuestion):
 		r.Status.Line(console.Dim, "The question is no longer open.")
+	case err != nil:
+		r.Status.Line(console.Red, "%v", err)
+		r.asked = "" // It is put again.
 	}
 }
 
-// decide takes only a typed yes for yes: not an empty line, and not the end of input.
-func (r *Runner) decide(ctx context.Context, q *turn.Question) (allow bool, values map[string]any) {
+// decide allows only by what is typed: not by an empty line, and not by the end of input.
+func (r *Runner) decide(ctx context.Context, q *turn.Question) turn.Answer {
+	if r.Input.Forget() != nil {
+		return turn.Answer{}
+	}
 	fields := parseForm(q.Schema)
 	prompt := "Allow? [y/N] "
-	if len(fields) > 0 {
+	switch {
+	case len(q.Options) > 0:
+		return r.chooseOption(ctx, q.Options, fields)
+	case len(fields) > 0:
 		prompt = "Answer? [y/N] "
-	}
-	if r.Input.Forget() != nil {
-		return false, nil
+	case q.Grant != "":
+		prompt = "Allow? [y/N, or s for the rest of the session] "
 	}
 	for {
 		reply, err := r.Input.Ask(ctx, r.Status, prompt)
 		yes, understood := yesOrNo(reply)
 		switch {
 		case err != nil || reply == "" || understood && !yes:
-			return false, nil
-		case understood && len(fields) == 0:
-			return true, nil
+			return turn.Answer{}
+		case q.Grant != "" && strings.EqualFold(reply, "s"):
+			return turn.Answer{Allow: true, Session: true}
 		case understood:
-			values, err := r.fill(ctx, fields)
-			return err == nil, values
+			return r.fill(ctx, fields)
+		}
+	}
+}
+
+// chooseOption takes an option by its number. If the question is also a form, the user may fill that in instead.
+func (r *Runner) chooseOption(ctx context.Context, options []turn.Option, form fields) turn.Answer {
+	for i, o := range options {
+		r.Status.Line(console.Plain, "  %d. %s", i+1, console.OneLine(o.Label()))
+	}
+	hasMore := len(form) > 1 || len(form) == 1 && form[0].Type == "array"
+	prompt := fmt.Sprintf("Choose [1-%d, or N to reject] ", len(options))
+	if hasMore {
+		prompt = fmt.Sprintf("Choose [1-%d, o for another answer, or N to reject] ", len(options))
+	}
+	for {
+		reply, err := r.Input.Ask(ctx, r.Status, prompt)
+		yes, understood := yesOrNo(reply)
+		n, _ := strconv.Atoi(reply)
+		switch {
+		case err != nil || reply == "" || understood && !yes:
+			return turn.Answer{}
+		case 1 <= n && n <= len(options):
+			return turn.Answer{Allow: true, Option: options[n-1].ID}
+		case hasMore && strings.EqualFold(reply, "o"):
+			return r.fill(ctx, form)
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"acpbridge/adapter/internal/cli/console"
+	"acpbridge/adapter/internal/session/turn"
 )
 
 // A field is one property of an elicitation's flat schema.
@@ -69,7 +70,8 @@ func parseForm(schema []byte) fields {
 	return form.Properties
 }
 
-func (r *Runner) fill(ctx context.Context, form fields) (map[string]any, error) {
+// fill allows with the values that the user gives, and rejects if the input ends.
+func (r *Runner) fill(ctx context.Context, form fields) turn.Answer {
 	values := make(map[string]any)
 	for _, f := range form {
 		if f.Description != "" {
@@ -81,7 +83,7 @@ func (r *Runner) fill(ctx context.Context, form fields) (map[string]any, error) 
 		for {
 			reply, err := r.Input.Ask(ctx, r.Status, f.prompt())
 			if err != nil {
-				return nil, err
+				return turn.Answer{}
 			}
 			value, err := f.parse(reply)
 			if err != nil {
@@ -94,7 +96,7 @@ func (r *Runner) fill(ctx context.Context, form fields) (map[string]any, error) 
 			break
 		}
 	}
-	return values, nil
+	return turn.Answer{Allow: true, Values: values}
 }
 
 func (f field) options() []option {

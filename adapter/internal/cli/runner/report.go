@@ -17,6 +17,7 @@ const maxDiffLines = 200
 // Summary prints what follows a turn's answer: the diff, the changes, the
 // notes, the outcome, and the commands of program that go on from here.
 func Summary(out *console.Output, program string, result turn.Result, diff string) {
+	Background(out, result)
 	if diff != "" {
 		lines := strings.SplitAfterN(diff, "\n", maxDiffLines+1)
 		out.Print(console.Plain, "\n")
@@ -33,6 +34,13 @@ func Summary(out *console.Output, program string, result turn.Result, diff strin
 	NextSteps(out, program, result.Session, report, false)
 	if result.Status != turn.Failed {
 		out.Line(console.Dim, "Follow up:  %s run --session %s PROMPT", program, result.Session)
+	}
+}
+
+// Background prints what the agent said and did by itself, between turns.
+func Background(out *console.Output, result turn.Result) {
+	if text := strings.TrimSpace(console.Strip(result.Background)); text != "" {
+		out.Line(console.Dim, "\n%s", text)
 	}
 }
 
@@ -117,6 +125,9 @@ func Outcome(out *console.Output, result turn.Result) {
 		}
 	}
 	facts := []string{"session " + result.Session}
+	if result.Turn > 1 {
+		facts = append(facts, fmt.Sprintf("turn %d", result.Turn))
+	}
 	if result.View != "" {
 		facts = append(facts, result.View+" view")
 	}

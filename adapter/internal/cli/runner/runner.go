@@ -35,6 +35,7 @@ type Runner struct {
 	endedEarly bool      // that line was ended to make room, so its own newline is not due
 	lastText   time.Time // when the answer last grew
 	asked      string    // the last question that was put
+	shownPlan  string    // in a question
 }
 
 const (
@@ -61,6 +62,10 @@ func (r *Runner) Follow(ctx context.Context, t Turn) (result turn.Result, err er
 		case !result.Status.Ended():
 			r.showActivity(result, time.Since(start), stopping)
 		}
+	}
+	if plan := result.UnseenPlan(); r.Answer != nil && !strings.Contains(r.shownPlan, plan) {
+		r.clear()
+		r.Answer.Line(console.Plain, "%s", console.Strip(plan))
 	}
 	return result, err
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/cli/console"
@@ -197,6 +198,35 @@ func TestWithdrawnQuestionTakesNoAnswer(t *testing.T) {
 			t.Errorf("the screen is %q", screen)
 		}
 	})
+}
+
+func TestChoicesAndAllowingForTheSession(t *testing.T) {
+	options := []turn.Option{{ID: "a", Name: "Drop"}, {ID: "b", Name: "Keep\x1b[8m", Description: "as it is"}}
+	form := []byte(`{"properties": {"pick": {"type": "string", "enum": ["a", "b"]}, "own": {"type": "string"}}}`)
+	for _, test := range []struct {
+		question turn.Question
+		typed    string
+		want     turn.Answer
+		shows    string
+	}{
+		{turn.Question{Options: options}, "y\n3\no\n2", turn.Answer{Allow: true, Option: "b"}, "1. Drop\n  2. Keep\\x1b[8m (as it is)\n"},
+		{turn.Question{Options: options}, "", turn.Answer{}, "[1-2, or N to reject]"},
+		{turn.Question{Options: options, Schema: form}, "o\n\nmine", turn.Answer{Allow: true, Values: map[string]any{"own": "mine"}}, "o for another"},
+		{turn.Question{Grant: "make"}, "s", turn.Answer{Allow: true, Session: true}, "s for the rest"},
+		{turn.Question{Kind: turn.PlanQuestion, Detail: "# Plan\n@@ step"}, "s\nn", turn.Answer{}, "  # Plan\n  @@ step\nAllow? [y/N] "},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			term := follow(t)
+			test.question.ID, test.want.By = "r1", "the user, in the terminal"
+			term.ask(&test.question)
+			term.enter(strings.Split(test.typed, "\n")...)
+			term.end()
+			got := term.turn.answers
+			if screen := term.screen(); !cmp.Equal(got, []turn.Answer{test.want}, cmpopts.EquateEmpty()) || !strings.Contains(screen, test.shows) {
+				t.Errorf("typing %q answered %+v on the screen:\n%s", test.typed, got, screen)
+			}
+		})
+	}
 }
 
 func TestForm(t *testing.T) {

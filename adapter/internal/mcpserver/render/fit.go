@@ -115,6 +115,14 @@ func listPart[S ~[]T, T any](all []T, shown *S, omitted *int, share int) part {
 	return part{whole: most, share: share, set: func(n int) { *shown, *omitted = all[:n], len(all)-n }}
 }
 
+// textPart shortens a text from its end, and counts the bytes that are left out.
+func textPart(all string, shown *string, omitted *int, share int) part {
+	return part{whole: len(all), share: share, set: func(n int) {
+		*shown = phrase.Prefix(all, n)
+		*omitted = len(all) - len(*shown)
+	}}
+}
+
 // abridge keeps about n bytes from the two ends of an error, which has its cause
 // at the start and its cure, or the agent's last words, at the end.
 func abridge(s string, n int) string {

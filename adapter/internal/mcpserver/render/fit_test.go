@@ -33,12 +33,14 @@ func anyResult(t *rapid.T) turn.Result {
 		Session: "k3f9a2", Agent: "codex", View: "contained", AnswerOffset: 123456, Seconds: 1234.567,
 		Status:     rapid.SampledFrom([]turn.Status{turn.Running, turn.NeedsInput, turn.Done, turn.Failed}).Draw(t, "status"),
 		StopReason: awkward(t, "stop"), Answer: awkward(t, "answer"), Error: awkward(t, "error"), Activity: awkward(t, "activity"),
+		Turn: 100, PlanText: awkward(t, "plan"), Background: awkward(t, "background"),
 		Notes: many(t, "notes", awkward(t, "note")),
 		Plan:  many(t, "steps", turn.PlanStep{Text: awkward(t, "step"), Status: "pending"}),
 		Usage: &turn.Usage{InputTokens: 1e9, OutputTokens: 1e9, CachedReadTokens: 1e9, CachedWriteTokens: 1e9, ThoughtTokens: 1e9, Cost: 1.25, Currency: "USD"},
 	}
 	if r.Status == turn.NeedsInput {
-		r.Question = &turn.Question{ID: "r1", Title: awkward(t, "title"), Detail: awkward(t, "detail"), URL: awkward(t, "url")}
+		r.Question = &turn.Question{ID: "r1", Title: awkward(t, "title"), Detail: awkward(t, "detail"), URL: awkward(t, "url"), Offset: 123456}
+		r.Question.Options = many(t, "options", turn.Option{ID: awkward(t, "id"), Name: awkward(t, "name"), Description: awkward(t, "about")})
 	}
 	if r.Status.Ended() {
 		r.Git = many(t, "git", change.Git{Ref: awkward(t, "ref"), Commits: many(t, "commits", awkward(t, "subject")), State: change.Conflict})

@@ -50,19 +50,36 @@ func (p *page) notes(notes []string, omitted int) {
 	p.more(omitted, "")
 }
 
-func (p *page) question(q *turn.Question, omitted int) {
+// excerpt shows the start of a text that the transcript has whole.
+func (p *page) excerpt(title, text string, omitted int) {
+	if text != "" || omitted > 0 {
+		p.paragraph("%s\n%s", title, strings.TrimSpace(text))
+	}
+	if omitted > 0 {
+		p.line("[agent_transcript has %d bytes more.]", omitted)
+	}
+}
+
+func (p *page) question(q *turn.Question, omitted omitted) {
 	p.paragraph("Request %s: %s", q.ID, escaped(q.Title))
 	if q.Detail != "" {
 		p.line("%s", q.Detail)
 	}
+	for _, o := range q.Options {
+		p.line("- option %q: %s", o.ID, escaped(o.Label()))
+	}
+	p.more(omitted.Options, "")
 	if q.URL != "" {
 		p.line("The user is to visit %s", escaped(q.URL))
 	}
-	if q.Schema != nil {
+	switch {
+	case q.Schema != nil && len(q.Options) > 0:
+		p.line("In place of an option, you may send values that match %s", q.Schema)
+	case q.Schema != nil:
 		p.line("To allow, send values that match %s", q.Schema)
 	}
-	if omitted > 0 {
-		p.line("[%d bytes of this request are not shown.]", omitted)
+	if omitted.RequestBytes > 0 {
+		p.line("[%d bytes of this request are not shown.]", omitted.RequestBytes)
 	}
 }
 

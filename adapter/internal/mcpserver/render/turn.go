@@ -1,8 +1,8 @@
 package render
 
 import (
-	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"acpbridge/adapter/internal/phrase"
@@ -20,11 +20,14 @@ type turnForm struct {
 
 // omitted counts what a result leaves out.
 type omitted struct {
-	Changes      int `json:"changes,omitempty"`
-	Git          int `json:"git,omitempty"`
-	Notes        int `json:"notes,omitempty"`
-	Steps        int `json:"plan,omitempty"`
-	RequestBytes int `json:"request_bytes,omitempty"`
+	Changes         int `json:"changes,omitempty"`
+	Git             int `json:"git,omitempty"`
+	Notes           int `json:"notes,omitempty"`
+	Steps           int `json:"plan,omitempty"`
+	RequestBytes    int `json:"request_bytes,omitempty"`
+	Options         int `json:"options,omitempty"`
+	PlanBytes       int `json:"plan_text_bytes,omitempty"`
+	BackgroundBytes int `json:"background_bytes,omitempty"`
 }
 
 // Turn gives a turn as it stands, and the call to make next.
@@ -55,6 +58,8 @@ func fitTurn(r turn.Result, limit int) *turnForm {
 		listPart(shortGit(r.Git), &f.Git, &f.Omitted.Git, 20),
 		listPart(byUrgency(r.Changes), &f.Changes, &f.Omitted.Changes, 15),
 		listPart(plan, &f.Plan, &f.Omitted.Steps, 15),
+		textPart(f.PlanText, &f.PlanText, &f.Omitted.PlanBytes, 50),
+		textPart(f.Background, &f.Background, &f.Omitted.BackgroundBytes, 25),
 		part{whole: len(r.Answer), set: func(n int) {
 			if f.Answer, f.NextOffset = phrase.Prefix(r.Answer, n), r.NextOffset; n < len(r.Answer) {
 				f.NextOffset = r.AnswerOffset + int64(len(f.Answer))
@@ -67,13 +72,22 @@ func fitTurn(r turn.Result, limit int) *turnForm {
 // questionParts shortens a question. Its address and schema are of use only whole.
 func (f *turnForm) questionParts(q turn.Question) []part {
 	title := phrase.Clip(q.Title, MaxLine)
+	options := slices.Clone(q.Options)
+	for i, o := range options {
+		options[i].Name, options[i].Description = phrase.Clip(o.Name, MaxLine), phrase.Clip(o.Description, MaxLine)
+	}
 	shown := &turn.Question{ID: q.ID}
 	f.Question = shown
+	respond := f.Next
 	count := func() {
 		f.Omitted.RequestBytes = len(q.Detail) + len(q.URL) + len(q.Schema) - len(shown.Detail) - len(shown.URL) - len(shown.Schema)
+		if f.Next = respond; len(shown.Detail) < len(q.Detail) && q.Offset > 0 {
+			f.Next = Call("agent_transcript", f.Session, fmt.Sprintf(`"offset": %d`, q.Offset)) + " to read it whole, then " + respond
+		}
 	}
 	return []part{
 		{whole: len(title), share: 20, set: func(n int) { shown.Title = phrase.Clip(title, n) }},
+		listPart(options, &shown.Options, &f.Omitted.Options, 40),
 		{whole: 1, share: 50, set: func(n int) {
 			if shown.URL, shown.Schema = "", nil; n > 0 {
 				shown.URL, shown.Schema = q.URL, q.Schema
@@ -103,12 +117,22 @@ func Call(tool, id, more string) string {
 func nextCall(r turn.Result) string {
 	switch {
 	case r.Question != nil:
-		return Call("agent_respond", r.Session, fmt.Sprintf(`"request": %q, "answer": "allow" or "reject"`, r.Question.ID)) +
+		return Call("agent_respond", r.Session, fmt.Sprintf(`"request": %q, %s`, r.Question.ID, answers(r.Question))) +
 			fmt.Sprintf(". Unanswered, it is rejected %.0f minutes after it was asked.", turn.QuestionTimeout.Minutes())
 	case !r.Status.Ended():
 		return Call("agent_wait", r.Session, "") + ". The turn goes on; do not send the prompt again."
 	}
 	return nextForChanges(r.Session, r.Report())
+}
+
+func answers(q *turn.Question) string {
+	switch {
+	case len(q.Options) > 0:
+		return `"answer": "allow" with "option": the id that the user chooses, or "reject"`
+	case q.Grant != "":
+		return `"answer": "allow", "allow_session" or "reject"`
+	}
+	return `"answer": "allow" or "reject"`
 }
 
 func (f *turnForm) text() string {
@@ -126,6 +150,8 @@ func (f *turnForm) text() string {
 	if f.NextOffset > 0 {
 		p.paragraph("[The answer goes on: %s]", Call("agent_transcript", f.Session, fmt.Sprintf(`"offset": %d`, f.NextOffset)))
 	}
+	p.excerpt("Its plan:", f.PlanText, f.Omitted.PlanBytes)
+	p.excerpt("Between turns:", f.Background, f.Omitted.BackgroundBytes)
 	if f.Activity != "" {
 		p.paragraph("Now: %s", escaped(f.Activity))
 	}
@@ -137,7 +163,7 @@ func (f *turnForm) text() string {
 		p.more(f.Omitted.Steps, "")
 	}
 	if q := f.Question; q != nil {
-		p.question(q, f.Omitted.RequestBytes)
+		p.question(q, f.Omitted)
 	}
 	switch {
 	case f.Totals != nil:
@@ -153,12 +179,18 @@ func (f *turnForm) text() string {
 	return p.String()
 }
 
-// headline is like "codex: done (session k3f9a2, contained, end_turn, 12.5 s, 100 tokens in, 10 out)".
+// headline is like "codex: done (session k3f9a2, turn 1, contained view, end_turn, 12.5 s, 100 tokens in, 10 out)".
 func (f *turnForm) headline() string {
 	if f.Session == "" {
 		return fmt.Sprintf("%s: %s", escaped(f.Agent), f.Status)
 	}
-	facts := []string{"session " + f.Session, cmp.Or(f.View, "unknown") + " view"}
+	facts := []string{"session " + f.Session}
+	if f.Number > 0 {
+		facts = append(facts, fmt.Sprintf("turn %d", f.Number))
+	}
+	if f.View != "" { // A queued turn has none yet.
+		facts = append(facts, f.View+" view")
+	}
 	if f.Remote != "" {
 		facts = append(facts, "on "+escaped(f.Remote))
 	}

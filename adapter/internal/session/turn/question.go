@@ -61,6 +61,14 @@ type Option struct {
 	Description string `json:"description,omitempty"`
 }
 
+// Label returns the option's name, and its description if it has one.
+func (o Option) Label() string {
+	if o.Description == "" {
+		return o.Name
+	}
+	return o.Name + " (" + o.Description + ")"
+}
+
 // While returns a context that ends with ctx, or when the question is no longer open.
 func (q *Question) While(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(ctx)

@@ -1,6 +1,8 @@
 package turn
 
 import (
+	"strings"
+
 	"acpbridge/acp"
 	"acpbridge/adapter/internal/change"
 )
@@ -68,6 +70,15 @@ type Result struct {
 // Report returns what the turn changed, with its notes.
 func (r Result) Report() change.Report {
 	return change.Report{Changes: r.Changes, Git: r.Git, Notes: r.Notes}
+}
+
+// UnseenPlan returns the plan that the agent proposed, unless the answer or the question has it.
+func (r Result) UnseenPlan() string {
+	plan := strings.TrimSpace(r.PlanText)
+	if strings.Contains(r.Answer, plan) || r.Question != nil && strings.Contains(r.Question.Detail, plan) {
+		return ""
+	}
+	return plan
 }
 
 // Usage is what one turn cost, as far as the agent says.
