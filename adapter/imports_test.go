@@ -34,7 +34,7 @@ mcpserver/stdio: mcp-go
 public: session/turn
 
 # The LSP face
-lspserver: config lspserver/action lspserver/buffers lspserver/client lspserver/conversation lspserver/markup lspserver/project session/turn text jsonrpc2 protocol
+lspserver: config lspserver/action lspserver/buffers lspserver/client lspserver/conversation lspserver/markup lspserver/project session session/turn text workspace jsonrpc2 protocol
 lspserver/action: config lspserver/buffers lspserver/client lspserver/conversation lspserver/instruction lspserver/markup lspserver/project session text protocol
 lspserver/conversation: config lspserver/async lspserver/buffers lspserver/client lspserver/markup lspserver/project session session/turn text workspace protocol
 lspserver/buffers: lspserver/async lspserver/client sandbox text protocol

@@ -47,7 +47,7 @@ func (a *app) lspCommand() *cobra.Command {
 				defer stop()
 				in, out := b.trace.TapLSP("editor", a.process.Stdin, a.process.Stdout)
 				return lspserver.Serve(ctx, in, out, lspserver.Options{
-					Pool: b.pool, Config: b.config, Log: b.log, Version: a.version,
+					Pool: b.pool, Config: b.config, Log: b.log, Version: a.version, WhileAlive: whileAlive,
 					Share: func(e editor.Editor) (io.Closer, error) { return link.Listen(b.config.Dirs.Link, e, b.log) },
 				})
 			})

@@ -1,6 +1,7 @@
 package lspserver
 
 import (
+	"strings"
 	"testing"
 
 	"acpbridge/adapter/internal/text"
@@ -153,5 +154,31 @@ func TestCommandsWithNothingToActOn(t *testing.T) {
 	} {
 		e.command(step[0], step[1])
 		e.expect("acp: " + step[2])
+	}
+}
+
+func TestFileOutsideTheWorkspace(t *testing.T) {
+	e := withProgram(t, setUp{kind: neovim, script: "say Done.", files: map[string]string{"../home/my shots/a.txt": "a", "../home/b.txt": "b", "../c.txt": "c", "../d.txt": "d"}})
+	e.command("acp.ask", "see @~/absent.png")
+	e.expect("acp: there is no file ~/absent.png")
+	e.command("acp.ask", object{"files": []string{e.path("../c.txt")}}, `import @/parts/Button as in @"~/my shots/a.txt" and @~/b.txt.`)
+	e.expect("bot: answer ready")
+	e.typeOver("a.go", "double it", "send @../d.txt")
+	e.choose("a.go", "send", "bot: Follow this comment")
+	e.expect("bot: changed nothing")
+	var attached []string
+	e.do(func() { attached = e.attached })
+	same(t, "the files attached", strings.Join(attached, " "), "a.go a.txt b.txt c.txt a.go")
+}
+
+func TestEditorWithoutLiteralsGetsCommands(t *testing.T) {
+	e := withProgram(t, setUp{kind: unknown, script: "exit 1"})
+	var commands []struct {
+		Title, Command string
+		Kind           *string
+	}
+	e.check(e.call("textDocument/codeAction", object{"textDocument": e.in("a.go")}, &commands))
+	if first := commands[0]; first.Title != "bot: Explain" || first.Command != "acp.action" || first.Kind != nil {
+		t.Errorf("the first is %+v", first)
 	}
 }

@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"os"
-	"time"
 
 	"acpbridge/adapter/internal/lspserver/action"
 	"acpbridge/adapter/internal/lspserver/conversation"
 	"acpbridge/adapter/internal/text"
+	"acpbridge/adapter/internal/workspace"
 )
-
-// visitPatience is how long a request waits to learn what is held from before this server.
-const visitPatience = 10 * time.Second
 
 // apply does no more than the diff that the user takes it to mean: that of
 // the page that the command was given on, or else the last one that is still open.
@@ -22,10 +19,10 @@ func (s *server) apply(o *origin, args *action.ApplyArgs) error {
 		return err
 	}
 	p := s.pages.lastDiff(c)
-	if o.page != nil && o.page.diff != "" {
+	if o.page != nil && o.page.diff != (conversation.Diff{}) {
 		p = o.page
 	}
-	var shown string
+	var shown conversation.Diff
 	switch {
 	case p == nil:
 	case s.isEdited(p):
@@ -33,7 +30,7 @@ func (s *server) apply(o *origin, args *action.ApplyArgs) error {
 	case p == o.page || s.isInView(p):
 		shown = p.diff
 	}
-	return s.conversations.Apply(c, shown, args.Markers)
+	return s.conversations.Apply(c, shown, workspace.ApplyOptions{Markers: args.Markers, Branch: args.Branch})
 }
 
 func (s *server) discard(o *origin, _ *action.Target) error {
@@ -58,7 +55,7 @@ func (s *server) undo(o *origin, args *action.Target) error {
 // holder returns the conversation whose held changes a command means.
 // It returns neither that nor an error when it has only now found held changes, and announced them.
 func (s *server) holder(o *origin) (*conversation.Conversation, error) {
-	s.conversations.AwaitVisits(visitPatience)
+	s.conversations.Refresh()
 	c, err := s.conversations.Snapshot().Holder(o.Scope, func(c *conversation.Conversation) bool {
 		p := s.pages.lastDiff(c)
 		return p != nil && s.isInView(p)

@@ -42,15 +42,19 @@ func (s *server) codeAction(ctx context.Context, p *codeActionParams) (any, erro
 		sit.Problems = p.Context.Diagnostics.With(s.buffers.FindingsAt(sit.At))
 		sit.PutBack, sit.PutBackMarkers = s.buffers.OfferRemoved(b.ID)
 	}
-	if sit.ByHand && !s.conversations.AwaitVisits(0) {
-		s.client.Aside(ctx, func() { s.conversations.AwaitVisits(visitPatience) })
+	if sit.State = s.conversations.Snapshot(); sit.ByHand && (sit.Holds() || !s.conversations.IsSearched()) {
+		s.client.Aside(ctx, s.conversations.Refresh)
+		sit.State = s.conversations.Snapshot()
 	}
-	sit.State = s.conversations.Snapshot()
 
-	menu := []protocol.CodeAction{}
+	menu := []protocol.CommandOrCodeAction{}
 	for _, a := range action.Menu(sit) {
-		if wanted(*a.Kind, p.Context.Only) {
-			menu = append(menu, a)
+		switch {
+		case !wanted(*a.Kind, p.Context.Only):
+		case s.client.TakesLiterals:
+			menu = append(menu, &a)
+		case a.Edit == nil:
+			menu = append(menu, &a.Command)
 		}
 	}
 	return menu, nil

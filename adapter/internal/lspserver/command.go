@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 
 	"go.lsp.dev/jsonrpc2"
@@ -86,7 +87,7 @@ func (s *server) stop(o *origin, _ *action.Target) error {
 	state := s.conversations.Snapshot()
 	running, err := state.Select(o.Scope, isRunning)
 	for _, c := range running {
-		c.Last.Cancel()
+		c.Cancel()
 	}
 	switch {
 	case err != nil || len(running) > 0:
@@ -98,19 +99,30 @@ func (s *server) stop(o *origin, _ *action.Target) error {
 }
 
 func (s *server) allow(o *origin, args *action.AnswerArgs) error {
-	return s.answer(o, args, turn.Answer{Allow: true, Values: args.Values})
+	return s.answer(o, args, turn.Answer{Allow: true, Session: args.SessionOrTrue == true, Option: args.Option, Values: args.Values})
 }
 
 func (s *server) reject(o *origin, args *action.AnswerArgs) error {
+	if args.Option != "" && s.conversations.Snapshot().Conversation(args.Option) == nil {
+		return fmt.Errorf("this editor has no session %q", args.Option)
+	}
 	return s.answer(o, args, turn.Answer{})
 }
 
+// answer settles a question. From a question's page, that is the one that the page shows.
 func (s *server) answer(o *origin, args *action.AnswerArgs, answer turn.Answer) error {
-	t, err := s.conversations.Snapshot().Asker(o.Scope, args.Session, args.Request)
+	state := s.conversations.Snapshot()
+	if state.Conversation(args.Option) != nil { // A word may name a session, as it does for the other commands.
+		args.Session, answer.Option = args.Option, ""
+	}
+	if o.page != nil && o.page.question != "" && args.Request == "" {
+		args.Turn, args.Request = o.page.turn.Number, o.page.question
+	}
+	t, err := state.Asker(o.Scope, args.Session, args.Turn, args.Request)
 	if err != nil {
 		return err
 	}
-	return t.Respond(t.Result.Question.ID, answer)
+	return t.Respond(answer)
 }
 
 // newConversation makes the next turn in a project start afresh, and clears its findings.

@@ -61,10 +61,11 @@ type fake struct {
 	got         map[string][]json.RawMessage // parameters, by method
 	messages    []string                     // those that no test has waited for yet
 	popups      []jsonrpc2.ID
-	shows       int  // documents that the user has asked for
-	deaf        bool // it does not read
-	stall       bool // the pool does not return
-	stalled     int  // calls that have met that
+	shows       int      // documents that the user has asked for
+	deaf        bool     // it does not read
+	stall       bool     // the pool does not return
+	attached    []string // the names of the files that were given to the pool
+	stalled     int      // calls that have met that
 	// beforeEdit and afterEdit run with mu held, around the next edit. mute makes it ignore edits.
 	beforeEdit, afterEdit func()
 	mute, readOnly        bool

@@ -55,6 +55,7 @@ func (e *fake) openGate() { e.write("../gate", "") }
 type fakeAction struct {
 	Title, Kind string
 	Command     json.RawMessage
+	Arguments   []json.RawMessage // of a bare command
 }
 
 func (e *fake) actionsWith(name string, at text.Range, context object) []fakeAction {
@@ -62,7 +63,7 @@ func (e *fake) actionsWith(name string, at text.Range, context object) []fakeAct
 	var actions []fakeAction
 	e.check(e.call("textDocument/codeAction", object{"textDocument": object{"uri": e.uri(name)}, "range": at, "context": context}, &actions))
 	for _, a := range actions {
-		if a.Kind != "quickfix" && a.Kind != "refactor.rewrite" {
+		if e.kind != unknown && a.Kind != "quickfix" && a.Kind != "refactor.rewrite" {
 			e.t.Errorf("%q is of kind %q, which an editor may run by itself", a.Title, a.Kind)
 		}
 	}
@@ -89,6 +90,10 @@ func (e *fake) pick(actions []fakeAction, title string) {
 	i := slices.IndexFunc(actions, func(a fakeAction) bool { return strings.HasPrefix(a.Title, title) })
 	if i < 0 {
 		e.t.Fatalf("%q is not among: %s", title, titles(actions))
+	}
+	if e.kind == unknown {
+		e.execute(object{"command": actions[i].Command, "arguments": actions[i].Arguments})
+		return
 	}
 	e.execute(actions[i].Command)
 }

@@ -36,14 +36,14 @@ func (s *server) hover(ctx context.Context, p *hoverParams) (any, error) {
 			diff, _ := s.conversations.Diff(c)
 			page = markup.Paragraphs(t.Page(), markup.Fenced("diff", c.DiffPage(diff)))
 		})
-	case t.Result.Answer != "":
+	case t.HasWords():
 		page = t.Page()
 	}
 	if page == "" {
 		return nil, nil
 	}
 	if len(page) > maxHover {
-		page = phrase.Clip(page, maxHover) + "\n\n(This is cut. See Show answer or Show changes.)"
+		page = phrase.Clip(page, maxHover) + "\n\n(This is cut. A code action shows it whole.)"
 	}
 	return &protocol.Hover{Contents: &protocol.MarkupContent{Kind: protocol.MarkupKindMarkdown, Value: page}}, nil
 }

@@ -14,11 +14,11 @@ import (
 	"acpbridge/adapter/internal/lspserver/client"
 	"acpbridge/adapter/internal/lspserver/conversation"
 	"acpbridge/adapter/internal/lspserver/project"
-	"acpbridge/adapter/internal/text"
 )
 
 type initializeParams struct {
 	client.Description
+	ProcessID             int
 	RootURI               string
 	WorkspaceFolders      []buffers.Ref
 	InitializationOptions map[string]any
@@ -50,7 +50,7 @@ func (s *server) initialize(_ context.Context, p *initializeParams) (any, error)
 	s.client.Profile, s.ignored = p.Profile(), ignored
 	s.buffers = buffers.NewStore(s.client, s.timing, s.pages.dir)
 	s.projects = project.NewFinder(s.opts.Config, buffers.RealPath(s.opts.Config.Dirs.Home), settings)
-	s.conversations = conversation.NewList(s.opts.Pool, s.client, s.buffers, s.projects)
+	s.conversations = conversation.NewList(s.opts.Pool, s.client, s.buffers, s.projects, s.showQuestion)
 	if len(p.WorkspaceFolders) == 0 {
 		p.WorkspaceFolders = []buffers.Ref{{URI: p.RootURI}}
 	}
@@ -58,22 +58,27 @@ func (s *server) initialize(_ context.Context, p *initializeParams) (any, error)
 		s.projects.AddFolder(buffers.FilePath(folder.URI))
 	}
 	s.share()
+	s.endWith(p.ProcessID)
 	return &protocol.InitializeResult{
-		Capabilities: capabilities(s.client.Encoding),
+		Capabilities: capabilities(s.client.Profile),
 		ServerInfo:   protocol.ServerInfo{Name: "acp-bridge", Version: protocol.NewOptional(s.opts.Version)},
 	}, nil
 }
 
-func capabilities(encoding text.Encoding) protocol.ServerCapabilities {
+func capabilities(p client.Profile) protocol.ServerCapabilities {
+	var actions protocol.CodeActionProvider = protocol.Boolean(true)
+	if p.TakesLiterals {
+		actions = &protocol.CodeActionOptions{CodeActionKinds: []protocol.CodeActionKind{action.QuickFix, action.Rewrite}}
+	}
 	return protocol.ServerCapabilities{
-		PositionEncoding: protocol.PositionEncodingKind(encoding),
+		PositionEncoding: protocol.PositionEncodingKind(p.Encoding),
 		TextDocumentSync: &protocol.TextDocumentSyncOptions{
 			OpenClose: new(true),
 			Change:    new(protocol.TextDocumentSyncKindIncremental),
 			Save:      &protocol.SaveOptions{IncludeText: new(true)},
 		},
 		HoverProvider:          protocol.Boolean(true),
-		CodeActionProvider:     &protocol.CodeActionOptions{CodeActionKinds: []protocol.CodeActionKind{action.QuickFix, action.Rewrite}},
+		CodeActionProvider:     actions,
 		ExecuteCommandProvider: protocol.ExecuteCommandOptions{Commands: slices.Sorted(maps.Keys(commands()))},
 		Workspace: &protocol.WorkspaceOptions{
 			WorkspaceFolders: &protocol.WorkspaceFoldersServerCapabilities{Supported: new(true), ChangeNotifications: protocol.Boolean(true)},
@@ -101,6 +106,18 @@ func (s *server) share() {
 	if !s.client.Go(closeLink) {
 		closeLink()
 	}
+}
+
+// endWith ends the server with the editor's process, whose children may keep the pipes open.
+func (s *server) endWith(pid int) {
+	if s.opts.WhileAlive == nil {
+		return
+	}
+	s.client.HangUpAfter(func(ctx context.Context) {
+		ctx, stop := s.opts.WhileAlive(ctx, pid)
+		defer stop()
+		<-ctx.Done()
+	})
 }
 
 // greet sends what has to wait until the editor knows that the server is up.

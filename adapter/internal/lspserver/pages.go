@@ -19,8 +19,9 @@ import (
 type page struct {
 	turn       *conversation.Turn
 	path, text string
-	diff       string // the changes in it, if it is their page
-	held       bool   // they were held
+	diff       conversation.Diff // the changes in it, if it is their page
+	question   string            // the id of the one in it, if it is its page
+	held       bool              // they were held
 }
 
 // pages owns this server's directory in the cache, and the pages in it. It is safe for concurrent use.

@@ -2,6 +2,7 @@ package lspserver
 
 import (
 	"context"
+	"path/filepath"
 	"testing"
 
 	"go.lsp.dev/jsonrpc2"
@@ -30,6 +31,9 @@ func (p stallingPool) wait() {
 
 func (p stallingPool) Start(req session.Request) (*turn.Turn, error) {
 	p.wait()
+	for _, file := range req.Files {
+		p.e.do(func() { p.e.attached = append(p.e.attached, filepath.Base(file)) })
+	}
 	return p.Pool.Start(req)
 }
 

@@ -36,6 +36,8 @@ type Options struct {
 	// Share, if set, is given the editor's buffers at initialize, for other processes to use.
 	// What it returns is closed when the server ends. If it fails, the server goes on.
 	Share func(editor.Editor) (io.Closer, error)
+	// WhileAlive, if set, returns a context that ends with a process, and a function that stops watching it.
+	WhileAlive func(ctx context.Context, pid int) (context.Context, func())
 }
 
 // Serve speaks LSP until the editor exits or goes away, or ctx ends. Then it stops its turns, whose work

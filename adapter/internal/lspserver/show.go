@@ -13,7 +13,14 @@ import (
 // show opens a turn's page or its diff. Nothing else opens a document: one that the user
 // does not expect takes the focus, and with it their keystrokes.
 func (s *server) show(o *origin, args *action.ShowArgs) error {
-	s.conversations.AwaitVisits(visitPatience)
+	if args.What == action.ShowQuestion {
+		t, err := s.conversations.Snapshot().Asker(o.Scope, args.Session, args.Turn, "")
+		if err != nil {
+			return err
+		}
+		return s.showQuestion(t)
+	}
+	s.conversations.Refresh()
 	holds := func(c *conversation.Conversation) bool { return o.Has(c.Last) && c.AwaitsDecision() }
 	if args.What == action.ShowChanges && s.conversations.Snapshot().LastConversation(holds) == nil {
 		s.restore(o)
@@ -21,7 +28,7 @@ func (s *server) show(o *origin, args *action.ShowArgs) error {
 	state := s.conversations.Snapshot()
 	last := func(ended bool) *conversation.Turn {
 		return state.LastTurn(func(t *conversation.Turn) bool {
-			return t.Ended() == ended && (args.Turn == t.Number || args.Turn == 0 && o.Has(t))
+			return t.Ended() == ended && (ended || !state.IsQueued(t)) && (args.Turn == t.Number || args.Turn == 0 && o.Has(t))
 		})
 	}
 	running, ended, held := last(false), last(true), state.LastConversation(holds)
@@ -36,7 +43,7 @@ func (s *server) show(o *origin, args *action.ShowArgs) error {
 	case what == action.ShowAnswer:
 		t = cmp.Or(ended, running)
 	case what != action.ShowProgress && what != "":
-		return fmt.Errorf("cannot show %q; try answer, changes or progress", what)
+		return fmt.Errorf("cannot show %q; try answer, changes, progress or question", what)
 	}
 	switch {
 	case t == nil:
@@ -47,6 +54,10 @@ func (s *server) show(o *origin, args *action.ShowArgs) error {
 	return s.open("progress-%d.md", &page{turn: t, text: t.Fresh().Page()})
 }
 
+func (s *server) showQuestion(t *conversation.Turn) error {
+	return s.open("question-%d.md", &page{turn: t, text: t.QuestionPage() + "\n", question: t.Result.Question.ID})
+}
+
 var errNoChanges = errors.New("there are no changes to show")
 
 func (s *server) showDiff(c *conversation.Conversation) error {
@@ -54,10 +65,10 @@ func (s *server) showDiff(c *conversation.Conversation) error {
 		return errNoChanges
 	}
 	diff, err := s.conversations.Diff(c)
-	if err != nil || diff == "" {
+	if err != nil || diff == (conversation.Diff{}) {
 		return cmp.Or(err, errNoChanges)
 	}
-	return s.open("changes-%d.diff", &page{turn: c.Last, text: c.DiffPage(diff), diff: diff, held: len(c.Held) > 0})
+	return s.open("changes-%d.diff", &page{turn: c.Last, text: c.DiffPage(diff), diff: diff, held: !c.Held.IsEmpty()})
 }
 
 func (s *server) open(pattern string, p *page) error {

@@ -3,6 +3,7 @@ package lspserver
 import (
 	"cmp"
 	"errors"
+	"fmt"
 
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/lspserver/action"
@@ -10,6 +11,7 @@ import (
 	"acpbridge/adapter/internal/lspserver/conversation"
 	"acpbridge/adapter/internal/lspserver/markup"
 	"acpbridge/adapter/internal/lspserver/project"
+	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/text"
 )
 
@@ -25,9 +27,43 @@ func (s *server) ask(o *origin, args *action.AskArgs) error {
 	if t.Prompt == "" {
 		return errors.New(`say what to do: acp.ask "add a timeout"`)
 	}
+	// Only what the user types can name a file outside the project. A comment may be anybody's.
+	if t.Files, err = p.MentionedFiles(t.Prompt); err != nil {
+		return err
+	}
+	for _, name := range args.Files {
+		t.Files = append(t.Files, p.Path(name))
+	}
+	switch {
+	case args.WhenBusy == session.Steer || args.WhenBusy == session.Queue:
+		t.WhenBusy = args.WhenBusy
+	case args.WhenBusy == "" && o.Session != "": // It is addressed to one conversation.
+		t.WhenBusy = session.Steer
+	case args.WhenBusy != "" && args.WhenBusy != "beside":
+		return fmt.Errorf("whenBusy cannot be %q; use steer, queue or beside", args.WhenBusy)
+	}
+	if t.WhenBusy != "" && o.Session == "" {
+		if o.Session, err = s.runningIn(t.Place, cmp.Or(args.Agent, t.Agent)); err != nil {
+			return err
+		}
+	}
 	t.Title, t.Result = markup.OneLine(t.Prompt, conversation.MaxTitle), config.ResultEdit
 	s.start(o, t, p, args.Agent)
 	return nil
+}
+
+// runningIn returns the session whose turn runs in a place, with an agent if one is named, or "" if none does.
+func (s *server) runningIn(at project.Place, agent string) (string, error) {
+	running, _ := s.conversations.Snapshot().Select(conversation.Scope{Place: at}, func(c *conversation.Conversation) bool {
+		return c.Phase == conversation.Running && cmp.Or(agent, c.Agent) == c.Agent
+	})
+	switch len(running) {
+	case 0:
+		return "", nil
+	case 1:
+		return running[0].ID, nil
+	}
+	return "", fmt.Errorf("%d turns run; ask from the page of Show progress", len(running))
 }
 
 // runAction starts a turn on a named action.
@@ -88,8 +124,9 @@ func (s *server) taskAt(o *origin, given action.Problems) (*action.Task, *projec
 	case err != nil:
 		return nil, nil, err
 	}
-	t := &action.Task{Place: place, Buffer: o.buffer}
-	if o.buffer != nil {
+	t := &action.Task{Place: place}
+	if o.buffer != nil && (o.page != nil || s.placeOf(o.buffer.Info) == place) {
+		t.Buffer = o.buffer
 		t.Doc = text.NewDocument(o.buffer.Content.Text, s.client.Encoding)
 		if t.Pointed = o.selection != nil; t.Pointed {
 			t.At = t.Doc.Clamp(*o.selection)

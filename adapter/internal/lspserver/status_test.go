@@ -43,7 +43,7 @@ func TestStatusNotification(t *testing.T) {
 	e := withProgram(t, setUp{kind: vscode, init: withStatus, script: "say One.\nask execute make command=make\nsay Two."})
 	e.awaitSent(methodStatus, `{"agent":"bot","status":"idle"}`)
 	e.command("acp.ask", "count")
-	e.awaitSent(methodStatus, `"question":{"id":"r1","title":"Run: make"}`)
+	e.awaitSent(methodStatus, `"question":{"id":"r1","title":"Run: make","session":true}`)
 	e.command("acp.allow")
 	contains(t, "the stream", e.streamed(0), "One.", "Two.")
 }

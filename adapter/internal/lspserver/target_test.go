@@ -100,7 +100,7 @@ func TestTwoQuestionsAreNotGuessedAt(t *testing.T) {
 	e.expect("acp: 2 questions wait")
 	e.command("acp.allow", e.in(second))
 	e.expect("bot: answer ready")
-	contains(t, "actions", titles(e.actions("a.go", text.Range{})), "bot: Allow: Run: make, bot: Stop, ")
+	contains(t, "actions", titles(e.actions("a.go", text.Range{})), "this session: Run: make, bot: Stop, ")
 }
 
 func TestUndoNamesTheTurnThatEdited(t *testing.T) {

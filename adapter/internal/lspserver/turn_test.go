@@ -180,7 +180,7 @@ say Second: $result.`
 			contains(t, "diagnostics where the user went", e.marks("b.go"), "3 question/2")
 			same(t, "diagnostics where they were", e.marks("a.go"), "")
 			first := e.actions("b.go", text.Range{})
-			same(t, "first actions", titles(first[:3]), "bot: Reject: Run: make one, bot: Allow: Run: make one, bot: Stop (Refactor, a.go line 6)")
+			same(t, "first actions", titles(first[:4]), "bot: Reject: Run: make one, bot: Allow: Run: make one, bot: Allow for this session: Run: make one, bot: Stop (Refactor, a.go line 6)")
 			contains(t, "hover", e.hover("b.go", "one"), "make one")
 			e.pick(first, "bot: Allow")
 
@@ -206,7 +206,7 @@ func TestQuestionsInVSCode(t *testing.T) {
 		})
 	}
 	e.command("acp.ask", "one")
-	e.awaitSent("window/showMessageRequest", `"actions":[{"title":"Reject"},{"title":"Allow"}]`)
+	e.awaitSent("window/showMessageRequest", `"actions":[{"title":"Reject"},{"title":"Allow"},`)
 	e.command("acp.ask", "@other two")
 	e.awaitSent("textDocument/publishDiagnostics", "other asks")
 

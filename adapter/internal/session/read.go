@@ -39,11 +39,24 @@ func (p *Pool) List() (sessions []Summary, warnings []string) {
 		case err != nil:
 			warnings = append(warnings, err.Error())
 		case checkRoots(p.opts.Config, rec.Dir, rec.File) == nil:
-			sessions = append(sessions, Summary{rec.ID, rec.Agent, rec.Dir, rec.Title, p.status(rec), rec.Held, rec.Updated})
+			sessions = append(sessions, p.summary(rec))
 		}
 	}
 	slices.SortFunc(sessions, func(a, b Summary) int { return b.Updated.Compare(a.Updated) })
 	return sessions, warnings
+}
+
+// Summary describes one session.
+func (p *Pool) Summary(id string) (Summary, error) {
+	rec, err := p.load(id)
+	if err != nil {
+		return Summary{}, err
+	}
+	return p.summary(rec), nil
+}
+
+func (p *Pool) summary(rec *store.Record) Summary {
+	return Summary{rec.ID, rec.Agent, rec.Dir, rec.Title, p.status(rec), rec.Held, rec.Updated}
 }
 
 // status says where a stored session stands, whichever bridge runs it.

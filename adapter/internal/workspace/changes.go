@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,8 @@ type ApplyOptions struct {
 	ByPerson bool          // a person asked, not a model
 	Shown    string        // if set, the diff that the user saw: nothing is applied unless it is still the diff
 	Branch   string        // if set, the held commits are taken as this new branch, and no file is changed
+	// Confirm, if set, says whether the held changes are as shown, for those that a diff leaves out.
+	Confirm func(held change.Report) bool
 }
 
 // Held reports the changes that are held.
@@ -35,6 +38,11 @@ func (w *Workspace) Diff() (string, change.Report, error) { return w.ledger.Diff
 func (w *Workspace) Apply(ctx context.Context, o ApplyOptions) (change.Report, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if o.Confirm != nil {
+		if held, err := w.Held(); err != nil || !held.IsEmpty() && !o.Confirm(held) {
+			return change.Report{}, cmp.Or(err, ErrNotAsShown)
+		}
+	}
 	open, notes := w.scope.openBuffers(ctx, o.Editor)
 	permit := func(b ledger.Batch) error {
 		for _, c := range b.Files {

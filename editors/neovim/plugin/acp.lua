@@ -47,6 +47,25 @@ local function say(text, level)
   vim.notify(fit(text, vim.v.echospace), level)
 end
 
+--- Breaks the lines of a text where they would leave the window, which cuts a virtual line.
+---@param text string
+---@param width integer
+---@return string
+local function wrap(text, width)
+  local lines = {}
+  for line in vim.gsplit(text, "\n") do
+    local part = ""
+    for _, character in ipairs(vim.fn.split((line:gsub("\t", "  ")), [[\zs]])) do
+      if api.nvim_strwidth(part .. character) > width then
+        lines[#lines + 1], part = part, ""
+      end
+      part = part .. character
+    end
+    lines[#lines + 1] = part
+  end
+  return table.concat(lines, "\n")
+end
+
 local running = {} ---@type table<lsp.ProgressToken, string> One line for each turn.
 local progress_window ---@type integer?
 
@@ -170,7 +189,9 @@ local config = {
       update_in_insert = true,
       virtual_lines = {
         format = function(diagnostic)
-          return diagnostic.message
+          local window = vim.fn.getwininfo(vim.fn.bufwinid(diagnostic.bufnr))[1] or { width = vim.o.columns, textoff = 0 }
+          local arrow = 6 -- "└──── "
+          return wrap(diagnostic.message, math.max(20, window.width - window.textoff - diagnostic.col - arrow))
         end,
       },
     }, vim.lsp.diagnostic.get_namespace(client.id))
@@ -261,29 +282,29 @@ local function place(client, args)
   return { uri = vim.uri_from_bufnr(buf), range = range, diagnostics = diagnostics_in(buf, range) }
 end
 
---- Defines a user command that runs one of the server's.
+--- Defines a user command that runs one of the server's, with what the user typed as its words.
 ---@param name string
 ---@param command string
----@param opts vim.api.keyset.user_command
----@param key? string Sends the place, with what the user typed under this key.
-local function define(name, command, opts, key)
+---@param opts vim.api.keyset.user_command A command that takes a range is about its place; any other only names its buffer.
+---@param more? { always?: table, bang?: table } More arguments.
+local function define(name, command, opts, more)
+  more = more or {}
+  opts.bang = more.bang ~= nil
   api.nvim_create_user_command(name, function(args)
     local client = vim.lsp.get_clients({ name = config.name })[1]
     if not client then
       return say("acp: no server is running; open a file, or see :checkhealth vim.lsp", vim.log.levels.WARN)
     end
     -- The buffer tells the server which project, or which page, the command is for.
-    local name = api.nvim_buf_get_name(0)
-    local uri = name ~= "" and vim.bo.buftype == "" and vim.uri_from_bufnr(0) or ""
-    local arguments = { { uri = uri, markers = args.bang or nil }, unpack(args.fargs) }
-    if key then
-      arguments = { place(client, args) }
-      if not arguments[1] then
-        return
-      end
-      arguments[1][key] = args.args
+    local is_file = api.nvim_buf_get_name(0) ~= "" and vim.bo.buftype == ""
+    local target = { uri = is_file and vim.uri_from_bufnr(0) or "" } ---@type table?
+    if opts.range then
+      target = place(client, args)
     end
-    client:exec_cmd({ title = name, command = command, arguments = arguments })
+    if target then
+      target = vim.tbl_extend("force", target, more.always or {}, args.bang and more.bang or {})
+      client:exec_cmd({ title = name, command = command, arguments = { target, args.args } })
+    end
   end, opts)
 end
 
@@ -298,15 +319,28 @@ local function one_of(words)
 end
 
 local actions = one_of({ "comment", "document", "explain", "fix", "refactor", "review", "tests" })
-local views = one_of({ "answer", "changes", "progress" })
+local views = one_of({ "answer", "changes", "progress", "question" })
 
-define("Acp", "acp.ask", { desc = "Ask the agent", nargs = 1, range = true }, "prompt")
-define("AcpAction", "acp.action", { desc = "Run an action", nargs = 1, range = true, complete = actions }, "action")
+--- Completes the options of the question that waits, which the server has among its code actions.
+---@param lead string
+---@return string[]
+local function answers(lead)
+  local client = vim.lsp.get_clients({ name = config.name })[1]
+  local params = client and vim.lsp.util.make_range_params(0, client.offset_encoding)
+  local reply = client and client:request_sync("textDocument/codeAction", params, 1000, 0)
+  return one_of(vim.iter(reply and reply.result or {}):map(function(action)
+    return vim.tbl_get(action, "command", "arguments", 1, "option")
+  end):totable())(lead)
+end
+
+define("Acp", "acp.ask", { desc = "Ask the agent; with !, add to its running turn", nargs = 1, range = true }, { bang = { whenBusy = "steer" } })
+define("AcpQueue", "acp.ask", { desc = "Ask once the running turn has ended", nargs = 1, range = true }, { always = { whenBusy = "queue" } })
+define("AcpAction", "acp.action", { desc = "Run an action", nargs = 1, range = true, complete = actions })
 define("AcpStop", "acp.stop", { desc = "Stop the turns in this project" })
-define("AcpAllow", "acp.allow", { desc = "Allow what the agent asks" })
+define("AcpAllow", "acp.allow", { desc = "Allow or answer; with !, for this session", nargs = "?", complete = answers }, { bang = { session = true } })
 define("AcpReject", "acp.reject", { desc = "Reject what the agent asks" })
-define("AcpShow", "acp.show", { desc = "Show the progress, changes or answer", nargs = "?", complete = views })
-define("AcpApply", "acp.apply", { desc = "Apply held changes; with !, mark conflicts", bang = true })
+define("AcpShow", "acp.show", { desc = "Show the progress, question, changes or answer", nargs = "?", complete = views })
+define("AcpApply", "acp.apply", { desc = "Apply held changes; with !, mark conflicts" }, { bang = { markers = true } })
 define("AcpDiscard", "acp.discard", { desc = "Discard held changes" })
 define("AcpUndo", "acp.undo", { desc = "Undo the last turn" })
 define("AcpNew", "acp.new", { desc = "Start a new conversation" })

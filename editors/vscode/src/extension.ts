@@ -6,6 +6,12 @@ import { drawStatus, showMenu } from "./status.ts";
 import { inert } from "./text.ts";
 import { isRunning, Turns } from "./turns.ts";
 
+/** The running turn that a prompt is for. Without one it runs beside any turn. */
+interface Addressee {
+  whenBusy?: "steer" | "queue";
+  session?: string;
+}
+
 /** The server and its views. The language client registers the server's own commands, `acp.*`. */
 class Bridge {
   readonly #turns = new Turns();
@@ -23,7 +29,11 @@ class Bridge {
       this.#answer,
       this.#log,
       this.#item,
-      vscode.commands.registerCommand("acpBridge.ask", () => this.#ask()),
+      vscode.commands.registerCommand("acpBridge.ask", (given?: Addressee) =>
+        // The context menu gives the document's URI.
+        this.#ask(given?.whenBusy ? given : {}),
+      ),
+      vscode.commands.registerCommand("acpBridge.steer", () => this.#ask({ whenBusy: "steer" })),
       vscode.commands.registerCommand("acpBridge.menu", () => showMenu(this.#turns)),
       vscode.commands.registerCommand("acpBridge.watch", () => this.#answer.show()),
       vscode.commands.registerCommand("acpBridge.use", () => this.#use()),
@@ -88,7 +98,7 @@ class Bridge {
     void vscode.commands.executeCommand("setContext", "acpBridge.running", this.#turns.agent !== undefined);
   }
 
-  async #ask(): Promise<void> {
+  async #ask(addressee: Addressee): Promise<void> {
     const editor = vscode.window.activeTextEditor;
     if (!this.#client || !editor || !schemes.includes(editor.document.uri.scheme)) {
       void vscode.window.showInformationMessage("Put the cursor in a file first: the agent is asked about that place.");
@@ -97,7 +107,7 @@ class Bridge {
     const convert = this.#client.code2ProtocolConverter;
     const prompt = await vscode.window.showInputBox({
       title: `Ask about ${editor.selection.isEmpty ? "this file" : "the selection"}`,
-      prompt: "Begin with @NAME to ask another agent.",
+      prompt: "Begin with @NAME to ask another agent. @~/PATH attaches a file.",
       ignoreFocusOut: true,
     });
     if (!prompt?.trim()) {
@@ -107,6 +117,7 @@ class Bridge {
     const lines = document.lineAt(selection.start).range.union(document.lineAt(selection.end).range);
     const diagnostics = vscode.languages.getDiagnostics(document.uri).filter((d) => d.range.intersection(lines));
     await vscode.commands.executeCommand("acp.ask", {
+      ...addressee,
       prompt,
       uri: convert.asUri(document.uri),
       range: convert.asRange(selection),

@@ -45,18 +45,31 @@ function choicesFor(turn: Turn): Choice[] {
   const choices = [];
   if (question) {
     // Reject comes first, so that a stray Enter allows nothing.
-    choices.push(
-      choice(`Reject: ${question.title}`, "acp.reject", { request: question.id }),
-      choice(`Allow: ${question.title}`, "acp.allow", { request: question.id }),
-    );
+    const named = { request: question.id, turn: turn.turn };
+    choices.push(choice(`Reject: ${question.title}`, "acp.reject", named), choice("Show question", "acp.show", { what: "question" }));
+    for (const { id, name, description } of question.options ?? []) {
+      choices.push({ ...choice(`Answer: ${name}`, "acp.allow", { ...named, option: id }), detail: inert(description ?? "") });
+    }
+    if (!question.options) {
+      choices.push(choice(`Allow: ${question.title}`, "acp.allow", named));
+    }
+    if (question.session) {
+      choices.push(choice(`Allow for this session: ${question.title}`, "acp.allow", { ...named, session: true }));
+    }
   }
   if (isRunning(turn)) {
-    choices.push(choice("Show progress", "acp.show", { what: "progress" }), choice("Stop", "acp.stop"));
+    choices.push(
+      choice("Show progress", "acp.show", { what: "progress" }),
+      choice("Add to this turn...", "acpBridge.ask", { whenBusy: "steer" }),
+      choice("Queue a prompt...", "acpBridge.ask", { whenBusy: "queue" }),
+      choice("Stop", "acp.stop"),
+    );
   } else if (turn.held) {
     choices.push(
       choice("Show changes", "acp.show", { what: "changes" }),
       choice("Apply changes", "acp.apply"),
       choice("Apply with conflict markers", "acp.apply", { markers: true }),
+      ...(turn.branch ? [choice(`Take the commits as the branch ${turn.branch}`, "acp.apply", { branch: turn.branch })] : []),
       choice("Discard changes", "acp.discard"),
     );
   } else {

@@ -10,9 +10,12 @@ export interface Status {
   status: "idle" | "running" | "needs_input" | "done" | "incomplete" | "cancelled" | "failed";
   /** The current tool call or plan step; after the end, a summary. */
   activity?: string;
-  question?: { id: string; title: string };
+  /** It may come after the turn has ended. With `session` it can be allowed for the rest of the session. */
+  question?: { id: string; title: string; options?: { id: string; name: string; description?: string }[]; session?: boolean };
   /** How many files have held changes. */
   held?: number;
+  /** A name under which the held commits can be taken. */
+  branch?: string;
   /** What an undo in this session would take back, which may be an earlier turn. The title names it and its files. */
   undo?: { turn: number; title: string };
   /** More of the answer. */
@@ -42,9 +45,12 @@ export class Turns {
       return;
     }
     const previous = this.#bySession.get(session);
+    if (previous && previous.turn > turn) {
+      return; // The last word on the interval before that turn.
+    }
     const kept = previous?.turn === turn ? previous.answer : "";
     for (const old of this.#bySession.values()) {
-      if (old.turn < turn && !isRunning(old) && !old.held) {
+      if (old.turn < turn && !isRunning(old) && !old.held && !old.question) {
         this.#bySession.delete(old.session);
       }
     }

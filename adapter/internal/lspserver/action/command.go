@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"acpbridge/adapter/internal/lspserver/client"
+	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/text"
 )
 
@@ -51,8 +52,11 @@ type Target struct {
 // AskArgs are those of acp.ask.
 type AskArgs struct {
 	Target
-	Prompt string `json:"prompt,omitempty"`
-	Agent  string `json:"agent,omitempty"`
+	Prompt string   `json:"prompt,omitempty"`
+	Agent  string   `json:"agent,omitempty"`
+	Files  []string `json:"files,omitempty"` // to attach, from anywhere
+	// WhenBusy is steer or queue for a prompt to the running turn's conversation, or beside, the default.
+	WhenBusy session.WhenBusy `json:"whenBusy,omitempty"`
 }
 
 // RunArgs are those of acp.action.
@@ -65,8 +69,17 @@ type RunArgs struct {
 // AnswerArgs are those of acp.allow and acp.reject.
 type AnswerArgs struct {
 	Target
-	Request string         `json:"request,omitempty"`
-	Values  map[string]any `json:"values,omitempty"` // for a question that is a form
+	// SessionOrTrue takes the place of the target's Session. True allows the command for the rest of the session.
+	SessionOrTrue any            `json:"session,omitempty"`
+	Request       string         `json:"request,omitempty"`
+	Option        string         `json:"option,omitempty"` // its id or its name
+	Values        map[string]any `json:"values,omitempty"` // for a question that is a form
+}
+
+// Where implements [Args].
+func (a *AnswerArgs) Where() *Target {
+	a.Session, _ = a.SessionOrTrue.(string)
+	return &a.Target
 }
 
 // ShowArgs are those of acp.show.
@@ -80,12 +93,14 @@ const (
 	ShowAnswer   = "answer"
 	ShowChanges  = "changes"
 	ShowProgress = "progress"
+	ShowQuestion = "question"
 )
 
 // ApplyArgs are those of acp.apply.
 type ApplyArgs struct {
 	Target
-	Markers bool `json:"markers,omitempty"`
+	Markers bool   `json:"markers,omitempty"`
+	Branch  string `json:"branch,omitempty"` // takes the held commits as this new branch
 }
 
 // UseArgs are those of acp.use.
@@ -97,11 +112,12 @@ type UseArgs struct {
 // Where implements [Args].
 func (t *Target) Where() *Target { return t }
 
-func (t *Target) words() *string   { return &t.Session }
-func (a *AskArgs) words() *string  { return &a.Prompt }
-func (a *RunArgs) words() *string  { return &a.Action }
-func (a *ShowArgs) words() *string { return &a.What }
-func (a *UseArgs) words() *string  { return &a.Agent }
+func (t *Target) words() *string     { return &t.Session }
+func (a *AskArgs) words() *string    { return &a.Prompt }
+func (a *RunArgs) words() *string    { return &a.Action }
+func (a *AnswerArgs) words() *string { return &a.Option }
+func (a *ShowArgs) words() *string   { return &a.What }
+func (a *UseArgs) words() *string    { return &a.Agent }
 
 // Parse reads a command's arguments, which are objects and words in any order.
 func Parse(raw []json.RawMessage, into Args) error {

@@ -45,7 +45,7 @@ type Situation struct {
 
 // Menu lists what can be done. What is most urgent comes first, but never an action that says yes: Enter picks the first.
 func Menu(s *Situation) []protocol.CodeAction {
-	needsUser := len(s.Asking()) > 0 || s.LastConversation((*conversation.Conversation).AwaitsDecision) != nil
+	needsUser := len(s.Asking()) > 0 || s.Holds()
 	offered := tasks(s)
 	if !s.ByHand && !needsUser && len(offered) == 0 {
 		return putBack(s)
@@ -67,9 +67,21 @@ func (m *menu) add(kind protocol.CodeActionKind, agent, text, command string, ar
 func answers(s *Situation) (m menu) {
 	for _, t := range s.Asking() {
 		q := t.Result.Question
-		args, title := &AnswerArgs{Target: Target{Session: t.Session}, Request: q.ID}, markup.OneLine(q.Title, markup.MaxLine)
-		m.add(QuickFix, t.Agent, "Reject: "+title, CommandReject, args)
-		m.add(QuickFix, t.Agent, "Allow: "+title, CommandAllow, args)
+		target, title := Target{Turn: t.Number}, markup.OneLine(q.Title, markup.MaxLine)
+		plain := &AnswerArgs{Target: target, Request: q.ID}
+		m.add(QuickFix, t.Agent, "Reject: "+title, CommandReject, plain)
+		if conversation.NeedsPage(q) {
+			m.add(QuickFix, t.Agent, "Show question", CommandShow, &ShowArgs{target, ShowQuestion})
+		}
+		for _, o := range q.Options {
+			m.add(QuickFix, t.Agent, "Answer: "+markup.OneLine(o.Label(), markup.MaxLine), CommandAllow, &AnswerArgs{Target: target, Request: q.ID, Option: o.ID})
+		}
+		if len(q.Options) == 0 {
+			m.add(QuickFix, t.Agent, "Allow: "+title, CommandAllow, plain)
+		}
+		if q.Grant != "" {
+			m.add(QuickFix, t.Agent, "Allow for this session: "+title, CommandAllow, &AnswerArgs{Target: target, Request: q.ID, SessionOrTrue: true})
+		}
 	}
 	return m
 }
@@ -117,8 +129,14 @@ func controls(s *Situation) (m menu) {
 			target.URI = s.URI
 		}
 		m.add(QuickFix, c.Agent, "Apply changes"+which, CommandApply, &target)
-		if c.Held.Has(change.Conflict) {
-			m.add(QuickFix, c.Agent, "Apply with conflict markers"+which, CommandApply, &ApplyArgs{target, true})
+		switch next := c.Held.Next(); {
+		case next == change.Resolve:
+			m.add(QuickFix, c.Agent, "Apply with conflict markers"+which, CommandApply, &ApplyArgs{Target: target, Markers: true})
+		case next == change.ResolveGit && len(c.Held.Changes) > 0:
+			m.add(QuickFix, c.Agent, "Apply the files alone, with conflict markers"+which, CommandApply, &ApplyArgs{Target: target, Markers: true})
+		}
+		if branch := c.Branch(); branch != "" {
+			m.add(QuickFix, c.Agent, "Take the commits as the branch "+branch+which, CommandApply, &ApplyArgs{Target: target, Branch: branch})
 		}
 		m.add(QuickFix, c.Agent, "Discard changes"+which, CommandDiscard, &target)
 	}

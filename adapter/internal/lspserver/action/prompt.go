@@ -33,6 +33,8 @@ type Task struct {
 	At       text.Range        // the selection, the cursor or the comment
 	Pointed  bool              // At was given, not assumed
 	Problems []Problem
+	Files    []string // that the user has named
+	WhenBusy session.WhenBusy
 	Tidy     func(result string) string // removes the comment
 }
 
@@ -40,7 +42,7 @@ type Task struct {
 func (t *Task) Request(p *project.Project, agent string) conversation.Request {
 	req := conversation.Request{Action: t.Action, Place: t.Place, Request: session.Request{
 		Agent: agent, Model: p.Model(agent), Title: t.Prompt, Prompt: t.prompt(), Tidy: t.Tidy,
-		ReadOnly: t.Result != config.ResultEdit, Attended: true,
+		ReadOnly: t.Result != config.ResultEdit, Attended: true, WhenBusy: t.WhenBusy, Files: t.Files, OutsideFiles: len(t.Files) > 0,
 	}}
 	if !req.ReadOnly && (t.Project || p.Proposes()) {
 		req.Edits = session.EditsPropose
@@ -50,7 +52,7 @@ func (t *Task) Request(p *project.Project, agent string) conversation.Request {
 	}
 	req.Buffer, req.At, req.FileName, req.Focus = t.Buffer, t.At, t.fileName(), &t.Buffer.Content
 	if req.Prompt != t.Prompt {
-		req.Files = []string{t.Buffer.Path}
+		req.Files = append([]string{t.Buffer.Path}, t.Files...)
 	}
 	if t.Name != "" && t.Name != Comment {
 		req.Title = t.Title + " in " + t.fileName()

@@ -21,13 +21,13 @@ type Client struct {
 	Profile // set at initialize, before anything runs in the background
 	Log     *slog.Logger
 
-	conn     jsonrpc2.Conn
-	out      outbox
-	hangUp   func(cause error)
-	ctx      context.Context
-	shutDown func()
-	tasks    async.Group
-	popup    chan struct{} // holds a token while a question is in a pop-up
+	conn           jsonrpc2.Conn
+	out            outbox
+	hangUp         func(cause error)
+	connected, ctx context.Context
+	shutDown       func()
+	tasks          async.Group
+	popup          chan struct{} // holds a token while a question is in a pop-up
 }
 
 // New returns a client that has yet to be served.
@@ -45,7 +45,7 @@ const flushPatience = time.Second
 // or goes away, or ctx ends. Then it waits for the background tasks, and closes in and out if it can.
 func (c *Client) Serve(ctx context.Context, in io.Reader, out io.Writer, handle jsonrpc2.Handler, skipped func(err error, mayBeChange bool)) error {
 	connected, end := context.WithCancelCause(ctx)
-	c.hangUp, c.out.failed = end, end
+	c.connected, c.hangUp, c.out.failed = connected, end, end
 	c.ctx, c.shutDown = context.WithCancel(connected)
 	c.conn = jsonrpc2.NewConn(newStream(in, &c.out, skipped), jsonrpc2.WithCodec(codec{}))
 
@@ -90,6 +90,14 @@ func (c *Client) Exit() {
 		c.hangUp(ErrNoShutdown)
 	}
 	c.hangUp(nil)
+}
+
+// HangUpAfter ends the connection once watch returns, which it must do when its context ends.
+func (c *Client) HangUpAfter(watch func(context.Context)) {
+	c.Go(func() {
+		watch(c.connected)
+		c.hangUp(nil)
+	})
 }
 
 // Go runs a task in the background, unless the connection has ended.

@@ -15,6 +15,9 @@ type Description struct {
 		Workspace struct {
 			WorkspaceEdit struct{ DocumentChanges bool }
 		}
+		TextDocument struct {
+			CodeAction struct{ CodeActionLiteralSupport any }
+		}
 		Window struct {
 			WorkDoneProgress bool
 			ShowDocument     struct{ Support bool }
@@ -34,6 +37,7 @@ type Profile struct {
 	ImpliesEOL    bool // the final newline is an option of the buffer, not part of its text
 	BlockCursor   bool // a bare cursor is a range of one character
 	Popups        bool // a question in a pop-up takes no keystrokes
+	TakesLiterals bool // a code action may be more than a command
 	WantsStatus   bool // it asked for acp/status
 	MenusBreak    bool // it takes an edit while a completion is open, and then destroys text
 	MenusTakeBack bool // accepting a completion takes back the edits made since its menu opened
@@ -51,6 +55,7 @@ func (d *Description) Profile() Profile {
 		Encoding:       text.UTF16,
 		Versioned:      can.Workspace.WorkspaceEdit.DocumentChanges,
 		WantsStatus:    can.Experimental.ACPStatus,
+		TakesLiterals:  can.TextDocument.CodeAction.CodeActionLiteralSupport != nil,
 		columns:        59,
 		showsDocuments: can.Window.ShowDocument.Support,
 		showsProgress:  can.Window.WorkDoneProgress,

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"path"
+	"slices"
 	"sync"
 
 	"acpbridge/adapter/internal/change"
@@ -16,40 +17,57 @@ import (
 // ErrStalePage refuses an action from a diff that no longer shows what is held.
 var ErrStalePage = errors.New("the diff is out of date; see Show changes")
 
-// Diff returns the changes that a conversation holds, or else those that it last applied.
-func (l *List) Diff(c *Conversation) (string, error) {
-	diff, _, err := l.pool.Diff(c.ID)
-	return diff, err
+// A Diff is all that a page shows of some changes. The zero Diff shows nothing.
+type Diff struct {
+	Unified string
+	Rest    string // a list of what a unified diff cannot show: ignored files, and git
 }
 
-// Apply applies a conversation's held changes. If shown is not empty, they must be that diff.
-func (l *List) Apply(c *Conversation, shown string, markers bool) error {
+// Diff returns the changes that a conversation holds, or else those that it last applied.
+func (l *List) Diff(c *Conversation) (Diff, error) {
+	unified, report, err := l.pool.Diff(c.ID)
+	return Diff{unified, beyondDiff(report)}, err
+}
+
+// Apply applies a conversation's held changes as the options say. If some are shown, they must be just those.
+func (l *List) Apply(c *Conversation, shown Diff, o workspace.ApplyOptions) error {
+	if o.ByPerson, o.Shown = true, shown.Unified; shown != (Diff{}) {
+		o.Confirm = func(held change.Report) bool {
+			hasDiff := slices.ContainsFunc(held.Changes, func(f change.File) bool { return !f.Ignored })
+			return beyondDiff(held) == shown.Rest && (shown.Unified != "" || !hasDiff)
+		}
+	}
 	return l.settle(c.ID, func(e editor.Editor) (change.Report, error) {
-		return l.pool.Apply(l.client.Context(), c.ID, workspace.ApplyOptions{Editor: e, Markers: markers, ByPerson: true, Shown: shown})
+		o.Editor = e
+		return l.pool.Apply(l.client.Context(), c.ID, o)
 	}, func(c *Conversation, report change.Report) (client.Level, string) {
-		c.record(report.Changes)
+		c.record(report)
 		switch {
-		case len(c.Held) > 0:
+		case o.Branch != "" && c.Held.IsEmpty():
+			return client.Info, "the commits are on the branch " + o.Branch
+		case o.Branch != "":
+			return client.Warning, "the commits are on " + o.Branch + "; still held: " + changeNames(c.Held)
+		case !c.Held.IsEmpty():
 			return client.Warning, "still held: " + heldReason(c.Held)
 		case len(report.Marked) > 0:
 			return client.Warning, "resolve the conflict markers in " + path.Base(report.Marked[0])
 		}
-		level, changed := describeChanges(report.Changes)
+		level, changed := describeChanges(report)
 		return level, cmp.Or(changed, "nothing was left to change")
 	})
 }
 
-// Discard drops a conversation's held changes. If shown is not empty, they must be that diff.
-func (l *List) Discard(c *Conversation, shown string) error {
+// Discard drops a conversation's held changes. If some are shown, they must be just those.
+func (l *List) Discard(c *Conversation, shown Diff) error {
 	return l.settle(c.ID, func(editor.Editor) (change.Report, error) {
-		if shown != "" {
+		if shown != (Diff{}) {
 			if diff, err := l.Diff(c); err != nil || diff != shown {
 				return change.Report{}, cmp.Or(err, workspace.ErrNotAsShown)
 			}
 		}
 		return l.pool.Discard(c.ID)
 	}, func(c *Conversation, _ change.Report) (client.Level, string) {
-		c.Held = nil
+		c.Held = change.Report{}
 		return client.Info, "changes discarded"
 	})
 }
@@ -60,14 +78,14 @@ func (l *List) Undo(c *Conversation) error {
 		return l.pool.Undo(l.client.Context(), c.ID, e)
 	}, func(c *Conversation, report change.Report) (client.Level, string) {
 		if report.NotUndone {
-			return client.Warning, "not undone: " + heldReason(report.Changes.In(change.Applied, change.Conflict))
+			return client.Warning, "not undone: " + heldReason(only(report, change.Applied, change.Conflict))
 		}
 		title := c.Applied.title
 		c.Applied = nil
 		if report.Has(change.Unconfirmed) {
-			return describeChanges(report.Changes)
+			return describeChanges(report)
 		}
-		return client.Info, "undone: " + fileNames(report.Changes) + " (" + title + ")"
+		return client.Info, "undone: " + changeNames(report) + " (" + title + ")"
 	})
 }
 
@@ -80,7 +98,7 @@ func (l *List) settle(id string, operate func(editor.Editor) (change.Report, err
 	var c *Conversation
 	l.update(func() {
 		if c = l.state.LastConversation(func(c *Conversation) bool { return c.ID == id && c.Phase == Idle }); c != nil {
-			c.Phase = Settling
+			c.enter(Settling)
 		}
 	})
 	if c == nil {
@@ -90,10 +108,10 @@ func (l *List) settle(id string, operate func(editor.Editor) (change.Report, err
 	started := l.client.Go(func() {
 		release := sync.OnceFunc(func() { close(sent) })
 		defer release()
-		report, err := operate(c.view.OnDemand())
+		report, err := operate(c.Last.view.OnDemand())
 		awaitOverdue := l.buffers.Overdue()
 		release()
-		if report.Changes = c.view.Renamed(report.Changes); l.client.Blocks && awaitOverdue() {
+		if report.Changes = c.Last.view.Renamed(report.Changes); l.client.Blocks && awaitOverdue() {
 			for i, f := range report.Changes {
 				if f.State == change.Unconfirmed {
 					report.Changes[i].State = change.Applied
@@ -117,7 +135,7 @@ func (l *List) settled(c *Conversation, report change.Report, err error, record 
 		case err == nil:
 			level, message = record(c, report)
 		case errors.Is(err, workspace.ErrNothingHeld): // settled from the command line
-			c.Held, message = nil, ErrNothingHeld.Error()
+			c.Held, message = change.Report{}, ErrNothingHeld.Error()
 		case errors.Is(err, workspace.ErrNotAsShown):
 			message = ErrStalePage.Error()
 		case errors.Is(err, workspace.ErrNothingToUndo):
@@ -126,8 +144,10 @@ func (l *List) settled(c *Conversation, report change.Report, err error, record 
 			level, message = client.Error, err.Error()
 		}
 		t, message = c.Last, markup.Label(c.Agent)+": "+message
-		c.Phase, t.summary = Idle, message
+		t.summary = message
+		c.enter(Idle)
 	})
+	l.logNotes(t, report.Notes)
 	l.client.Tell(level, message)
 	l.sendStatus(l.status(t))
 }

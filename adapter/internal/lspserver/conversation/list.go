@@ -25,6 +25,7 @@ type Pool interface {
 	Start(session.Request) (*turn.Turn, error)
 	Turn(id string) (*turn.Turn, error)
 	List() ([]session.Summary, []string)
+	Summary(id string) (session.Summary, error)
 	Diff(id string) (string, change.Report, error)
 	Apply(ctx context.Context, id string, o workspace.ApplyOptions) (change.Report, error)
 	Discard(id string) (change.Report, error)
@@ -42,6 +43,7 @@ type List struct {
 	client   *client.Client
 	buffers  *buffers.Store
 	projects *project.Finder
+	show     func(*Turn) error // opens the page of a turn's question
 
 	mu        sync.Mutex
 	state     State
@@ -52,8 +54,12 @@ type List struct {
 }
 
 // NewList returns an empty list.
-func NewList(pool Pool, c *client.Client, store *buffers.Store, projects *project.Finder) *List {
-	return &List{pool: pool, client: c, buffers: store, projects: projects, visited: map[project.Place]bool{}}
+func NewList(pool Pool, c *client.Client, store *buffers.Store, projects *project.Finder, showQuestion func(*Turn) error) *List {
+	l := &List{show: showQuestion, pool: pool, client: c, buffers: store, projects: projects, visited: map[project.Place]bool{}}
+	if pool != nil {
+		c.Go(l.poll)
+	}
+	return l
 }
 
 // Snapshot returns a copy of the state.
@@ -71,6 +77,7 @@ func (l *List) Snapshot() (s State) {
 	for _, c := range l.state.Conversations {
 		copied := *c
 		copied.Last, copied.Editor = copyOf(c.Last), copyOf(c.Editor)
+		copied.Queued = slices.Clone(c.Queued)
 		s.Conversations = append(s.Conversations, &copied)
 	}
 	return s
@@ -87,11 +94,7 @@ func (l *List) update(change func()) {
 	change()
 	var notices []buffers.Notice
 	for _, t := range l.state.Asking() {
-		q := t.Result.Question
-		notices = append(notices, buffers.Notice{
-			Severity: protocol.DiagnosticSeverityWarning, Code: "question",
-			Message: markup.Label(t.Agent) + " asks: " + markup.OneLine(q.Title+" "+q.URL, markup.MaxLine) + " (allow or reject with a code action)",
-		})
+		notices = append(notices, buffers.Notice{Severity: protocol.DiagnosticSeverityWarning, Code: "question", Message: t.questionNotice()})
 	}
 	for _, c := range filter(l.state.Conversations, (*Conversation).AwaitsDecision) {
 		notices = append(notices, buffers.Notice{
@@ -111,7 +114,7 @@ func (l *List) remember(t *Turn, c *Conversation) {
 	s := &l.state
 	if c != nil {
 		s.Conversations = append(filter(s.Conversations, func(other *Conversation) bool { return other != c }), c)
-		i := slices.IndexFunc(s.Conversations, func(c *Conversation) bool { return c.Phase == Idle && len(c.Held) == 0 })
+		i := slices.IndexFunc(s.Conversations, func(c *Conversation) bool { return c.Phase == Idle && c.Held.IsEmpty() })
 		if len(s.Conversations) > MaxRemembered && i >= 0 {
 			s.Conversations = slices.Delete(s.Conversations, i, i+1)
 		}
@@ -123,7 +126,7 @@ func (l *List) remember(t *Turn, c *Conversation) {
 // forget drops at most so many turns that fit, oldest first, if nothing is left to do about them. The caller holds the lock.
 func (l *List) forget(fits func(*Turn) bool, most int) {
 	l.state.Turns = slices.DeleteFunc(l.state.Turns, func(t *Turn) bool {
-		if most <= 0 || !t.Ended() || l.state.HolderOf(t) != nil || !fits(t) {
+		if most <= 0 || !t.Ended() || t.Result.Question != nil || l.state.HolderOf(t) != nil || !fits(t) {
 			return false
 		}
 		most--

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"strings"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/lspserver/markup"
+	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session/turn"
 )
 
@@ -17,6 +19,9 @@ func (t *Turn) Page() string {
 		parts = append(parts, fmt.Sprintf("After %.0f s: %s", result.Seconds, cmp.Or(result.Activity, "Working")), t.QuestionPage(), planList(result.Plan))
 	}
 	parts = append(parts, result.Answer)
+	if plan := result.UnseenPlan(); plan != "" {
+		parts = append(parts, "## Plan", plan)
+	}
 	if result.NextOffset > 0 {
 		parts = append(parts, "(The answer is cut here. The rest: `acp-lsp sessions show "+result.Session+"`)")
 	}
@@ -25,18 +30,17 @@ func (t *Turn) Page() string {
 	} else if result.Status == turn.Incomplete || result.Status == turn.Cancelled {
 		parts = append(parts, "(The turn did not finish: "+strings.ReplaceAll(result.StopReason, "_", " ")+".)")
 	}
-	var changes, notes []string
-	for _, c := range result.Changes {
-		changes = append(changes, strings.TrimSpace(fmt.Sprintf("%s: %s (+%d -%d), %s. %s", c.Path, c.Kind, c.Added, c.Removed, c.State, c.Reason)))
+	if changes := listChanges(result.Report()); changes != "" {
+		parts = append(parts, "## Changes, as the turn ended", markup.Fenced("", changes))
 	}
-	if len(changes) > 0 {
-		parts = append(parts, "## Changes, as the turn ended", markup.Fenced("", strings.Join(changes, "\n")))
+	if len(result.Notes) > 0 {
+		parts = append(parts, "## Notes", bullets(result.Notes))
 	}
-	for _, note := range result.Notes {
-		notes = append(notes, "- "+note)
+	if result.Background != "" {
+		parts = append(parts, "## Between turns", markup.Fenced("markdown", result.Background))
 	}
-	if len(notes) > 0 {
-		parts = append(parts, "## Notes", strings.Join(notes, "\n"))
+	if t.Ended() && (t.later != "" || len(t.laterNotes) > 0 || result.Question != nil) {
+		parts = append(parts, "## After the turn", t.later, bullets(t.laterNotes), t.QuestionPage())
 	}
 	if result.Session != "" {
 		where := result.View + " view"
@@ -48,17 +52,58 @@ func (t *Turn) Page() string {
 	return markup.Paragraphs(parts...) + "\n"
 }
 
-// QuestionPage words the question that waits, if one does.
-func (t *Turn) QuestionPage() string {
-	q := t.Result.Question
-	if q == nil {
-		return ""
+func bullets(items []string) string {
+	var list strings.Builder
+	for _, item := range items {
+		list.WriteString("- " + item + "\n")
 	}
-	parts := []string{"**" + markup.Label(t.Agent) + " asks:**", markup.Fenced("", markup.Paragraphs(q.Title, q.Detail, q.URL)), "Allow or reject it with a code action."}
-	if len(q.Schema) > 0 {
-		parts = append(parts, "To fill in its form, run `acp.allow` with `{\"values\": {...}}`:", markup.Fenced("json", string(q.Schema)))
+	return list.String()
+}
+
+// listChanges has a line for each file and each change to git, with what has become of it.
+func listChanges(report change.Report) string {
+	var list strings.Builder
+	for _, f := range report.Changes {
+		list.WriteString(strings.TrimSpace(fmt.Sprintf("%s, %s. %s", fileLine(f), f.State, f.Reason)) + "\n")
 	}
-	return markup.Paragraphs(parts...)
+	for _, g := range report.Git {
+		state := strings.TrimRight(fmt.Sprintf(", %s. %s", g.State, g.Reason), " ")
+		if g.Pushed {
+			state = "."
+		}
+		list.WriteString(gitLines(g, state))
+	}
+	return markup.Visible(list.String())
+}
+
+// beyondDiff lists the changes that a unified diff cannot show, whatever has become of them.
+func beyondDiff(report change.Report) string {
+	var list strings.Builder
+	for _, f := range report.Changes {
+		if f.Ignored {
+			list.WriteString(fileLine(f) + "\n")
+		}
+	}
+	for _, g := range report.Git {
+		list.WriteString(gitLines(g, ""))
+	}
+	return markup.Visible(list.String())
+}
+
+func fileLine(f change.File) string {
+	amount := fmt.Sprintf("+%d -%d", f.Added, f.Removed)
+	if f.Ignored {
+		amount = phrase.Count(max(f.Files, 1), "ignored file")
+	}
+	return fmt.Sprintf("%s: %s (%s)", strings.ReplaceAll(f.Path, "\n", `\n`), f.Kind, amount)
+}
+
+func gitLines(g change.Git, state string) string {
+	lines := "git " + phrase.Flatten(g.Summary()) + state + "\n"
+	for _, subject := range g.Commits {
+		lines += "    " + phrase.Flatten(subject) + "\n"
+	}
+	return lines
 }
 
 func planList(plan []turn.PlanStep) string {
@@ -74,9 +119,13 @@ func planList(plan []turn.PlanStep) string {
 }
 
 // DiffPage heads the conversation's diff with what to do about it.
-func (c *Conversation) DiffPage(diff string) string {
-	if len(c.Held) == 0 {
-		return diff
+func (c *Conversation) DiffPage(diff Diff) string {
+	var head strings.Builder
+	if !c.Held.IsEmpty() {
+		head.WriteString("# Held: " + markup.OneLine(heldReason(c.Held), markup.MaxLine) + "\n# Apply or discard these changes with a code action.\n")
 	}
-	return "# Held: " + markup.OneLine(heldReason(c.Held), markup.MaxLine) + "\n# Apply or discard these changes with a code action.\n" + diff
+	for line := range strings.Lines(diff.Rest) {
+		head.WriteString("# " + line)
+	}
+	return head.String() + diff.Unified
 }

@@ -1,7 +1,6 @@
 package conversation
 
 import (
-	"context"
 	"errors"
 	"path/filepath"
 	"slices"
@@ -51,11 +50,11 @@ func (l *List) Visit(at project.Place) {
 	})
 }
 
-// AwaitVisits waits, for some time at most, until what is held in the visited places is known. It reports whether it is.
-func (l *List) AwaitVisits(limit time.Duration) bool {
-	ctx, cancel := context.WithTimeout(l.client.Context(), limit)
-	defer cancel()
-	return l.searched.Await(ctx, &l.mu, func() bool { return l.searching == 0 })
+// IsSearched reports whether what is held in the visited places is known.
+func (l *List) IsSearched() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.searching == 0
 }
 
 // Restore looks again for held changes in a place, and reports whether it has announced any.
@@ -91,20 +90,23 @@ func (l *List) restoreSession(at project.Place, stored session.Summary) (added b
 		l.client.Log.Warn("cannot read a session's held changes", "session", stored.ID, "error", err)
 		return false
 	}
-	held := report.Changes.In(change.Held, change.Conflict)
+	held := only(report, change.Held, change.Conflict)
 	t := &Turn{
 		Session: stored.ID, Agent: stored.Agent, Title: markup.OneLine(stored.Title, MaxTitle),
-		Action: config.Action{Result: config.ResultEdit}, Place: at, Result: live.Result(), live: live,
+		Action: config.Action{Result: config.ResultEdit}, Place: at, Result: live.Result(), live: live, view: l.buffers.View(stored.Dir),
 	}
-	if len(held) == 0 || !t.Ended() {
+	if t.Result.Question = nil; held.IsEmpty() || !t.Ended() {
 		return false
 	}
-	first := filepath.Join(stored.Dir, held[0].Path)
+	first := stored.Dir
+	if len(held.Changes) > 0 {
+		first = filepath.Join(stored.Dir, held.Changes[0].Path)
+	}
 	l.update(func() {
 		if added = l.state.Conversation(stored.ID) == nil && (at.File == "" || at.File == first); added {
 			t.mark = l.buffers.Mark(buffers.Location{Document: buffers.ID(uri.File(first))}, nil)
 			l.remember(t, &Conversation{
-				ID: t.Session, Agent: t.Agent, Place: at, Standing: Restored, Last: t, Editor: t, Held: held, view: l.buffers.View(stored.Dir),
+				ID: t.Session, Agent: t.Agent, Place: at, Standing: Restored, Last: t, Editor: t, Held: held,
 			})
 		}
 	})

@@ -46,7 +46,7 @@ func (s State) Select(sc Scope, fits func(*Conversation) bool) ([]*Conversation,
 // Holder returns the conversation whose held changes a command means.
 // Of several, it is the one whose diff is in view, or else the one that is not from before this server.
 func (s State) Holder(sc Scope, inView func(*Conversation) bool) (*Conversation, error) {
-	found, err := s.Select(sc, func(c *Conversation) bool { return len(c.Held) > 0 })
+	found, err := s.Select(sc, func(c *Conversation) bool { return !c.Held.IsEmpty() })
 	if err != nil || len(found) == 0 {
 		return nil, cmp.Or(err, ErrNothingHeld)
 	}
@@ -66,11 +66,11 @@ func (s State) LastApplier(sc Scope) (*Conversation, error) {
 	return slices.MaxFunc(found, func(a, b *Conversation) int { return a.Applied.at.Compare(b.Applied.at) }), nil
 }
 
-// Asker returns the turn whose question a command means, given a session and a question's id, or neither. Questions
-// are shown wherever the user is, so the only one can be answered from anywhere; of several, it is the scope's only one.
-func (s State) Asker(sc Scope, session, id string) (*Turn, error) {
+// Asker returns the turn whose question a command means, of those that it names. Questions are shown
+// wherever the user is, so the only one can be answered from anywhere; of several, it is the scope's only one.
+func (s State) Asker(sc Scope, session string, number int, id string) (*Turn, error) {
 	asking := filter(s.Asking(), func(t *Turn) bool {
-		return (session == "" || session == t.Session) && (id == "" || id == t.Result.Question.ID)
+		return cmp.Or(session, t.Session) == t.Session && cmp.Or(number, t.Number) == t.Number && cmp.Or(id, t.Result.Question.ID) == t.Result.Question.ID
 	})
 	switch asking = prefer(asking, sc.Has); {
 	case len(asking) == 1:

@@ -7,6 +7,8 @@ import (
 
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/lspserver/buffers"
+	"acpbridge/adapter/internal/lspserver/client"
+	"acpbridge/adapter/internal/lspserver/markup"
 	"acpbridge/adapter/internal/lspserver/project"
 	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/session/turn"
@@ -29,7 +31,8 @@ type Request struct {
 	Fixes    []string // the messages of the findings that it is to mend
 }
 
-// Start begins a turn: in the conversation that it follows up, or beside it if that one is busy.
+// Start begins a turn in the conversation that it follows up. If that one is running, the request
+// steers it or is queued behind it if WhenBusy says so, and else runs beside it in a new one.
 // A turn that cannot start is reported as one that failed, so that the whole error can be shown.
 func (l *List) Start(req Request) {
 	t := &Turn{Agent: req.Agent, Title: req.Action.Title, Action: req.Action, Place: req.Place, FileName: req.FileName}
@@ -38,8 +41,12 @@ func (l *List) Start(req Request) {
 		at = buffers.Location{Document: req.Buffer.ID, Range: req.At}
 	}
 	t.mark = l.buffers.Mark(at, req.Buffer)
-	view := l.buffers.View(req.Place.Dir)
-	req.Dir, req.File, req.Editor, req.Session = req.Place.Dir, req.Place.File, view, l.Snapshot().continued(&req)
+	t.view, t.finished = l.buffers.View(req.Place.Dir), make(chan struct{})
+	req.Dir, req.File, req.Editor = req.Place.Dir, req.Place.File, t.view
+	continued := l.Snapshot().continued(&req)
+	if req.Session = continued.ID; continued.Phase == Running && req.WhenBusy == session.Steer {
+		req.Focus, req.Model = nil, "" // The running turn has its own, and a request that brings any cannot join it.
+	}
 
 	var err error
 	t.live, err = l.pool.Start(req.Request)
@@ -53,29 +60,51 @@ func (l *List) Start(req Request) {
 		l.sendStatus(l.status(t))
 		return
 	}
+	if l.Snapshot().LastTurn(func(other *Turn) bool { return other.live == t.live }) != nil {
+		l.buffers.Drop(t.mark)
+		l.client.Tell(client.Info, markup.Label(t.Agent)+": added to the running turn")
+		return
+	}
 	t.Session, t.Result = t.live.Session(), t.live.Result()
 	t.Result.Status, t.Result.Question = turn.Running, nil // until watch says otherwise
+	ahead := l.add(t)
+	if ahead != nil {
+		l.client.Tell(client.Info, markup.Label(t.Agent)+": queued behind the running turn")
+	}
+	if !l.client.Go(func() { l.watch(t, &req, ahead) }) {
+		t.Cancel()
+	}
+}
+
+// add puts a turn that has started into its conversation, and returns the turn that it is queued behind, or nil.
+func (l *List) add(t *Turn) (ahead *Turn) {
 	l.update(func() {
 		c := cmp.Or(l.state.Conversation(t.Session), &Conversation{ID: t.Session, Agent: t.Agent, Place: t.Place, Editor: t})
-		c.Last, c.Phase, c.view = t, Running, view
+		if c.Phase == Running {
+			ahead = cmp.Or(last(c.Queued, func(*Turn) bool { return true }), c.Last)
+			c.Queued = append(c.Queued, t)
+		} else {
+			c.Last = t
+			c.enter(Running)
+		}
 		if c.Standing == Restored {
 			c.Standing = Current
 		}
 		l.remember(t, c)
 	})
-	if !l.client.Go(func() { l.watch(t, &req) }) {
-		t.Cancel()
-	}
+	return ahead
 }
 
-// continued returns the session that a request continues, or "".
-func (s State) continued(req *Request) string {
-	free := filter(s.Conversations, func(c *Conversation) bool { return c.Place == req.Place && c.Agent == req.Agent && c.Phase == Idle })
-	c := cmp.Or(
-		last(free, func(c *Conversation) bool { return c.ID == req.Follows }),
-		last(free, func(c *Conversation) bool { return c.Standing == Current }),
+// continued returns the conversation that a request continues, or an empty one.
+func (s State) continued(req *Request) *Conversation {
+	waits := req.WhenBusy == session.Steer || req.WhenBusy == session.Queue
+	fit := filter(s.Conversations, func(c *Conversation) bool {
+		return c.Place == req.Place && c.Agent == req.Agent && (c.Phase == Idle || c.Phase == Running && waits)
+	})
+	return cmp.Or(
+		last(fit, func(c *Conversation) bool { return c.ID == req.Follows }),
+		last(fit, func(c *Conversation) bool { return c.Standing == Current }),
 		&Conversation{})
-	return c.ID
 }
 
 // Cancel asks the agent to stop a turn that has started.

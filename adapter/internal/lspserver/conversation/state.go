@@ -1,6 +1,7 @@
 package conversation
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"time"
@@ -47,39 +48,70 @@ type Conversation struct {
 	Phase     Phase
 	Standing  Standing
 	Last      *Turn
-	Editor    *Turn // the last turn that could leave changes
+	Queued    []*Turn // behind Last, while that runs
+	Editor    *Turn   // the last turn that could leave changes
 
-	Held      change.Set
+	Held      change.Report
 	HeldSince int      // the turn since which changes have been held without a break
 	Applied   *Applied // nil if there is nothing to undo
 
-	view buffers.View // made when its last turn began
+	revision int       // counts what this server has done to it
+	stored   time.Time // when the pool last stored it, if that is known
+	recheck  time.Time // until when the pool is asked about it although it holds nothing
 }
 
 // AwaitsDecision reports whether it holds changes that can be applied or discarded now.
-func (c *Conversation) AwaitsDecision() bool { return len(c.Held) > 0 && c.Phase == Idle }
+func (c *Conversation) AwaitsDecision() bool { return !c.Held.IsEmpty() && c.Phase == Idle }
+
+// Branch returns a name under which the held commits can be taken, or "" if none are held.
+func (c *Conversation) Branch() string {
+	if !c.Held.Git.HoldsCommits() {
+		return ""
+	}
+	return fmt.Sprintf("acp/%s-%d", c.ID, c.Editor.Result.Turn)
+}
 
 // record notes what has become of the conversation's changes.
-func (c *Conversation) record(changes change.Set) {
-	if len(c.Held) == 0 {
+func (c *Conversation) record(report change.Report) {
+	if c.Held.IsEmpty() {
 		c.HeldSince = c.Editor.Number
 	}
-	c.Held = changes.In(change.Held, change.Conflict)
-	if made := changes.In(change.Applied, change.Unconfirmed); len(made) > 0 {
+	c.Held = only(report, change.Held, change.Conflict)
+	if made := only(report, change.Applied, change.Unconfirmed); !made.IsEmpty() {
 		c.Applied = &Applied{c.Editor.Number, c.Editor.Title, made, time.Now()}
 	}
+}
+
+// enter moves the conversation to a phase.
+func (c *Conversation) enter(phase Phase) {
+	c.Phase, c.stored = phase, time.Time{}
+	c.revision++
+}
+
+// Cancel stops its turn, and those that are queued.
+func (c *Conversation) Cancel() {
+	for _, t := range c.Queued {
+		t.Cancel()
+	}
+	c.Last.Cancel()
+}
+
+// only returns the changes of a report, to files and to git, that are in one of the states.
+func only(report change.Report, states ...change.State) change.Report {
+	inState := func(g change.Git) bool { return slices.Contains(states, g.State) }
+	return change.Report{Changes: report.Changes.In(states...), Git: filter(report.Git, inState)}
 }
 
 // Applied is what an undo would take back. It does not change.
 type Applied struct {
 	Turn    int
 	title   string
-	changes change.Set
+	changes change.Report
 	at      time.Time
 }
 
 // String names the turn and its files.
-func (a *Applied) String() string { return a.title + ": " + fileNames(a.changes) }
+func (a *Applied) String() string { return a.title + ": " + changeNames(a.changes) }
 
 // A Turn is what the server knows of one turn.
 type Turn struct {
@@ -90,15 +122,24 @@ type Turn struct {
 	Place        project.Place
 	FileName     string
 	Asked        buffers.Location // what it was asked on; set only in a snapshot
-	Result       turn.Result
+	Result       turn.Result      // once it has ended, its Question is one that the agent has asked since
 
-	summary string // of how it ended
-	mark    *buffers.Mark
-	live    *turn.Turn
+	summary  string // of how it ended
+	mark     *buffers.Mark
+	view     buffers.View
+	live     *turn.Turn
+	finished chan struct{} // closed once its end is recorded
+
+	// What the agent has said and done by itself since the turn ended.
+	later      string
+	laterNotes []string
 }
 
 // Ended reports whether the server has seen the turn end.
 func (t *Turn) Ended() bool { return t.Result.Status.Ended() }
+
+// HasWords reports whether the agent has said anything for the turn's page.
+func (t *Turn) HasWords() bool { return t.Result.Answer+t.Result.PlanText+t.later != "" }
 
 // String tells the turn from the others in a menu.
 func (t *Turn) String() string {
@@ -121,6 +162,9 @@ func (s State) LastConversation(fits func(*Conversation) bool) *Conversation {
 // LastTurn returns the latest turn that fits, or nil.
 func (s State) LastTurn(fits func(*Turn) bool) *Turn { return last(s.Turns, fits) }
 
+// Holds reports whether any conversation holds changes that can be applied or discarded now.
+func (s State) Holds() bool { return s.LastConversation((*Conversation).AwaitsDecision) != nil }
+
 // Asking returns the turns that wait for an answer, oldest first.
 func (s State) Asking() []*Turn {
 	return filter(s.Turns, func(t *Turn) bool { return t.Result.Question != nil })
@@ -136,9 +180,15 @@ func (s State) IsRunning(action string, at buffers.Location) bool {
 	return s.LastTurn(func(t *Turn) bool { return !t.Ended() && t.Action.Name == action && t.Asked.SharesLine(at) }) != nil
 }
 
+// IsQueued reports whether a turn waits for another to end.
+func (s State) IsQueued(t *Turn) bool {
+	c := s.Conversation(t.Session)
+	return c != nil && !t.Ended() && c.Last.Number != t.Number
+}
+
 // HolderOf returns the conversation of a turn, if that is its last and changes are held. Else it returns nil.
 func (s State) HolderOf(t *Turn) *Conversation {
-	return s.LastConversation(func(c *Conversation) bool { return c.Last.Number == t.Number && len(c.Held) > 0 })
+	return s.LastConversation(func(c *Conversation) bool { return c.Last.Number == t.Number && !c.Held.IsEmpty() })
 }
 
 func last[E any](list []*E, fits func(*E) bool) *E {

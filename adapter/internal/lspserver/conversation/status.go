@@ -2,6 +2,7 @@ package conversation
 
 import (
 	"cmp"
+	"reflect"
 
 	"acpbridge/adapter/internal/session/turn"
 )
@@ -10,16 +11,17 @@ import (
 const methodStatus = "acp/status"
 
 type statusParams struct {
-	Session  string         `json:"session,omitempty"`
-	Turn     int            `json:"turn,omitzero"`
-	Agent    string         `json:"agent"`
-	Title    string         `json:"title,omitempty"`
-	Status   turn.Status    `json:"status"`
-	Activity string         `json:"activity,omitempty"`
-	Question statusQuestion `json:"question,omitzero"`
-	Held     int            `json:"held,omitzero"`
-	Undo     statusUndo     `json:"undo,omitzero"`
-	Append   string         `json:"append,omitempty"` // more of the answer
+	Session  string          `json:"session,omitempty"`
+	Turn     int             `json:"turn,omitzero"`
+	Agent    string          `json:"agent"`
+	Title    string          `json:"title,omitempty"`
+	Status   turn.Status     `json:"status"`
+	Activity string          `json:"activity,omitempty"`
+	Question *statusQuestion `json:"question,omitempty"`
+	Held     int             `json:"held,omitzero"`
+	Undo     statusUndo      `json:"undo,omitzero"`
+	Branch   string          `json:"branch,omitempty"` // a name under which the held commits can be taken
+	Append   string          `json:"append,omitempty"` // more of the answer
 }
 
 // A statusUndo is what acp.undo would take back in the session, which may be an earlier turn's work.
@@ -29,8 +31,10 @@ type statusUndo struct {
 }
 
 type statusQuestion struct {
-	ID    string `json:"id"`
-	Title string `json:"title"`
+	ID      string        `json:"id"`
+	Title   string        `json:"title"`
+	Options []turn.Option `json:"options,omitempty"`
+	Session bool          `json:"session,omitzero"` // it can be allowed for the session
 }
 
 func (l *List) sendStatus(status statusParams) {
@@ -50,10 +54,10 @@ func (l *List) status(t *Turn) statusParams {
 		Status: t.Result.Status, Activity: cmp.Or(t.summary, t.Result.Activity),
 	}
 	if q := t.Result.Question; q != nil {
-		status.Question = statusQuestion{q.ID, q.Title}
+		status.Question = &statusQuestion{q.ID, q.Title, q.Options, q.Grant != ""}
 	}
 	if c := l.state.Conversation(t.Session); c != nil {
-		status.Held = len(c.Held)
+		status.Held, status.Branch = c.Held.Count(), c.Branch()
 		if c.Applied != nil {
 			status.Undo = statusUndo{c.Applied.Turn, c.Applied.String()}
 		}
@@ -65,6 +69,8 @@ func (l *List) status(t *Turn) statusParams {
 type statusStream struct {
 	list   *List
 	turn   *Turn
+	source *turn.Turn // the turn, or the interval after it
+	lead   string     // goes before the first words
 	offset int64
 	sent   statusParams
 }
@@ -74,17 +80,19 @@ func (s *statusStream) update() bool {
 	if !s.list.client.WantsStatus {
 		return false
 	}
-	words, err := s.turn.live.Said(s.offset)
+	words, err := s.source.Said(s.offset)
 	if err != nil {
 		s.list.client.Log.Warn("cannot read the agent's answer", "error", err)
 	}
 	s.offset += int64(len(words))
 	status := s.list.status(s.turn)
-	if status == s.sent && words == "" {
+	if reflect.DeepEqual(status, s.sent) && words == "" {
 		return false
 	}
 	s.sent = status
-	status.Append = words
+	if words != "" {
+		status.Append, s.lead = s.lead+words, ""
+	}
 	s.list.sendStatus(status)
 	return true
 }

@@ -15,15 +15,20 @@ import (
 // pace is the least time between two reports on one turn.
 const pace = 100 * time.Millisecond
 
-// watch keeps the editor up with a turn, and reports its end.
-func (l *List) watch(t *Turn, req *Request) {
+// watch keeps the editor up with a turn once the one ahead of it has ended, reports its end, and goes on to the interval after it.
+func (l *List) watch(t *Turn, req *Request, ahead *Turn) {
+	defer l.watchInterval(t)
+	defer close(t.finished)
 	defer context.AfterFunc(l.client.Context(), t.Cancel)()
+	if ahead != nil {
+		<-ahead.finished
+	}
 	progressEnded := make(chan struct{})
 	l.client.Go(func() {
 		defer close(progressEnded)
 		l.client.ShowProgress(t.ProgressToken(), markup.Label(t.Agent)+": "+t.Title, t.activities)
 	})
-	stream := statusStream{list: l, turn: t}
+	stream := statusStream{list: l, turn: t, source: t.live}
 	var asked string
 	for result := range t.live.Follow(pace, 0) {
 		if result.Status.Ended() {
@@ -77,19 +82,27 @@ func (l *List) finish(t *Turn, req *Request, result turn.Result) {
 		t.Result = result
 		c := l.state.Conversation(t.Session)
 		if c != nil {
-			c.Phase, t.Result.Changes = Idle, c.view.Renamed(result.Changes)
+			t.Result.Changes = t.view.Renamed(result.Changes)
 			// A turn that only reads, or that fails before its changes are known, leaves what was held as it was.
-			if t.Action.Result == config.ResultEdit && (result.Status != turn.Failed || len(result.Changes) > 0) {
+			if t.Action.Result == config.ResultEdit && result.Turn != 0 && (result.Status != turn.Failed || !result.Report().IsEmpty()) {
 				c.Editor = t
-				c.record(t.Result.Changes)
+				c.record(t.Result.Report())
+			}
+			if c.enter(Idle); len(c.Queued) > 0 {
+				c.Last, c.Queued = c.Queued[0], c.Queued[1:]
+				c.enter(Running)
 			}
 		}
 		l.remember(t, c)
 		level, summary = t.summarize(findings)
 		t.summary = summary
 	})
-	for _, note := range result.Notes {
+	l.logNotes(t, result.Notes)
+	l.client.Tell(level, summary)
+}
+
+func (l *List) logNotes(t *Turn, notes []string) {
+	for _, note := range notes {
 		l.client.Record(client.Info, markup.Label(t.Agent)+": "+note)
 	}
-	l.client.Tell(level, summary)
 }

@@ -4,7 +4,9 @@ package markup
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
+	"unicode"
 
 	"golang.org/x/text/width"
 
@@ -70,4 +72,17 @@ func Paragraphs(parts ...string) string {
 		}
 	}
 	return strings.Join(kept, "\n\n")
+}
+
+// Visible writes out the characters that would hide or reorder text, and keeps its lines and tabs.
+func Visible(s string) string {
+	var visible strings.Builder
+	for _, r := range s {
+		if unicode.IsGraphic(r) || r == '\n' || r == '\t' {
+			visible.WriteRune(r)
+		} else {
+			visible.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return visible.String()
 }

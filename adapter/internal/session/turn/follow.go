@@ -12,6 +12,11 @@ import (
 // final result. Changes that come within pause of the last result are gathered into one. If
 // heartbeat is not zero, it also yields after that long without a change.
 func (t *Turn) Follow(pause, heartbeat time.Duration) iter.Seq[Result] {
+	return t.FollowWhile(context.Background(), pause, heartbeat)
+}
+
+// FollowWhile is Follow, and also ends with ctx. Cancelling does not end an interval.
+func (t *Turn) FollowWhile(ctx context.Context, pause, heartbeat time.Duration) iter.Seq[Result] {
 	return func(yield func(Result) bool) {
 		for {
 			changed := t.next(&t.changed)
@@ -29,6 +34,8 @@ func (t *Turn) Follow(pause, heartbeat time.Duration) iter.Seq[Result] {
 			select {
 			case <-changed:
 			case <-beat:
+			case <-ctx.Done():
+				return
 			}
 		}
 	}

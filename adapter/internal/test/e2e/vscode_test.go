@@ -17,6 +17,7 @@ const plainFile = "plain.go"
 // One test, because VS Code takes long to start.
 func TestVSCode(t *testing.T) {
 	w := editorWorld(t, harness.Claude())
+	writeQuestionFile(w)
 	w.Write(plainFile, "package main\n")
 	w.Write("impostor", "#!/bin/sh\ntouch ~/impostor-ran\n")
 	w.Run("chmod", "+x", "impostor")
@@ -39,6 +40,7 @@ func TestVSCode(t *testing.T) {
 	vscodeAsks(t, w, e)
 	vscodeEditsUntitled(t, w, e)
 	vscodeUndoes(t, w, e)
+	editorAnswers(t, w, e)
 }
 
 func vscodeEditsUntitled(t *testing.T, w *harness.World, e vscode) {
