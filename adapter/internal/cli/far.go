@@ -19,7 +19,7 @@ func (a *app) farCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			ctx, stop := untilSignal()
+			ctx, _, stop := watchSignals()
 			defer stop()
 			return far.Serve(ctx, a.process.Stdin, a.process.Stdout, far.Options{Dirs: dirs, Version: a.version})
 		},
