@@ -47,6 +47,7 @@ func (j *job) compare(t *testing.T) {
 	t.Parallel()
 	top := newTop(t) // the same for each play, since paths are printed and committed
 	want := j.play(newProject(t, top, ""), byHand{})
+	t.Logf("by hand:\n%s", strings.Join(want, "\n"))
 	for _, mode := range modes {
 		if mode.name == "direct" && j.proposes() {
 			continue

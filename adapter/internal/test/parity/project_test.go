@@ -36,10 +36,10 @@ func newTop(t *testing.T) string {
 func newProject(t *testing.T, top, config string) *project {
 	check(t, os.RemoveAll(top))
 	home := filepath.Join(top, "home")
-	path := []string{filepath.Join(harness.Peers(), "parity", "bin"), filepath.Join(harness.Peers(), "bwrap"), os.Getenv("PATH")}
+	path := []string{filepath.Join(harness.Peers(), "parity", "bin"), filepath.Join(harness.Peers(), "bwrap"), os.Getenv("PATH"), filepath.Join(harness.Peers(), "languages", "bin")}
 	p := &project{t: t, top: top, dir: filepath.Join(top, "code", "proj"), env: []string{
 		"HOME=" + home, "TMPDIR=" + filepath.Join(top, "tmp"), "PATH=" + strings.Join(path, ":"), "LANG=C.UTF-8",
-		"JOB_COMMAND=" + filepath.Join(top, "command"), "GIT_EDITOR=true",
+		"JOB_COMMAND=" + filepath.Join(top, "command"), "GIT_EDITOR=true", "WEB=" + filepath.Join(harness.Peers(), "web"),
 		"GIT_AUTHOR_DATE=1700000000 +0000", "GIT_COMMITTER_DATE=1700000000 +0000",
 	}}
 	check(t, os.MkdirAll(p.dir, 0o755))
