@@ -14,16 +14,12 @@ func direct(b *testing.B) []row {
 	files := copyGoSource(b, w)
 	h := startHost(b, w, "acp-mcp")
 	status := whole(func() { w.Run("git", "status") })
-	newSession := func() time.Duration {
-		var session string
-		defer func() { h.call("agent_cancel", object{"session": session, "close": true}) }()
-		return whole(func() { session = h.turn("", "edit fmt/scan.go").Session })()
-	}
+	session := newSession(h, "edit fmt/scan.go")
 	first, statusFirst := pairs(5, func() time.Duration {
 		check(b, os.RemoveAll(w.Path("~/.cache/acp-bridge/checkpoints")))
-		return newSession()
+		return session()
 	}, status)
-	later, statusThen := pairs(11, newSession, status)
+	later, statusThen := pairs(11, session, status)
 	warm, statusNow := pairs(21, editing(h, "fmt/print.go"), status)
 	return []row{
 		timed(fmt.Sprintf("Direct turn in Go's `src` tree (%d files), one file changed", files), "`git status`", 3, warm, statusNow),

@@ -38,35 +38,48 @@ func editing(h *host, file string) sample {
 	})
 }
 
-func mirror(b *testing.B) []row {
-	w := newWorld(b, "mirror")
-	files := copyGoSource(b, w)
-
-	// Each copy is put aside and not deleted: a file system that has just freed
-	// many inodes is slow to make new ones, which would hurt whichever side came next.
+// freshPaths returns a function that names a new directory each time. A copy is put aside and not deleted:
+// a file system that has just freed many inodes is slow to make new ones, which would hurt whichever side came next.
+func freshPaths(w *harness.World) func() string {
 	copies := 0
-	elsewhere := func() string {
+	return func() string {
 		copies++
 		return w.Path(fmt.Sprintf("~/copy%d", copies))
 	}
-	first, worktree := pairs(5, func() time.Duration {
+}
+
+// firstMirror returns a sample of a turn with an empty cache.
+func firstMirror(b *testing.B, w *harness.World, elsewhere func() string) sample {
+	return func() time.Duration {
 		w.Setenv("XDG_CACHE_HOME", elsewhere())
 		h := startHost(b, w, "acp-mcp")
 		defer syscall.Sync()
 		defer h.stop()
 		return whole(func() { h.turn("", "say 1") })()
-	}, func() time.Duration {
+	}
+}
+
+// newSession returns a sample of the first turn of a session, which is then closed.
+func newSession(h *host, prompt string) sample {
+	return func() time.Duration {
+		var session string
+		defer func() { h.call("agent_cancel", object{"session": session, "close": true}) }()
+		return whole(func() { session = h.turn("", prompt).Session })()
+	}
+}
+
+func mirror(b *testing.B) []row {
+	w := newWorld(b, "mirror")
+	files := copyGoSource(b, w)
+	elsewhere := freshPaths(w)
+	first, worktree := pairs(5, firstMirror(b, w, elsewhere), func() time.Duration {
 		defer syscall.Sync()
 		return whole(func() { w.Run("git", "worktree", "add", "--quiet", "--detach", elsewhere()) })()
 	})
 
 	h := startHost(b, w, "acp-mcp")
 	status := whole(func() { w.Run("git", "status") })
-	reused, statusThen := pairs(11, func() time.Duration {
-		var session string
-		defer func() { h.call("agent_cancel", object{"session": session, "close": true}) }()
-		return whole(func() { session = h.turn("", "say 1").Session })()
-	}, status)
+	reused, statusThen := pairs(11, newSession(h, "say 1"), status)
 	warm, statusNow := pairs(21, editing(h, "fmt/print.go"), status)
 
 	return []row{

@@ -26,7 +26,7 @@ func BenchmarkTable(b *testing.B) {
 		name    string
 		measure func(*testing.B) []row
 	}{
-		{"turn", warmTurn}, {"chunks", manyChunks}, {"start", startUp}, {"mirror", mirror},
+		{"turn", warmTurn}, {"chunks", manyChunks}, {"start", startUp}, {"mirror", mirror}, {"dependencies", dependencies},
 		{"direct", direct}, {"scale", scale}, {"merge", merging}, {"large", largeFile}, {"typing", typing}, {"agents", firstChunk},
 		{"remote-sync", firstSync}, {"remote-turn", remoteTurn}, {"remote-cost", remoteCost},
 	} {
