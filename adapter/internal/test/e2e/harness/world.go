@@ -60,7 +60,7 @@ func New(tb testing.TB, agents ...Agent) *World {
 	}
 	w.Write("~/.gitconfig", "[user]\n\tname = Test\n\temail = test@example.com\n[init]\n\tdefaultBranch = main\n")
 	w.Write("~/.profile", "PATH="+w.env["PATH"]+"\n") // Codex runs login shells, where /etc/profile resets it
-	w.install("node", "rg", "bwrap", "nvim", "hx", "tmux", "code-server", "chromium")
+	w.install("node", "npm", "rg", "bwrap", "nvim", "hx", "tmux", "code-server", "chromium")
 	for _, a := range agents {
 		w.install(a.Command[0])
 		w.install(a.companions...)
