@@ -35,11 +35,11 @@ func (v *mirrorView) syncGit(ctx context.Context, t *turn, failed []string) (not
 }
 
 func realPaths(m *mirror.Mirror, names []string) []string {
-	real := make([]string, len(names))
+	abs := make([]string, len(names))
 	for i, name := range names {
-		real[i] = filepath.Join(m.Source, name)
+		abs[i] = filepath.Join(m.Source, name)
 	}
-	return real
+	return abs
 }
 
 // hiddenIn lists what sandbox.hidden keeps out of a directory. Other secrets are not tracked.

@@ -102,9 +102,11 @@ func (c *comparison) compareDir(ctx context.Context, dir string) error {
 	d.Index = differ(isIndexFile, func(f dirFiles) (*table, error) { return c.index(ctx, f, d.Format, objects, s.At.out(objects)) })
 	d.Files = differ(isPlainFile, func(f dirFiles) (*table, error) { return f.plain(s, dir) })
 	for _, e := range differ(isConfigFile, func(f dirFiles) (*table, error) { return c.config(ctx, s, dir, f) }) {
-		if _, key := splitSetting(e.name()); isCarried(e, string(d.Top)) {
+		_, key := splitSetting(e.name())
+		setByGit := formatKey.MatchString(key) && (e.From == "" || key == "core.repositoryformatversion")
+		if isCarried(e, string(d.Top)) {
 			d.Config = append(d.Config, e)
-		} else if !d.Removed && !(formatKey.MatchString(key) && (d.Created || e.From == "" || key == "core.repositoryformatversion")) {
+		} else if !d.Removed && !setByGit {
 			c.omitted.Keys = append(c.omitted.Keys, key)
 		}
 	}

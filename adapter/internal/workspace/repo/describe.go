@@ -94,7 +94,7 @@ func (d *dirChange) describeRefs() (entries []change.Git) {
 			Commits: e.Subjects, Earlier: e.Commits - len(e.Subjects), Pushed: e.isPush(),
 		}
 		switch {
-		case e.isVoid() && !entry.Pushed, isRootRef(e.name()) && e.Name != "HEAD":
+		case e.isVoid() && !entry.Pushed, isPseudoRef(e.name()):
 		case isIncidental(e.name()) && !entry.Pushed:
 			fetched = append(fetched, entry)
 		case strings.HasPrefix(e.name(), "refs/tags/") && e.From == "" && e.Commits == 0:

@@ -106,7 +106,7 @@ func (h *history) tips() []string {
 	var tips []string
 	for _, d := range h.parts {
 		for _, e := range d.Refs {
-			if isObjectID(e.to()) && !(e.isVoid() && !e.Required) && !(isRootRef(e.name()) && e.Name != "HEAD") {
+			if isObjectID(e.to()) && (e.Required || !e.isVoid()) && !isPseudoRef(e.name()) {
 				tips = append(tips, e.to())
 			}
 		}
@@ -146,7 +146,7 @@ func (h *history) listCommits(ctx context.Context) error {
 		for i := range d.Refs {
 			e := &d.Refs[i]
 			switch e.Commits, e.Subjects = 0, nil; {
-			case e.isVoid() || !isObjectID(e.to()) || isRootRef(e.name()) && e.Name != "HEAD":
+			case e.isVoid() || !isObjectID(e.to()) || isPseudoRef(e.name()):
 			case isIncidental(e.name()):
 				reached = append(reached, e.to())
 			case strings.HasPrefix(e.name(), branches):

@@ -24,7 +24,7 @@ func isPlainFile(name string) bool {
 	case "info":
 		return name == "info/sparse-checkout" || name == "info/exclude"
 	}
-	return name != "HEAD" && isRootRef(name)
+	return isPseudoRef(name)
 }
 
 // isIncidental reports whether a ref or a plain file is one that a background fetch or any other

@@ -25,6 +25,9 @@ var (
 // isRootRef reports whether a name is like HEAD or MERGE_MSG.
 func isRootRef(name string) bool { return rootRefName.MatchString(name) }
 
+// isPseudoRef reports whether a name is one of those but HEAD, which commands leave for one another.
+func isPseudoRef(name string) bool { return name != "HEAD" && isRootRef(name) }
+
 func isRefName(name string) bool {
 	return isRootRef(name) || strings.HasPrefix(name, "refs/") && !badRefName.MatchString(name)
 }
@@ -158,7 +161,7 @@ func (e logEntry) stashName() string { return e.to + " " + e.message }
 func (r refs) ids() []string {
 	var ids []string
 	for name, value := range r.values {
-		if isObjectID(value) && (name == "HEAD" || !isRootRef(name)) {
+		if isObjectID(value) && !isPseudoRef(name) {
 			ids = append(ids, value)
 		}
 	}

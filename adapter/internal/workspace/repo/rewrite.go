@@ -73,11 +73,11 @@ func (m *Mirror) rewrites(ctx context.Context, j *job, root string, actual *Snap
 // excludes returns patterns for links that stand for directories, which a pattern for a directory does not match.
 func excludes(names []string) string {
 	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
-	text := ownExcludes
+	var patterns []string
 	for _, name := range names {
-		text += "/" + literal.Replace(name) + "\n"
+		patterns = append(patterns, "/"+literal.Replace(name))
 	}
-	return text + ownExcludesEnd
+	return ownExcludes + terminated(patterns, "\n") + ownExcludesEnd
 }
 
 // copyIndexWithout copies an index, and tells it that some files are not checked out.

@@ -191,7 +191,8 @@ func (r *reader) add(name string, depth int) {
 		return
 	}
 	var data string
-	if info.IsDir() {
+	switch {
+	case info.IsDir():
 		var entries []fs.DirEntry
 		if entries, err = os.ReadDir(path); err == nil {
 			for _, entry := range entries {
@@ -199,9 +200,9 @@ func (r *reader) add(name string, depth int) {
 			}
 			return
 		}
-	} else if stamp.IsLink() && isHook(name) {
+	case stamp.IsLink() && isHook(name):
 		data, err = os.Readlink(path)
-	} else {
+	default:
 		data, err = readRegular(path, info)
 	}
 	switch {

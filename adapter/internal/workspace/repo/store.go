@@ -16,6 +16,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"acpbridge/adapter/internal/workspace/disk"
 )
@@ -99,13 +100,13 @@ func (j *job) scratchRepo(f format, files map[string]string) (command, error) {
 
 // borrowing returns c with the objects of more directories, as far as they exist.
 func (c command) borrowing(objectDirs ...string) command {
-	list := ""
+	var list []string
 	for _, dir := range objectDirs {
 		if exists(dir) {
-			list += quotePath(dir, filepath.ListSeparator) + string(filepath.ListSeparator)
+			list = append(list, quotePath(dir, filepath.ListSeparator))
 		}
 	}
-	return c.with("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + list)
+	return c.with("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + strings.Join(list, string(filepath.ListSeparator)))
 }
 
 func writeFile(name, data string) error {
