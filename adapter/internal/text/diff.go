@@ -13,6 +13,7 @@ type block struct{ A0, A1, B0, B1 int }
 type comparison struct {
 	a, b         index
 	lineA, lineB int     // where it starts in the whole texts
+	offset       int     // and how many bytes into a
 	blocks       []block // they count lines from there
 }
 
@@ -23,6 +24,7 @@ func compare(a, b string) iter.Seq[comparison] {
 		for _, e := range excerpts(a, b) {
 			same := strings.Count(a[at:e.start], "\n")
 			c := comparison{a: newIndex(e.texts[0]), b: newIndex(e.texts[1]), lineA: lineA + same, lineB: lineB + same}
+			c.offset = e.start
 			if c.blocks = diff(c.a.lines(), c.b.lines()); !yield(c) {
 				return
 			}

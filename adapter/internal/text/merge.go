@@ -18,19 +18,26 @@ const (
 // of current and the bytes of its lines, and new lines take its line ending.
 // Bytes that are not UTF-8 are put back as by [KeepBytes].
 func Merge(base, current, result string) (merged string, conflicts int) {
+	return mergeWith(reconcile, base, current, result)
+}
+
+// A reconciler merges a region that both sides changed in different ways, or reports that they conflict.
+type reconciler func(base, yours, agent []string) (merged []string, ok bool)
+
+func mergeWith(r reconciler, base, current, result string) (merged string, conflicts int) {
 	if base == result || current == result {
 		return current, 0
 	}
 	result, _ = restoreBytes(base, result)
-	return mergeLines(base, current, result)
+	return mergeLines(r, base, current, result)
 }
 
-func mergeLines(base, current, result string) (merged string, conflicts int) {
+func mergeLines(r reconciler, base, current, result string) (merged string, conflicts int) {
 	// Editors show an empty file as one empty line.
 	if base == "" && Same(current, "") || current == base && bomOf(base) == bomOf(result) && sameEndings(base, result) {
 		return result, 0
 	}
-	m := merger{ending: Ending(current)}
+	m := merger{reconcile: r, ending: Ending(current)}
 	if !strings.Contains(current, "\n") {
 		m.ending = Ending(result)
 	}
@@ -71,6 +78,7 @@ func HasMarkers(s string) bool {
 
 // A merger writes a merged text, in which every line has an ending.
 type merger struct {
+	reconcile reconciler
 	out       strings.Builder
 	ending    string
 	yours     index // of the excerpt that is being merged
@@ -120,7 +128,7 @@ func (m *merger) mergeRegion(start int, base, yours, agent sequence) {
 		return
 	}
 	if max(base.len, yours.len, agent.len) <= maxReconciled {
-		if merged, ok := reconcile(base.list(), yours.list(), agent.list()); ok {
+		if merged, ok := m.reconcile(base.list(), yours.list(), agent.list()); ok {
 			m.replace(start, yours, sequenceOf(merged))
 			return
 		}

@@ -2,7 +2,7 @@ package text
 
 import "slices"
 
-// reconcile merges a region that both sides changed in different ways, or reports that they conflict.
+// reconcile is the reconciler of Merge.
 func reconcile(base, yours, agent []string) ([]string, bool) {
 	y, a := newRevision(base, yours), newRevision(base, agent)
 	between := newRevision(yours, agent).edits
