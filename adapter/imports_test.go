@@ -58,7 +58,8 @@ session/turn: acp session/events workspace
 # The workspace
 workspace: remote remote/tree sandbox text workspace/checkpoint workspace/disk workspace/ledger workspace/ledger/ignored workspace/mirror workspace/repo workspace/survey
 workspace/ledger/ignored: workspace/disk
-workspace/ledger: sandbox text workspace/disk workspace/ledger/ignored workspace/repo
+workspace/ledger/contents:
+workspace/ledger: sandbox text workspace/disk workspace/ledger/contents workspace/ledger/ignored workspace/repo
 workspace/checkpoint: workspace/disk workspace/repo
 workspace/disk: sandbox
 workspace/mirror: sandbox text workspace/disk workspace/repo workspace/survey

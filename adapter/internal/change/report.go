@@ -46,11 +46,17 @@ type Report struct {
 	Changes Set
 	Git     GitSet
 	Notes   []string
-	Marked  []string // the files that an apply has written conflict markers into
+	Marked  []string // the files that conflict markers have been written into
+	Turn    int      // the latest turn that the changes are from, where that is known
+
+	// NeedSaving names the files that were undone in their buffers, while the disk still has the change.
+	NeedSaving []string
 
 	// NotUndone says that an undo left changes in place. They are Applied, or in
 	// Conflict with later work; none of them is held.
 	NotUndone bool
+	// NotRedone says the same of a redo. What it left is Undone, or in Conflict.
+	NotRedone bool
 }
 
 // Has reports whether any change, to a file or to git, is in one of the states.
@@ -72,6 +78,7 @@ const (
 	ApplyInHost      // only the host can make the changes
 	Resolve          // apply with markers, or have the agent redo the work
 	Apply
+	RedoAgain
 	ResolveGit // take held commits as a branch, or apply the files alone with markers
 )
 
@@ -81,6 +88,8 @@ func (r Report) Next() Step {
 	switch {
 	case r.NotUndone:
 		return UndoAgain
+	case r.NotRedone:
+		return RedoAgain
 	case r.Git.Has(Conflict):
 		return ResolveGit
 	case len(held) > 0 && !r.Git.Has(Held) && !slices.ContainsFunc(held, func(f File) bool { return !f.Host }):

@@ -46,12 +46,17 @@ type Save struct {
 type Edit struct {
 	Path, Base, Result string
 	Markers            bool // write conflicts between markers instead of refusing them
+	OverSpacing        bool // it takes a change back, and wins where the buffer differs from Base in white space alone
 }
 
 // Merged returns the text that a buffer holding current should get, and false
 // if there is a conflict that e does not allow.
 func (e Edit) Merged(current string) (string, bool) {
-	merged, conflicts := text.Merge(e.Base, current, e.Result)
+	merge := text.Merge
+	if e.OverSpacing {
+		merge = text.MergeOverSpacing
+	}
+	merged, conflicts := merge(e.Base, current, e.Result)
 	return merged, conflicts == 0 || e.Markers
 }
 

@@ -3,61 +3,81 @@ package session
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/editor"
+	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session/store"
 	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/adapter/internal/workspace"
 )
 
-// Apply merges a session's held changes into the workspace.
-func (p *Pool) Apply(ctx context.Context, id string, o workspace.ApplyOptions) (change.Report, error) {
-	return p.change(ctx, id, func(ws *workspace.Workspace, rec *store.Record) (change.Report, error) {
-		if err := p.checkPresent(rec, "sessions apply"); err != nil {
-			return change.Report{}, err
-		}
-		return ws.Apply(ctx, o)
-	})
-}
-
-// Discard drops a session's held changes.
-func (p *Pool) Discard(id string) (change.Report, error) {
-	return p.change(context.Background(), id, func(ws *workspace.Workspace, _ *store.Record) (change.Report, error) { return ws.Discard() })
-}
-
-// Undo takes back what a session last applied, keeping later work.
-func (p *Pool) Undo(ctx context.Context, id string, e editor.Editor) (change.Report, error) {
-	return p.change(ctx, id, func(ws *workspace.Workspace, rec *store.Record) (change.Report, error) {
-		if err := p.checkPresent(rec, "sessions undo"); err != nil {
-			return change.Report{}, err
-		}
-		return ws.Undo(ctx, e)
-	})
-}
-
-// change runs an action on a session's changes, and keeps the stored result true.
-func (p *Pool) change(ctx context.Context, id string, action func(*workspace.Workspace, *store.Record) (change.Report, error)) (report change.Report, err error) {
+// Review applies, discards, undoes or redoes a selection of a session's changes, and keeps the stored result true.
+func (p *Pool) Review(ctx context.Context, id string, r workspace.Request) (report change.Report, err error) {
 	err = p.withChanges(ctx, id, func(ws *workspace.Workspace, rec *store.Record) (err error) {
-		if report, err = action(ws, rec); report.IsEmpty() {
+		if err = checkTurn(rec, r.Turn); err == nil && r.Action != change.ActionDiscard {
+			err = p.checkPresent(rec, "sessions "+string(r.Action))
+		}
+		if err != nil {
 			return err
 		}
-		return errors.Join(err, p.recordChanges(ws, rec, report))
+		if report, err = ws.Review(ctx, r); report.IsEmpty() {
+			return err
+		}
+		return errors.Join(err, p.recordChanges(ws, rec, lastTurnAfter(ws, rec, r, report)))
 	})
 	return report, err
 }
 
-func (p *Pool) recordChanges(ws *workspace.Workspace, rec *store.Record, report change.Report) error {
+// Apply is Review with that action.
+func (p *Pool) Apply(ctx context.Context, id string, r workspace.Request) (change.Report, error) {
+	r.Action = change.ActionApply
+	return p.Review(ctx, id, r)
+}
+
+// Discard drops all of a session's held changes.
+func (p *Pool) Discard(id string) (change.Report, error) {
+	return p.Review(context.Background(), id, workspace.Request{Action: change.ActionDiscard})
+}
+
+// Undo takes back the turn that a session last applied.
+func (p *Pool) Undo(ctx context.Context, id string, e editor.Editor) (change.Report, error) {
+	return p.Review(ctx, id, workspace.Request{Action: change.ActionUndo, Editor: e})
+}
+
+// checkTurn refuses a turn that the session has not had.
+func checkTurn(rec *store.Record, turn int) error {
+	if turn > rec.Turns || turn < change.WholeSession {
+		return fmt.Errorf("%w: session %s has no turn %d, but only %s", workspace.ErrSelection, rec.ID, turn, phrase.Count(rec.Turns, "turn"))
+	}
+	return nil
+}
+
+// lastTurnAfter returns the changes of the session's last result, once a request has been carried out.
+func lastTurnAfter(ws *workspace.Workspace, rec *store.Record, r workspace.Request, done change.Report) change.Report {
+	before := change.Report{Changes: rec.Last.Changes, Git: rec.Last.Git}
+	reverses := r.Action == change.ActionUndo || r.Action == change.ActionRedo
+	if !r.IsPartial() && !reverses {
+		return done
+	}
+	if held, err := ws.Held(); err == nil && !held.IsEmpty() {
+		return held
+	}
+	if now, err := ws.Changes(change.Selection{Turn: done.Turn}); err == nil && (done.Turn == rec.Turns || before.IsEmpty() || !reverses) {
+		return now.Report
+	}
+	return before
+}
+
+// recordChanges stores how many changes are held, and those of the last result.
+func (p *Pool) recordChanges(ws *workspace.Workspace, rec *store.Record, last change.Report) error {
 	held, err := ws.Held()
 	if err != nil {
 		return err
 	}
-	rec.Held = held.Count()
-	ofEarlierTurn := rec.Held > 0 && report.Has(change.Undone)
-	if !report.NotUndone && !ofEarlierTurn {
-		rec.Last.Changes, rec.Last.Git = report.Changes, report.Git
-	}
+	rec.Held, rec.Last.Changes, rec.Last.Git = held.Count(), last.Changes, last.Git
 	return p.store.Save(rec)
 }
 
@@ -106,6 +126,9 @@ func (p *Pool) openStored(rec *store.Record) (*workspace.Workspace, error) {
 
 // recover finishes what a bridge was doing in a leased session when it died.
 func (p *Pool) recover(ctx context.Context, ws *workspace.Workspace, rec *store.Record) error {
+	if err := p.migrate(ws, rec); err != nil {
+		return err
+	}
 	report, err := ws.Recover(ctx)
 	if err != nil {
 		return err
@@ -120,6 +143,9 @@ func (p *Pool) recover(ctx context.Context, ws *workspace.Workspace, rec *store.
 		if report, err = ws.Held(); err != nil {
 			return err
 		}
+	}
+	if report.NotUndone || report.NotRedone {
+		report = change.Report{Changes: rec.Last.Changes, Git: rec.Last.Git}
 	}
 	return p.recordChanges(ws, rec, report)
 }

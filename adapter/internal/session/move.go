@@ -48,6 +48,9 @@ func (p *Pool) move(s *session, rec *store.Record, dir string) error {
 		return err
 	}
 	defer ws.Close()
+	if err := p.migrate(ws, rec); err != nil {
+		return err
+	}
 	if err := ws.Relocate(old); err != nil {
 		return fmt.Errorf("cannot move the changes of session %s: %w", rec.ID, err)
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/session/events"
 	"acpbridge/adapter/internal/session/store"
 	"acpbridge/adapter/internal/session/turn"
@@ -100,12 +99,12 @@ func (p *Pool) load(id string) (*store.Record, error) {
 	return rec, checkRoots(p.opts.Config, rec.Dir, rec.File)
 }
 
-// loadEnded returns the record of a session in which no turn runs. It takes the lease only if
-// work was left unfinished, to tell a live bridge's from a dead one's, which it recovers.
+// loadEnded returns the record of a session in which no turn runs. It takes the lease only to migrate
+// it, or if work was left unfinished, to tell a live bridge's from a dead one's, which it recovers.
 func (p *Pool) loadEnded(id string) (*store.Record, error) {
 	<-p.collected
 	rec, err := p.load(id)
-	if err != nil || p.ended(rec) && !workspace.Interrupted(p.store.Path(id)) {
+	if err != nil || p.ended(rec) && !rec.IsFormat1() && !workspace.Interrupted(p.store.Path(id)) {
 		return rec, err
 	}
 	p.recovery <- struct{}{}
@@ -133,33 +132,6 @@ func (p *Pool) Turn(id string) (*turn.Turn, error) {
 	turns.Flush()
 	at := turn.Position{Size: rec.Transcribed, Answer: turn.Span(rec.Answer)}
 	return turn.Stored(resultOf(rec), p.store.Transcript(id), at, turns.Interval()), nil
-}
-
-// Diff returns a session's held changes, or else those last applied, as a unified diff and as a
-// list. If there are neither, the list tells what became of the last ones.
-func (p *Pool) Diff(id string) (diff string, report change.Report, err error) {
-	rec, err := p.loadEnded(id)
-	if err != nil {
-		return "", report, err
-	}
-	ws, err := p.openStored(rec)
-	if err != nil {
-		return "", report, err
-	}
-	defer ws.Close()
-	diff, report, err = ws.Diff()
-	last := change.Report{Changes: rec.Last.Changes, Git: rec.Last.Git}
-	switch {
-	case report.Has(change.Held, change.Conflict):
-	case report.IsEmpty(), last.Has(change.Applied, change.Unconfirmed):
-		report = last // It also knows which edits the editor did not confirm.
-	default:
-		report.Notes = []string{"The last turn left no changes. These are an earlier turn's, which undo would take back."}
-	}
-	if rec.Remote != "" && workspace.Interrupted(p.store.Path(id)) {
-		report.Notes = append(report.Notes, "The last turn's work is not among these: it is still on "+rec.Remote+", which cannot be reached.")
-	}
-	return diff, report, err
 }
 
 // Transcript returns at most limit bytes of a session's transcript from offset, cut at a

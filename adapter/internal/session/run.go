@@ -30,6 +30,7 @@ type run struct {
 	notes   []string    // from before it had a recorder
 	turn    *turn.Recorder
 
+	told  int  // how far into the history of changes the prompt tells the agent
 	begun bool // the workspace waits for Finish
 	end   turn.Ending
 }
@@ -73,7 +74,9 @@ func (r *run) runAgent() {
 		gate.Close() // Whoever cancels does not want the agent to go on by itself.
 	}
 	r.worker.rememberMode(r.config, r.record)
-	r.record.Allowed = gate.Allowed()
+	if r.record.Allowed = gate.Allowed(); err == nil {
+		r.record.Told = max(r.record.Told, r.told)
+	}
 	r.end = turn.Ending{Status: turn.Done, Outcome: outcome}
 	switch {
 	case errors.Is(context.Cause(ctx), turn.ErrFlood):
@@ -109,6 +112,10 @@ func (r *run) prompt(ctx context.Context) (acp.Outcome, error) {
 	var briefing string
 	if r.request.slashCommand() == "" {
 		briefing = r.worker.workspace.Briefing()
+		var news string
+		if news, r.told = r.worker.workspace.News(r.record.Told); news != "" {
+			blocks = append(blocks, acp.Block{Kind: acp.BlockResource, URI: "acp-bridge:review", MIME: "text/plain", Text: news})
+		}
 	}
 	memory := memoryOf(r.record)
 	defer remember(r.record, memory)
@@ -137,7 +144,7 @@ func (r *run) beginView(ctx context.Context) error {
 	r.pool.live.awaitStopped(r.session)
 	req, ws := &r.request, r.worker.workspace
 	notes, err := ws.Begin(ctx, workspace.Turn{
-		Editor: req.Editor, Buffers: req.Buffers, Focus: req.Focus, Files: r.files(req), RemoveInstruction: req.Tidy,
+		Number: r.record.Turns, Editor: req.Editor, Buffers: req.Buffers, Focus: req.Focus, Files: r.files(req), RemoveInstruction: req.Tidy,
 		ReadOnly: !r.policy.KeepsEdits(), NoPush: req.withholdsEdits() || req.Isolated || r.mode == permit.Planning,
 	})
 	if err != nil {

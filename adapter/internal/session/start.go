@@ -192,6 +192,9 @@ func (p *Pool) newRun(s *session, rec *store.Record, req Request) (*run, error) 
 // openTurn stores that the turn has begun.
 func (r *run) openTurn() error {
 	st, rec, req := r.pool.store, r.record, &r.request
+	if err := r.pool.migrate(r.worker.workspace, rec); err != nil {
+		return err
+	}
 	lastEnd := rec.Transcribed
 	if st.Unfinished(rec) {
 		lastEnd, r.notes = 0, append(r.notes, "The previous turn was cut short when its bridge ended.")

@@ -5,24 +5,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 
 	"acpbridge/adapter/internal/change"
-	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/workspace/ledger"
 )
 
-// ApplyOptions say how held changes are applied.
-type ApplyOptions struct {
-	Editor   editor.Editor // may be nil
-	Markers  bool          // write conflicts between markers; those that cannot be written so stay held
-	ByPerson bool          // a person asked, not a model
-	Shown    string        // if set, the diff that the user saw: nothing is applied unless it is still the diff
-	Branch   string        // if set, the held commits are taken as this new branch, and no file is changed
-	// Confirm, if set, says whether the held changes are as shown, for those that a diff leaves out.
-	Confirm func(held change.Report) bool
-}
+// A Request says what is to be done with which of a session's changes.
+type Request = ledger.Request
+
+// ApplyOptions are a Request whose action is to apply.
+type ApplyOptions = Request
+
+// Turns1 tells which turns the records of format 1 are from.
+type Turns1 = ledger.Turns1
 
 // Held reports the changes that are held.
 func (w *Workspace) Held() (change.Report, error) {
@@ -30,55 +28,56 @@ func (w *Workspace) Held() (change.Report, error) {
 	return w.ledger.Report(held, nil), err
 }
 
-// Diff returns the held changes, or else those last applied, as a unified diff and as a list.
-func (w *Workspace) Diff() (string, change.Report, error) { return w.ledger.Diff() }
+// Changes returns a selection of the session's changes, with their hunks.
+func (w *Workspace) Changes(sel change.Selection) (change.Diff, error) { return w.ledger.Changes(sel) }
 
-// Apply merges the held changes into what the user has now. Changes to text
-// that the host holds stay held.
-func (w *Workspace) Apply(ctx context.Context, o ApplyOptions) (change.Report, error) {
+// WritePatch writes a selection of the session's changes as git apply takes them.
+func (w *Workspace) WritePatch(out io.Writer, sel change.Selection) error {
+	return w.ledger.WritePatch(out, sel)
+}
+
+// Reports returns the changes of each turn that has any, and the latest turn that is too old to be among them.
+func (w *Workspace) Reports() (byTurn map[int]change.Report, forgotten int, err error) {
+	byTurn, err = w.ledger.Reports()
+	return byTurn, w.ledger.Forgotten(), err
+}
+
+// News tells an agent what the user has rejected, undone or redone since a place in the history, and returns the new place.
+func (w *Workspace) News(after int) (news string, reached int) { return w.ledger.News(after) }
+
+// CanUndo reports whether anything is applied, and not undone.
+func (w *Workspace) CanUndo() bool { return w.ledger.CanUndo() }
+
+// Review applies, discards, undoes or redoes a selection of changes, by a merge into what the user has now.
+func (w *Workspace) Review(ctx context.Context, r Request) (change.Report, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if o.Confirm != nil {
-		if held, err := w.Held(); err != nil || !held.IsEmpty() && !o.Confirm(held) {
+	if r.Confirm != nil {
+		if held, err := w.Held(); err != nil || !held.IsEmpty() && !r.Confirm(held) {
 			return change.Report{}, cmp.Or(err, ErrNotAsShown)
 		}
 	}
-	open, notes := w.scope.openBuffers(ctx, o.Editor)
-	permit := func(b ledger.Batch) error {
+	open, notes := w.scope.openBuffers(ctx, r.Editor)
+	report, err := w.ledger.Review(ctx, r, open, func(b ledger.Batch) error {
 		for _, c := range b.Files {
-			if !o.ByPerson && isExecuted(w.scope.name(c.Path)) {
+			if !r.ByPerson && isExecuted(w.scope.name(c.Path)) {
 				return fmt.Errorf("%s: %w", w.scope.display(c.Path), ErrNeedsPerson)
 			}
 		}
-		if !o.ByPerson && b.Git.Change().RunsCommands() {
+		if !r.ByPerson && b.Git.Change().RunsCommands() {
 			return fmt.Errorf("the steps of the rebase in progress: %w", ErrNeedsPerson)
 		}
 		return nil
-	}
-	report, err := w.ledger.ApplyHeld(ctx, ledger.Request{Editor: o.Editor, Open: open, Markers: o.Markers, Shown: o.Shown, Branch: o.Branch, Permit: permit})
+	})
 	report.Notes = append(notes, report.Notes...)
 	return report, err
 }
 
-// Discard drops the held changes.
-func (w *Workspace) Discard() (change.Report, error) {
+// Migrate rewrites the records of format 1. If it is cut short, it can be called again.
+func (w *Workspace) Migrate(turns Turns1) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.ledger.Discard()
-}
-
-// CanUndo reports whether Undo has something to take back.
-func (w *Workspace) CanUndo() bool { return w.ledger.LastApplied() != "" }
-
-// Undo takes back the changes last applied, and keeps what was done since. If
-// that conflicts, it undoes nothing, and can be tried again later.
-func (w *Workspace) Undo(ctx context.Context, ed editor.Editor) (change.Report, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	open, notes := w.scope.openBuffers(ctx, ed)
-	report, err := w.ledger.Undo(ctx, ed, open)
-	report.Notes = append(notes, report.Notes...)
-	return report, err
+	return w.ledger.Migrate(turns)
 }
 
 // Interrupted reports whether Recover has work for the session with this state

@@ -144,17 +144,17 @@ func TestConflict(t *testing.T) {
 	t.Run("markers", func(t *testing.T) {
 		f := conflicted(t)
 		f.wantChanges(f.apply(), "a modified +1 -1 conflict", "b modified +1 -0 held")
-		must(f.ws.Apply(t.Context(), workspace.ApplyOptions{Markers: true}))
+		must(f.ws.Review(t.Context(), workspace.Request{Action: change.ActionApply, Markers: true}))
 		f.wantDisk(marked)
 		f.undo()
 		f.wantDisk(tree{"a": "user\n2\n3\n4\n5\n", "b": five})
 	})
 	t.Run("discard", func(t *testing.T) {
 		f := conflicted(t)
-		f.wantChanges(must(f.ws.Discard()), "a modified +1 -1 discarded", "b modified +1 -0 discarded")
+		f.wantChanges(must(f.discard()), "a modified +1 -1 discarded", "b modified +1 -0 discarded")
 		f.begin()
 		f.wantMirror(read(f.dir))
-		if _, err := f.ws.Discard(); !errors.Is(err, workspace.ErrNothingHeld) {
+		if _, err := f.discard(); !errors.Is(err, workspace.ErrNothingHeld) {
 			t.Errorf("a second Discard: %v", err)
 		}
 	})
@@ -177,7 +177,7 @@ func TestConflictsThatMarkersCannotShow(t *testing.T) {
 	write(f.agent, tree{"binary": "\x002", "other": "2\n"})
 	write(f.dir, tree{"deleted": five + "mine\n", "binary": "\x003"})
 	f.finish()
-	f.wantChanges(must(f.ws.Apply(t.Context(), workspace.ApplyOptions{Markers: true})),
+	f.wantChanges(must(f.ws.Review(t.Context(), workspace.Request{Action: change.ActionApply, Markers: true})),
 		"binary modified +0 -0 conflict", "deleted deleted +0 -5 conflict", "other modified +1 -1 applied disk")
 	f.wantDisk(tree{"deleted": five + "mine\n", "binary": "\x003", "other": "2\n"})
 }
@@ -281,7 +281,7 @@ func TestReasonsToHold(t *testing.T) {
 			r := f.turn(tree{"a": "2\n", tt.path: tt.content})
 			f.wantDisk(tree{"sub/a": "1\n"})
 			f.wantNote([]string{r.Changes[0].Reason.Text, r.Changes[1].Reason.Text}, tt.reason)
-			_, err := f.ws.Apply(t.Context(), workspace.ApplyOptions{})
+			_, err := f.ws.Review(t.Context(), workspace.Request{Action: change.ActionApply})
 			f.equal("needs a person", errors.Is(err, workspace.ErrNeedsPerson), tt.reason == "on sight")
 		})
 	}

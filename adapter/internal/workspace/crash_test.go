@@ -95,7 +95,7 @@ func TestKilledAtAnyPoint(t *testing.T) {
 		f.wantDisk(version(versionOf(f.dir)))
 		f.equal("still interrupted", workspace.Interrupted(f.opts.StateDir), false)
 		if len(must(f.ws.Held()).Changes) > 0 {
-			must(f.ws.Discard())
+			must(f.discard())
 		}
 		f.begin()
 		f.wantMirror(read(f.dir))
@@ -185,7 +185,7 @@ func TestDamagedRecords(t *testing.T) {
 		write(slot, tree{name: "x"})
 		f.wantChanges(f.turn(tree{"a": name + "\n"}), "a modified +1 -1 applied disk")
 	}
-	damage := tree{"is damaged": "{", "has format 2": `{"format": 2}`}
+	damage := tree{"is damaged": "{", "has format 3": `{"format": 3}`}
 	for _, want := range slices.Sorted(maps.Keys(damage)) {
 		write(f.opts.StateDir, tree{"changes/held.json": damage[want]})
 		_, err := f.ws.Held()

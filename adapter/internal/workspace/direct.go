@@ -34,7 +34,6 @@ type directView struct {
 // A directTurn is what the direct view knows from the start of a turn to its end.
 type directTurn struct {
 	began         time.Time
-	undoBefore    string // the last apply when it began
 	hasCheckpoint bool
 	isRecovered   bool // it is being finished for a bridge that died
 	hasOwn        bool // a change was found that did not come through the bridge
@@ -48,9 +47,9 @@ type directTurn struct {
 	unmerged  map[string]*ledger.Change
 }
 
-func newDirectTurn(undoBefore string) directTurn {
+func newDirectTurn() directTurn {
 	return directTurn{
-		began: time.Now(), undoBefore: undoBefore, files: trackedFiles{}, accounted: map[string]sighting{},
+		began: time.Now(), files: trackedFiles{}, accounted: map[string]sighting{},
 		unkept: map[string]change.Kind{}, merged: map[string]bool{}, loaded: map[string]string{}, unmerged: map[string]*ledger.Change{},
 	}
 }
@@ -99,7 +98,7 @@ func (v *directView) prepare(context.Context, *turn) (Placement, error) {
 func (v *directView) open(context.Context) error { return nil }
 
 func (v *directView) begin(ctx context.Context, t *turn) (notes []string, err error) {
-	v.directTurn, v.last = newDirectTurn(v.ledger.LastApplied()), &Turn{Editor: t.Editor, ReadOnly: t.ReadOnly}
+	v.directTurn, v.last = newDirectTurn(), &Turn{Editor: t.Editor, ReadOnly: t.ReadOnly}
 	if v.scope.file == "" {
 		err = v.checkpoint.Take(ctx)
 		if v.hasCheckpoint = err == nil; errors.Is(err, checkpoint.ErrTooLarge) {
@@ -111,13 +110,7 @@ func (v *directView) begin(ctx context.Context, t *turn) (notes []string, err er
 	if err := v.watchNamed(t); err != nil {
 		return nil, err
 	}
-	return notes, v.ledger.StartDirectTurn()
-}
-
-// hasApplied reports whether the turn has begun its undo record.
-func (v *directView) hasApplied() bool {
-	last := v.ledger.LastApplied()
-	return last != "" && last != v.undoBefore
+	return notes, v.ledger.StartTurn(t.Number, "")
 }
 
 func (v *directView) finish(ctx context.Context, t *turn, end Ending) (change.Report, error) {
@@ -141,7 +134,7 @@ func (v *directView) finish(ctx context.Context, t *turn, end Ending) (change.Re
 		notes = append(notes, "What you saved during the turn counts among its changes, unless a linked editor reported the save.")
 	}
 	report.Notes = append(report.Notes, notes...)
-	v.directTurn = directTurn{undoBefore: v.undoBefore}
+	v.directTurn = directTurn{}
 	return report, v.ledger.EndTurn()
 }
 
@@ -161,10 +154,10 @@ func (v *directView) endInterrupted(ctx context.Context, _ string, wanted bool) 
 	if !wanted {
 		return change.Report{}, nil // the ledger calls again, once it has finished its own write
 	}
-	v.directTurn = newDirectTurn(v.ledger.AppliedBeforeTurn())
+	v.directTurn = newDirectTurn()
 	loaded := v.checkpoint.Load() == nil
 	v.hasCheckpoint, v.isRecovered = loaded, true
-	if v.hasApplied() {
+	if v.ledger.HasApplied() {
 		written, err := v.ledger.LastWritten()
 		if err != nil {
 			return change.Report{}, err

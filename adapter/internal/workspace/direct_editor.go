@@ -56,7 +56,7 @@ func (v *directView) splitAtLoad(t *turn, c *ledger.Change, b ledger.Buffer) err
 	}
 	seen := &ledger.Change{Path: c.Path, Base: c.Base, Result: c.Base.WithText(b.Loaded)}
 	c.Base = seen.Result
-	return v.ledger.NoteOwn([]ledger.OwnChange{{Change: seen}}, nil, v.hasApplied())
+	return v.ledger.NoteOwn([]ledger.OwnChange{{Change: seen}}, nil)
 }
 
 // mergeIntoUnsaved makes a change that the disk has in the file's unsaved text too, or else holds it.
@@ -72,9 +72,7 @@ func (v *directView) mergeIntoUnsaved(ctx context.Context, t *turn, c ledger.Cha
 		c.Base, c.Host = hosts, true
 		c.Hold(v.scope.holdReason(&c))
 	} else {
-		err = v.ledger.Apply(ctx, ledger.Batch{Files: []*ledger.Change{&c}}, ledger.Application{
-			Editor: t.Editor, Open: open, Continues: v.hasApplied(), Decided: func() error { return nil },
-		})
+		err = v.ledger.Apply(ctx, ledger.Batch{Files: []*ledger.Change{&c}}, ledger.Application{Editor: t.Editor, Open: open})
 	}
 	if err != nil || !c.IsHeld() {
 		v.merged[c.Path] = true

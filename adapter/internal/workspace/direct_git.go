@@ -31,14 +31,14 @@ func (v *directView) recordGit(ctx context.Context, found checkpoint.Differences
 		return g, append(notes, v.listNote("Undo will take back only the files, since a repository was removed or moved from", slices.Values(done.Trees))...), nil
 	case done.Pruned:
 		return g, append(notes, "Undo will take back only the files, since git has pruned what the turn replaced."), nil
-	case done.Change == nil || done.Change.Incidental() && !v.hasApplied():
+	case done.Change == nil || done.Change.Incidental() && !v.ledger.HasApplied():
 		return g, notes, nil
 	}
 	// An interrupted turn may have recorded it already.
-	if v.isRecovered && v.hasApplied() {
+	if v.isRecovered {
 		if applied, err := v.ledger.Applied(); err != nil || applied.Git.Change() != nil {
 			return g, notes, err
 		}
 	}
-	return g, notes, v.ledger.NoteOwn(nil, done.Change, v.hasApplied())
+	return g, notes, v.ledger.NoteOwn(nil, done.Change)
 }

@@ -205,5 +205,5 @@ func (v *directView) recordOwn(ctx context.Context, t *turn, changes []*ledger.C
 		v.hasOwn = true
 		own = append(own, ledger.OwnChange{Change: c, Beneath: beneath})
 	}
-	return v.ledger.NoteOwn(own, nil, v.hasApplied())
+	return v.ledger.NoteOwn(own, nil)
 }

@@ -183,7 +183,7 @@ func TestNothingIsLostToOwnTools(t *testing.T) {
 		}
 		if report.Has(change.Conflict) { // a request that took back the agent's own lines
 			seen["conflict"]++
-			must(f.ws.Discard())
+			must(f.discard())
 			continue
 		}
 		verify("the user's work is reported", strings.Contains(f.diff(), "+user"))

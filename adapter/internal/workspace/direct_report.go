@@ -49,14 +49,11 @@ func (v *directView) report(found checkpoint.Differences, git *ledger.Git) (chan
 
 // changes returns one change for each file of the turn, by real path.
 func (v *directView) changes() (changes map[string]*ledger.Change, err error) {
-	changes = map[string]*ledger.Change{}
-	if v.hasApplied() {
-		applied, err := v.ledger.Applied()
-		if err != nil {
-			return nil, err
-		}
-		changes = applied.ByPath()
+	applied, err := v.ledger.Applied()
+	if err != nil {
+		return nil, err
 	}
+	changes = applied.ByPath()
 	for abs, c := range changes {
 		if f := v.files[abs]; v.merged[abs] && (f == nil || !f.inBuffer) {
 			c.Target = change.ToDisk // the buffer has nothing that the disk lacks

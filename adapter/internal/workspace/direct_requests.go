@@ -91,7 +91,7 @@ func (v *directView) write(ctx context.Context, t *turn, abs, content string) er
 	}
 	c := &ledger.Change{Path: abs, Base: base, Result: base.WithText(content), Host: open[abs].Host}
 	c.KeepBytes()
-	a := ledger.Application{Editor: t.Editor, Open: open, Continues: v.hasApplied()}
+	a := ledger.Application{Editor: t.Editor, Open: open}
 	a.Decided = func() error { return v.ledger.Store(ledger.Batch{Files: []*ledger.Change{c}}) }
 	switch reason := cmp.Or(c.Reason.Text, v.scope.holdReason(c)); {
 	case c.IsVoid() && inDoubt:
@@ -134,6 +134,6 @@ func (v *directView) writeLate(ctx context.Context, abs, content string) error {
 	if err != nil {
 		return err
 	}
-	v.directTurn = newDirectTurn(v.undoBefore)
+	v.directTurn = newDirectTurn()
 	return v.write(ctx, &turn{Turn: *v.last, held: held.ByPath()}, abs, content)
 }

@@ -186,10 +186,16 @@ func (f *fixture) turn(files tree) change.Report {
 }
 
 func (f *fixture) apply() change.Report {
-	return must(f.ws.Apply(f.Context(), workspace.ApplyOptions{Editor: f.editor, ByPerson: true}))
+	return must(f.ws.Review(f.Context(), workspace.Request{Action: change.ActionApply, Editor: f.editor, ByPerson: true}))
 }
 
-func (f *fixture) undo() change.Report { return must(f.ws.Undo(f.Context(), f.editor)) }
+func (f *fixture) undo() change.Report {
+	return must(f.ws.Review(f.Context(), workspace.Request{Action: change.ActionUndo, Editor: f.editor}))
+}
+
+func (f *fixture) discard() (change.Report, error) {
+	return f.ws.Review(f.Context(), workspace.Request{Action: change.ActionDiscard})
+}
 
 func (f *fixture) equal(what string, got, want any) {
 	f.Helper()
@@ -271,8 +277,7 @@ func (e *fakeEditor) Edit(_ context.Context, edit editor.Edit) editor.Edited {
 }
 
 func (f *fixture) diff() string {
-	diff, _, err := f.ws.Diff()
-	return must(diff, err)
+	return must(f.ws.Changes(change.Selection{})).Text()
 }
 
 // slot returns the directory of the cache that holds the session's mirror.

@@ -106,12 +106,12 @@ func (h *history) play(seen map[change.State]int) {
 		h.step(seen, h.undo)
 	}
 	if r.Has(change.Held, change.Conflict) {
-		if _, err := h.ws.Apply(h.Context(), workspace.ApplyOptions{Branch: h.name()}); errors.Is(err, repo.ErrNoCommits) {
+		if _, err := h.ws.Review(h.Context(), workspace.Request{Action: change.ActionApply, Branch: h.name()}); errors.Is(err, repo.ErrNoCommits) {
 			made = nil // stashes, which the user now drops
 		} else {
 			check(err)
 		}
-		_, _ = h.ws.Discard() // what is left, if anything
+		_, _ = h.discard() // what is left, if anything
 	}
 	h.kept = append(h.kept, made...)
 	h.wantReachable(h.kept)
@@ -197,11 +197,11 @@ func TestKilledAtAnyPointInGit(t *testing.T) {
 			f.equal("git status", f.git(f.dir, "status", "-s"), "")
 		}
 		if must(f.ws.Held()).Git.HoldsCommits() {
-			must(f.ws.Apply(t.Context(), workspace.ApplyOptions{Branch: fmt.Sprint("held", i)}))
+			must(f.ws.Review(t.Context(), workspace.Request{Action: change.ActionApply, Branch: fmt.Sprint("held", i)}))
 		}
 		f.wantReachable(commits)
 		f.wantSoundRepository()
-		_, _ = f.ws.Discard() // what is left, if anything
+		_, _ = f.discard() // what is left, if anything
 		f.git(f.dir, "reset", "-q", "--hard")
 		f.git(f.dir, "clean", "-qfd")
 		f.restart()

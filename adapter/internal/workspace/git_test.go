@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -59,7 +58,12 @@ func TestCommitIsAppliedAndUndone(t *testing.T) {
 	f.wantGit(r, "main: ID -> ID, 1 new commit [work] undone", "index: 1 path [] undone")
 	f.wantNote(r.Notes, "kept in: refs/acp/undone/")
 	f.wantHistory(f.dir, "first")
-	f.equal("stored objects", len(must(os.ReadDir(filepath.Join(f.opts.StateDir, "changes", "git")))), 0)
+
+	f.restart()
+	f.wantGit(f.redo(), "main: ID -> ID [] applied", "index: 1 path [] applied")
+	f.wantHistory(f.dir, "work first")
+	f.undo()
+	f.wantHistory(f.dir, "first")
 }
 
 func TestUndoIsRefusedUnderALaterCommit(t *testing.T) {
@@ -103,7 +107,7 @@ func TestHeldCommitsOutliveTheMirrorAndTheProjectsPath(t *testing.T) {
 func TestCommitThatConflictsHoldsTheFilesToo(t *testing.T) {
 	for name, resolve := range map[string]func(f *fixture){
 		"as a branch": func(f *fixture) {
-			r := must(f.ws.Apply(f.Context(), workspace.ApplyOptions{Branch: "theirs"}))
+			r := must(f.ws.Review(f.Context(), workspace.Request{Action: change.ActionApply, Branch: "theirs"}))
 			f.wantGit(r, "theirs: created at ID, 1 new commit [work] applied")
 			f.wantChanges(r, "draft created +1 -0 held")
 			f.wantHistory(f.dir, "mine first")
@@ -111,12 +115,12 @@ func TestCommitThatConflictsHoldsTheFilesToo(t *testing.T) {
 			f.wantGit(must(f.ws.Held()))
 		},
 		"as a branch that exists": func(f *fixture) {
-			_, err := f.ws.Apply(f.Context(), workspace.ApplyOptions{Branch: "main"})
+			_, err := f.ws.Review(f.Context(), workspace.Request{Action: change.ActionApply, Branch: "main"})
 			f.wantNote([]string{fmt.Sprint(err)}, "a branch main exists")
 			f.equal("still held", must(f.ws.Held()).Git.HoldsCommits(), true)
 		},
 		"with the files alone": func(f *fixture) {
-			r := must(f.ws.Apply(f.Context(), workspace.ApplyOptions{Markers: true}))
+			r := must(f.ws.Review(f.Context(), workspace.Request{Action: change.ActionApply, Markers: true}))
 			f.wantHistory(f.dir, "mine first M a ?? draft")
 			f.equal("next", r.Next(), change.ResolveGit)
 		},
@@ -194,7 +198,7 @@ func TestRebaseThatRunsCommandsNeedsAPerson(t *testing.T) {
 	f.begin()
 	_ = f.gitCommand(f.agent, "rebase", "-q", "--root", "--exec", "false").Run() // it stops at the first
 	f.equal("held", f.finish().Git.Has(change.Held), true)
-	if _, err := f.ws.Apply(t.Context(), workspace.ApplyOptions{}); !errors.Is(err, workspace.ErrNeedsPerson) {
+	if _, err := f.ws.Review(t.Context(), workspace.Request{Action: change.ActionApply}); !errors.Is(err, workspace.ErrNeedsPerson) {
 		t.Errorf("got %v", err)
 	}
 	f.equal("applied", f.apply().Git.Has(change.Applied), true)

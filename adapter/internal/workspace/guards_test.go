@@ -136,11 +136,11 @@ func TestNoMoreIsAppliedThanWasShown(t *testing.T) {
 	f.begin()
 	remove(f.agent, "c")
 	f.propose()
-	if _, err := f.ws.Apply(t.Context(), workspace.ApplyOptions{Shown: shown}); !errors.Is(err, workspace.ErrNotAsShown) {
+	if _, err := f.ws.Review(t.Context(), workspace.Request{Action: change.ActionApply, Shown: shown}); !errors.Is(err, workspace.ErrNotAsShown) {
 		t.Errorf("Apply of an old diff: %v", err)
 	}
 	f.wantDisk(tree{"a": "1\n", "c": "1\n"})
-	must(f.ws.Apply(t.Context(), workspace.ApplyOptions{Shown: f.diff()}))
+	must(f.ws.Review(t.Context(), workspace.Request{Action: change.ActionApply, Shown: f.diff()}))
 	f.wantDisk(tree{"a": "2\n"})
 }
 

@@ -87,7 +87,8 @@ func TestIgnoredFilesTravelWithTheTurn(t *testing.T) {
 			f.equal("the workspace", f.listing(f.dir), after)
 			f.undo()
 			f.equal("the workspace after undo", f.listing(f.dir), before)
-			f.equal("what is still stored", len(must(filepath.Glob(f.opts.StateDir+"/changes/ignored/*"))), 0)
+			f.redo()
+			f.equal("the workspace after redo", f.listing(f.dir), after)
 		})
 	}
 }

@@ -67,7 +67,7 @@ func (v *mirrorView) fill(ctx context.Context, t *turn) (notes []string, err err
 	if err := m.Start(); err != nil {
 		return nil, err
 	}
-	return notes, v.ledger.StartTurn(m.Source)
+	return notes, v.ledger.StartTurn(t.Number, m.Source)
 }
 
 // leftOut returns notes on what the mirror lacks. Each is given once.

@@ -76,7 +76,8 @@ func (v *mirrorView) finish(ctx context.Context, t *turn, end Ending) (change.Re
 		done.notes = append(done.notes, v.mirrorNote(m, "Changed in the workspace itself during the turn, by you or by the agent", moved)...)
 	}
 	if end.Discard != "" {
-		return v.discardTurn(t, done, end.Discard), v.endTurn()
+		report := v.discardTurn(t, done, end.Discard)
+		return report, v.endTurn()
 	}
 	if !end.Unfinished {
 		done.changes = v.removeInstruction(t, done.changes)
@@ -105,10 +106,14 @@ func (v *mirrorView) applyOrHold(ctx context.Context, t *turn, done work, sets l
 	if !t.takeUpLateWork() {
 		reason = cmp.Or(reason, change.Because("earlier changes are still held"))
 	}
+	made := madeIn(v.mirror, done, sets)
 	all := ledger.Batch{Files: v.stack(v.mirror, t.held, changes), Git: stackGit(t, done.git), Ignored: sets}
 	a := ledger.Application{Editor: t.Editor, Decided: func() error {
 		if err := v.ledger.Store(all); err != nil {
 			return err
+		}
+		if !v.ledger.HeldWith(all).IsZero() {
+			notes = append(notes, v.keepInHistory(made)...)
 		}
 		return v.endTurn()
 	}}
@@ -131,21 +136,42 @@ func (v *mirrorView) applyOrHold(ctx context.Context, t *turn, done work, sets l
 	return v.ledger.Report(all, notes), err
 }
 
-// discardTurn reports a turn's changes, apart from the held ones that they were made on.
-func (v *mirrorView) discardTurn(t *turn, done work, reason string) change.Report {
-	changes, notes := done.changes, done.notes
-	v.mirror.Purge()
-	for _, c := range changes {
-		name, _ := paths.Rel(v.mirror.Source, c.Path)
-		if shown, ok := v.mirror.Shown(name); ok {
-			c.Base = shown.Result
+// madeIn returns a turn's own work, apart from the held changes that it was made on.
+func madeIn(m *mirror.Mirror, done work, sets ledger.Ignored) ledger.Batch {
+	made := ledger.Batch{Git: &ledger.Git{Edits: done.git.Turn}, Ignored: sets}
+	for _, c := range done.changes {
+		own := *c
+		name, _ := paths.Rel(m.Source, c.Path)
+		if shown, ok := m.Shown(name); ok {
+			own.Base = shown.Result
 		}
+		if !own.IsVoid() {
+			made.Files = append(made.Files, &own)
+		}
+	}
+	slices.SortFunc(made.Files, ledger.ComparePaths)
+	return made
+}
+
+// keepInHistory returns a note if it fails, which is no reason for the turn to.
+func (v *mirrorView) keepInHistory(made ledger.Batch) (notes []string) {
+	if err := v.ledger.NoteMade(made); err != nil {
+		return []string{"The history lacks this turn's diff: " + ledger.Cause(err).Error() + "."}
+	}
+	return nil
+}
+
+// discardTurn reports a turn's own work.
+func (v *mirrorView) discardTurn(t *turn, done work, reason string) change.Report {
+	v.mirror.Purge()
+	made := madeIn(v.mirror, done, v.discardedIgnored(v.mirror, done.ignored, change.Because(reason)))
+	for _, c := range made.Files {
 		c.Set(change.Discarded, change.Because(reason))
 	}
+	made.Git.Set(change.Discarded, change.Because(reason))
+	notes := append(done.notes, v.keepInHistory(made)...)
 	if len(t.held) > 0 || t.heldGit != nil || len(t.heldIgnored) > 0 {
 		notes = append(notes, "This turn left the held changes of an earlier one as they were.")
 	}
-	sets := v.discardedIgnored(v.mirror, done.ignored, change.Because(reason))
-	inGit := &ledger.Git{Edits: done.git.Turn, State: change.Discarded, Reason: change.Because(reason)}
-	return v.ledger.Report(ledger.Batch{Files: slices.DeleteFunc(changes, (*ledger.Change).IsVoid), Git: inGit, Ignored: sets}, notes)
+	return v.ledger.Report(made, notes)
 }

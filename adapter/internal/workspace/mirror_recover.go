@@ -32,13 +32,14 @@ func (v *mirrorView) endInterrupted(ctx context.Context, root string, wanted boo
 		}
 		changes := slices.DeleteFunc(done.changes, (*ledger.Change).IsDiscarded)
 		sets, failure := v.keepIgnored(m, t, done.ignored)
+		made := madeIn(m, work{changes: changes, git: done.git}, sets)
 		all := ledger.Batch{Files: v.stack(m, t.held, changes), Git: stackGit(t, done.git), Ignored: sets}
 		v.hold(all, change.Because(cmp.Or(failure, v.cutShort, "the bridge ended during the turn")))
 		if err := v.ledger.Store(all); err != nil {
 			return report, err
 		}
 		all.Files = slices.DeleteFunc(all.Files, func(c *ledger.Change) bool { return !c.IsHeld() })
-		report = v.ledger.Report(all, done.notes)
+		report = v.ledger.Report(all, append(done.notes, v.keepInHistory(made)...))
 	}
 	return report, cmp.Or(v.ledger.EndTurn(), m.Done())
 }

@@ -176,7 +176,7 @@ func (s *stories) play(seen map[change.State]int) {
 	}
 	if note("after the turn", s.finish()).Has(change.Conflict) {
 		s.userActs(8, s.files...)
-		note("after apply", must(s.ws.Apply(s.Context(), workspace.ApplyOptions{Editor: s.editor, Markers: true})))
+		note("after apply", must(s.ws.Review(s.Context(), workspace.Request{Action: change.ActionApply, Editor: s.editor, Markers: true})))
 	}
 	if s.userActs(8, s.files...); s.ws.CanUndo() && !s.opts.Direct {
 		note("after undo", s.undo())

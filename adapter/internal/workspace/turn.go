@@ -15,6 +15,7 @@ import (
 
 // A Turn is what the user has in hand when a turn begins.
 type Turn struct {
+	Number  int             // from 1
 	Editor  editor.Editor   // may be nil
 	Buffers []editor.Buffer // held by the host, which applies changes to them itself; paths may be relative to Dir
 	Focus   *editor.Buffer  // the buffer that an action was asked on

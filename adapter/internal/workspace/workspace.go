@@ -33,6 +33,8 @@ var (
 	ErrNoTurn        = errors.New("no turn is running")
 	ErrNothingHeld   = ledger.ErrNothingHeld
 	ErrNothingToUndo = ledger.ErrNothingToUndo
+	ErrNothingToRedo = ledger.ErrNothingToRedo
+	ErrSelection     = ledger.ErrSelection
 	ErrNotAsShown    = ledger.ErrNotAsShown
 	ErrNeedsPerson   = errors.New("only a person may apply a file that tools execute on sight")
 )
@@ -50,6 +52,7 @@ type Options struct {
 	Hidden, Share, Reveal []string // patterns from the configuration
 	CacheDir              string   // shared by all sessions
 	StateDir              string   // this session's own
+	HistoryBudget         int64    // in bytes; 0 for the usual one
 	// Remote, if set, has the agent work in a copy of the mirror on another machine. The workspace closes it.
 	Remote *remote.Link
 }
@@ -93,7 +96,7 @@ func Open(o Options) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Workspace{scope: s, ledger: ledger.New(ledger.Options{Top: s.top, Dir: s.dir, StateDir: o.StateDir, LockDir: o.CacheDir, Home: o.Home})}
+	w := &Workspace{scope: s, ledger: ledger.New(ledger.Options{Top: s.top, Dir: s.dir, StateDir: o.StateDir, LockDir: o.CacheDir, Home: o.Home, Budget: o.HistoryBudget})}
 	if o.Direct {
 		w.view = newDirectView(s, w.ledger, o)
 	} else if o.Remote != nil {

@@ -7,7 +7,7 @@ import (
 )
 
 // format numbers the layout of a session's files. The types below are that layout. Format 1
-// lacks the event log and the numbers of turns; a session keeps it until its next turn.
+// lacks the event log and the numbers of turns; a session keeps it until it is first opened.
 const format = 2
 
 // A Record is what is stored of a session, beside its transcript and its changes.
@@ -32,6 +32,8 @@ type Record struct {
 	Questions    int      `json:"questions,omitempty"` // asked so far; numbers the next one
 	Allowed      []string `json:"allowed,omitempty"`   // digests of the commands that are allowed for the session
 	Turns        int      `json:"turns,omitempty"`     // begun so far
+	Turns1       int      `json:"turns1,omitempty"`    // how many of those were in format 1
+	Told         int      `json:"told,omitempty"`      // how far into the history of its changes the agent has been told
 
 	// Transcribed is the transcript's length when Last ended.
 	Transcribed int64   `json:"transcribed"`

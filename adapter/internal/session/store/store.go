@@ -133,6 +133,10 @@ func lastLine(path string) ([]byte, error) {
 // previous line in force if it is cut short. The caller holds the session's lease.
 func (st Store) Save(rec *Record) error {
 	rec.Updated = time.Now().UTC()
+	return st.write(rec)
+}
+
+func (st Store) write(rec *Record) error {
 	line, err := json.Marshal(rec)
 	if err == nil {
 		err = appendLine(st.Path(rec.ID, recordFile), append(line, '\n'))
@@ -164,7 +168,7 @@ func appendLine(path string, line []byte) error {
 
 // Unfinished reports whether a turn has begun since the record's last one ended.
 func (st Store) Unfinished(rec *Record) bool {
-	if rec.Format == 1 { // Only turns wrote to its transcript.
+	if rec.IsFormat1() { // Only turns wrote to its transcript.
 		return st.TranscriptSize(rec.ID) > rec.Transcribed
 	}
 	return rec.Turns > rec.Last.Turn
@@ -179,13 +183,8 @@ func (st Store) TranscriptSize(id string) int64 {
 	return info.Size()
 }
 
-// BeginTurn counts a turn and saves the record, in the current format.
+// BeginTurn counts a turn and saves the record.
 func (st Store) BeginTurn(rec *Record) error {
-	if rec.Format == 1 {
-		transcript, _ := os.ReadFile(st.Transcript(rec.ID)) // Without it, the count starts anew.
-		rec.Format, rec.Turns = format, bytes.Count(transcript, []byte("\n\n## User\n\n"))
-		rec.Last.Turn = rec.Turns
-	}
 	rec.Turns++
 	return st.Save(rec)
 }

@@ -19,8 +19,12 @@ type Change struct {
 	State  change.State
 	Target change.Target
 	Reason change.Reason
-	marked bool    // it was applied with new conflict markers
-	onDisk *Change // for an undo: what the disk went through, if the agent's own tools had a part in it
+
+	layer   layer
+	some    bool    // it is only some of the file's hunks
+	tangled bool    // it is a sum of changes, between which the user edited their lines
+	marked  bool    // it was applied with new conflict markers
+	onDisk  *Change // for an undo: what the disk went through, if the agent's own tools had a part in it
 }
 
 // Set gives the change a state in which it has no target.

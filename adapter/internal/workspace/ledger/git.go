@@ -21,6 +21,10 @@ type Git struct {
 	Edits  *repo.Change  `json:"edits"` // nil if what was held has come to nothing
 	State  change.State  `json:"state,omitempty"`
 	Reason change.Reason `json:"reason,omitzero"`
+	// Apart says that some of its turn's files were discarded, so it can only be taken as a branch.
+	Apart bool `json:"apart,omitempty"`
+
+	refusal error // why it cannot be applied, where that is known without asking git
 }
 
 // Change returns the edits of g, which may be nil.
@@ -63,7 +67,9 @@ func (l *Ledger) GitStore() repo.Store { return l.gitStore }
 
 // CheckGit holds g, with the reason, if it cannot be applied now.
 func (l *Ledger) CheckGit(ctx context.Context, g *Git) {
-	if err := l.gitStore.Check(ctx, g.Change()); err != nil {
+	if g.Change() != nil && g.refusal != nil {
+		g.refuse(g.refusal)
+	} else if err := l.gitStore.Check(ctx, g.Change()); err != nil {
 		g.refuse(err)
 	}
 }
@@ -100,7 +106,7 @@ func (l *Ledger) reportGit(g *Git) change.GitSet {
 
 // takeAsBranch adds the held commits to the repository as a new branch, and changes no file.
 // The held changes to files are dropped as far as that branch has them.
-func (l *Ledger) takeAsBranch(ctx context.Context, held Batch, name string) (change.Report, error) {
+func (l *Ledger) takeAsBranch(ctx context.Context, held Batch, of record, name string) (change.Report, error) {
 	taken, err := held.Git.Change().AsBranch(name)
 	if err == nil {
 		err = l.gitStore.Check(ctx, taken)
@@ -113,7 +119,7 @@ func (l *Ledger) takeAsBranch(ctx context.Context, held Batch, name string) (cha
 		results[c.Path] = c.Result
 	}
 	var onBranch []string
-	err = l.Apply(ctx, Batch{Git: g}, Application{Decided: func() error {
+	err = l.Apply(ctx, Batch{Git: g}, Application{entry: record{First: of.First, Turn: of.Turn}, Decided: func() error {
 		if !g.isApplied() {
 			return nil
 		}
@@ -124,7 +130,7 @@ func (l *Ledger) takeAsBranch(ctx context.Context, held Batch, name string) (cha
 				onBranch = append(onBranch, l.display(c.Path))
 			}
 		}
-		return l.Store(Batch{Files: held.Files, Git: g})
+		return l.store(Batch{Files: held.Files, Git: g}, of.Turn)
 	}})
 	if !g.isApplied() {
 		return change.Report{}, errors.Join(err, fmt.Errorf("cannot take the commits as a branch: %s", g.Reason))

@@ -34,6 +34,16 @@ func (sets Ignored) isEmpty() bool {
 	return !slices.ContainsFunc(sets, func(set *ignored.Set) bool { return len(set.Tops) > 0 })
 }
 
+// topPaths returns the real paths of the ignored files and outermost ignored directories that change.
+func (sets Ignored) topPaths() (paths []string) {
+	for _, set := range sets {
+		for _, top := range set.Tops {
+			paths = append(paths, filepath.Join(string(set.Root), string(top.Name)))
+		}
+	}
+	return paths
+}
+
 // IgnoredStore returns where the bytes of the session's ignored files are kept.
 func (l *Ledger) IgnoredStore() ignored.Store { return ignored.Store(l.records.path(ignoredDir)) }
 
@@ -45,7 +55,7 @@ func (l *Ledger) moveIgnored(p *plan) (ok bool) {
 				set.DateBefore(p.files.Stamp(s.Path))
 			}
 		}
-		emptyDirs, err := l.IgnoredStore().Move(set, p.undoing, p.isUnsaved)
+		emptyDirs, err := l.IgnoredStore().Move(set, p.action == change.ActionUndo, p.isUnsaved)
 		if err != nil {
 			l.putBackIgnored(p)
 			set.State, set.Reason = change.Held, change.Because("cannot write it: "+Cause(err).Error())
@@ -61,7 +71,7 @@ func (p *plan) isUnsaved(path string) bool { return p.open[path].Dirty }
 // putBackIgnored reverses moveIgnored. A set that cannot be reversed stays applied.
 func (l *Ledger) putBackIgnored(p *plan) {
 	for _, set := range slices.Backward(p.ignored.in(change.Applied)) {
-		if _, err := l.IgnoredStore().Move(set, !p.undoing, p.isUnsaved); err == nil {
+		if _, err := l.IgnoredStore().Move(set, p.action != change.ActionUndo, p.isUnsaved); err == nil {
 			set.State, set.Left = change.Undecided, nil
 		}
 	}

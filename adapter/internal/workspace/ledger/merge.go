@@ -17,6 +17,15 @@ const (
 
 // Merge makes the change from base to result in current.
 func Merge(base, current, result disk.Content) (disk.Content, Outcome) {
+	return mergeWith(text.Merge, text.Same, base, current, result)
+}
+
+// mergeOverSpacing is Merge for taking a change back, which a formatter may have been over since.
+func mergeOverSpacing(base, current, result disk.Content) (disk.Content, Outcome) {
+	return mergeWith(text.MergeOverSpacing, text.SameButForSpacing, base, current, result)
+}
+
+func mergeWith(merge func(base, current, result string) (string, int), same func(a, b string) bool, base, current, result disk.Content) (disk.Content, Outcome) {
 	switch {
 	case current == result || base == result:
 		return current, Clean
@@ -24,7 +33,7 @@ func Merge(base, current, result disk.Content) (disk.Content, Outcome) {
 		return result, Clean
 	case result.Type == disk.None && current.Type == base.Type && current.Data == base.Data:
 		return result, Clean
-	case result.Type == disk.None && IsText(base) && IsText(current) && text.Same(base.Text(), current.Text()):
+	case result.Type == disk.None && IsText(base) && IsText(current) && same(base.Text(), current.Text()):
 		return result, Clean
 	case current.Type == disk.None:
 		return result, Marked
@@ -42,7 +51,7 @@ func Merge(base, current, result disk.Content) (disk.Content, Outcome) {
 	case !IsText(current) || !IsText(result) || text.IsBinary(base.Text()):
 		return current, Unmergeable
 	default:
-		s, conflicts := text.Merge(base.Text(), current.Text(), result.Text())
+		s, conflicts := merge(base.Text(), current.Text(), result.Text())
 		if merged.Data = disk.Raw(s); conflicts > 0 {
 			how = Marked
 		}

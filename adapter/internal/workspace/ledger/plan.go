@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"path"
+	"slices"
 
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/editor"
@@ -25,7 +26,7 @@ type plan struct {
 	open      Buffers
 	ignored   Ignored
 	emptyDirs []string // real directories that stay even if the deletions empty them
-	undoing   bool
+	action    change.Action
 	markers   bool
 	finishing bool            // after a crash, where a conflict in one file does not stop the others
 	deleted   map[string]bool // the relative paths that the changes delete
@@ -34,8 +35,8 @@ type plan struct {
 }
 
 // newPlan gives each change a step, or else holds it. It writes nothing.
-func newPlan(files Files, open Buffers, markers bool, changes []*Change) *plan {
-	p := &plan{files: files, open: open, markers: markers, deleted: map[string]bool{}}
+func newPlan(files Files, a Application, changes []*Change) *plan {
+	p := &plan{files: files, open: a.Open, action: a.entry.Action, markers: a.markers, deleted: map[string]bool{}}
 	for _, c := range changes {
 		if c.Result.Type == disk.None {
 			p.deleted[files.name(c.Path)] = true
@@ -44,10 +45,12 @@ func newPlan(files Files, open Buffers, markers bool, changes []*Change) *plan {
 	wanted, outcomes := Rebased(changes, func(path string) disk.Content { return files.Visible(path, Buffer{}) })
 	for _, c := range changes {
 		s := &step{Change: c}
-		c.Reset()
-		if p.allows(outcomes[c]) {
+		switch c.Reset(); {
+		case c.tangled:
+			c.Set(change.Conflict, change.SameLines.Reason())
+		case p.allows(outcomes[c]):
 			p.fill(s, wanted[c])
-		} else {
+		default:
 			c.Set(change.Conflict, change.Because("it was renamed, and you changed the same lines"))
 		}
 		if c.State == change.Undecided {
@@ -55,6 +58,20 @@ func newPlan(files Files, open Buffers, markers bool, changes []*Change) *plan {
 		}
 	}
 	return p
+}
+
+// reverses reports whether the plan takes back what was done, and so sees through changes of spacing.
+func (p *plan) reverses() bool { return p.action == change.ActionUndo || p.action == change.ActionRedo }
+
+// skip leaves out the other half of each rename that is held, and whatever needs all the files.
+func (p *plan) skip(b Batch, reason change.Reason) {
+	for to, from := range Renames(b.Files) {
+		if to.IsHeld() || from.IsHeld() {
+			HoldRest([]*Change{to, from}, reason)
+		}
+	}
+	p.steps = slices.DeleteFunc(p.steps, (*step).IsHeld)
+	Batch{Git: b.Git, Ignored: b.Ignored}.HoldRest(reason)
 }
 
 func (p *plan) allows(how Outcome) bool { return how == Clean || how == Marked && p.markers }
@@ -67,12 +84,12 @@ func (p *plan) fill(s *step, c Change) {
 		s.Hold("it lies outside the workspace")
 	case b.UnsafeReason != "" && edits:
 		s.Hold(b.UnsafeReason)
-	case !p.markers && text.HasMarkers(c.Result.Text()) && !text.HasMarkers(c.Base.Text()):
+	case !p.markers && !p.reverses() && text.HasMarkers(c.Result.Text()) && !text.HasMarkers(c.Base.Text()):
 		s.Set(change.Conflict, change.Because("it still has conflict markers"))
 	case isOpen && c.Base.Type == disk.None && text.Same(b.Text, c.Result.Text()):
 		p.fillFromDisk(s, c.Base, c.Result) // a deleted file comes back under its buffer
 	case isOpen && edits && IsText(c.Result) && c.Base.Type != disk.Link:
-		s.edit = editor.Edit{Path: b.Path, Base: c.Base.Text(), Result: c.Result.Text(), Markers: p.markers}
+		s.edit = editor.Edit{Path: b.Path, Base: c.Base.Text(), Result: c.Result.Text(), Markers: p.markers, OverSpacing: p.reverses()}
 		merged, ok := s.edit.Merged(b.Text)
 		if err := text.CheckBuffer(c.Base.Text(), b.Text, c.Result.Text()); err != nil {
 			s.Hold(err.Error())
@@ -100,7 +117,11 @@ func (p *plan) fillFromDisk(s *step, base, result disk.Content) {
 	if p.makesWay(p.files.name(s.Path), base, now, result) {
 		now = disk.Content{}
 	}
-	after, how := Merge(base, now, result)
+	merge := Merge
+	if p.reverses() {
+		merge = mergeOverSpacing
+	}
+	after, how := merge(base, now, result)
 	s.target, s.before, s.after = change.ToDisk, now, after
 	switch {
 	case !p.allows(how):
@@ -175,7 +196,7 @@ func (l *Ledger) MarkConflicts(held []*Change, open Buffers) {
 	for i, c := range held {
 		trials[i] = new(*c)
 	}
-	newPlan(files, open, false, trials)
+	newPlan(files, Application{Open: open}, trials)
 	for i, c := range held {
 		if trials[i].State == change.Conflict {
 			c.Set(change.Conflict, trials[i].Reason)

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,77 +8,156 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/workspace/disk"
-	"acpbridge/adapter/internal/workspace/repo"
+	"acpbridge/adapter/internal/workspace/ledger/contents"
 	"acpbridge/sandbox"
 )
 
-const recordFormat = 1
+const recordFormat = 2
 
-// The records of a session's changes.
+// recordsDir is in the session's own directory.
+const recordsDir = "changes"
+
+// The files of a session's changes, beside those of its history.
 const (
-	heldRecord    = "held.json"
-	turnRecord    = "turn.json"     // there while a turn runs
-	journalRecord = "applying.json" // there while files are being changed; then it becomes an undo record
-	gitDir        = "git"           // the objects of their commits
-	ignoredDir    = "ignored"       // the bytes of their ignored files
-	placeFile     = "mirror.txt"
-	undoPattern   = "undo-*.json"
+	heldRecord      = "held.json"
+	turnRecord      = "turn.json"      // there while a turn runs
+	journalRecord   = "applying.json"  // there while files are being changed; then it joins the history
+	forgottenRecord = "forgotten.json" // has the latest turn that is too old
+	contentsFile    = "contents"       // the versions of files that the records name
+	gitDir          = "git"            // the objects of their commits
+	ignoredDir      = "ignored"        // the bytes of their ignored files
+	placeFile       = "mirror.txt"
 )
 
 // A record is the stored form of a list of changes.
 type record struct {
 	Format int `json:"format"`
+	// Action is what was done with the changes. Without one, a record of the history has
+	// what a turn made, where that was not simply applied.
+	Action change.Action `json:"action,omitempty"`
+	// First and Turn are the earliest and the latest turn that the changes are from.
+	First int `json:"first,omitempty"`
+	Turn  int `json:"turn,omitempty"`
+	// At is the latest turn that this record or an earlier one is about.
+	At int `json:"at,omitempty"`
 	// Root is the directory that a turn's mirror covers.
 	Root disk.Raw `json:"root,omitempty"`
-	// AppliedBefore is the newest undo record at the start of a direct turn.
-	AppliedBefore string `json:"applied_before,omitempty"`
-	// Undoing marks the journal of an undo.
-	Undoing bool `json:"undoing,omitempty"`
-	// Continues marks an undo record that is undone together with the one before it.
-	Continues bool `json:"continues,omitempty"`
-	// Partial marks held changes that are what an apply left over.
-	Partial bool           `json:"partial,omitempty"`
+
 	Changes []storedChange `json:"changes,omitempty"`
 	Git     *Git           `json:"git,omitempty"`
 	Ignored Ignored        `json:"ignored,omitempty"`
+
+	// Rest is, in a journal, what stays held of the files that are applied in part.
+	Rest []storedChange `json:"rest,omitempty"`
+	// Takes is what an undo took out of earlier records.
+	Takes []take `json:"takes,omitempty"`
+	// Redoes is the number of the undo that a redo cancels, but for the parts in Except.
+	Redoes int    `json:"redoes,omitempty"`
+	Except []part `json:"except,omitempty"`
+	// Continues marks the second half of an undo or a redo: on the disk, beneath unsaved text.
+	Continues bool `json:"continues,omitempty"`
+
+	number int // in the history
+}
+
+// A part of a record is a file, by its real path, or one of the two below.
+type part = disk.Raw
+
+const (
+	gitPart     part = "git"
+	ignoredPart part = "ignored"
+)
+
+// A take says that a part of what a record applied has been undone.
+type take struct {
+	Record int           `json:"record"`
+	Part   part          `json:"part"`
+	Left   *storedChange `json:"left,omitempty"`  // what is still applied of the file
+	Since  int           `json:"since,omitempty"` // if set, Left is the work of the turns before this one
 }
 
 type storedChange struct {
 	Path   disk.Raw      `json:"path"`
-	Base   disk.Content  `json:"base"`
-	Result disk.Content  `json:"result"`
+	Base   version       `json:"base,omitzero"`
+	Result version       `json:"result,omitzero"`
 	Host   bool          `json:"host,omitempty"`
 	State  change.State  `json:"state,omitempty"`
 	Target change.Target `json:"target,omitempty"`
 	Reason change.Reason `json:"reason,omitzero"`
+	Layer  layer         `json:"layer,omitempty"`
+	Some   bool          `json:"some,omitempty"` // it is only some of the file's hunks
 	Temp   disk.Raw      `json:"temp,omitempty"` // where the result is staged
 }
 
-func (c *Change) stored() storedChange {
-	return storedChange{disk.Raw(c.Path), c.Base, c.Result, c.Host, c.State, c.Target, c.Reason, ""}
+// A version is a [disk.Content] whose data is in the store of contents.
+type version struct {
+	Type disk.Type    `json:"type,omitempty"`
+	Perm fs.FileMode  `json:"perm,omitempty"`
+	Sum  contents.Sum `json:"sum,omitzero"`
+
+	data string // until it is stored
 }
 
-func (s storedChange) change() *Change {
-	return &Change{string(s.Path), s.Base, s.Result, s.Host, s.State, s.Target, s.Reason, false, nil}
+func versionOf(c disk.Content) version { return version{Type: c.Type, Perm: c.Perm, data: c.Text()} }
+
+func (c *Change) stored() storedChange {
+	return storedChange{
+		Path: disk.Raw(c.Path), Base: versionOf(c.Base), Result: versionOf(c.Result),
+		Host: c.Host, State: c.State, Target: c.Target, Reason: c.Reason, Layer: c.layer, Some: c.some,
+	}
+}
+
+func storedAll(changes []*Change) (stored []storedChange) {
+	for _, c := range changes {
+		stored = append(stored, c.stored())
+	}
+	return stored
+}
+
+// files returns every change to a file that rec has.
+func (rec *record) files() (all []*storedChange) {
+	for _, list := range [][]storedChange{rec.Changes, rec.Rest} {
+		for i := range list {
+			all = append(all, &list[i])
+		}
+	}
+	for _, t := range rec.Takes {
+		if t.Left != nil {
+			all = append(all, t.Left)
+		}
+	}
+	return all
+}
+
+func (rec *record) isEmpty() bool {
+	return len(rec.Changes) == 0 && rec.Git.Change() == nil && rec.Ignored.isEmpty()
 }
 
 // records is the directory of a session's records.
-type records string
+type records struct {
+	dir      string
+	contents *contents.Store
+	span     atomic.Pointer[span] // of the history, when it was last looked at
+}
 
-func recordsIn(stateDir string) records { return records(filepath.Join(stateDir, "changes")) }
+func recordsIn(stateDir string) *records {
+	dir := filepath.Join(stateDir, recordsDir)
+	return &records{dir: dir, contents: contents.New(filepath.Join(dir, contentsFile))}
+}
 
-func (r records) path(name string) string { return filepath.Join(string(r), name) }
+func (r *records) path(name string) string { return filepath.Join(r.dir, name) }
 
-func (r records) has(name string) bool {
+func (r *records) has(name string) bool {
 	_, err := os.Lstat(r.path(name))
 	return err == nil
 }
 
-// load returns a record, or an empty one if there is none.
-func (r records) load(name string) (rec record, err error) {
+// load returns a record without the contents of its files, or an empty one if there is none.
+func (r *records) load(name string) (rec record, err error) {
 	data, err := os.ReadFile(r.path(name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return rec, nil
@@ -87,24 +165,74 @@ func (r records) load(name string) (rec record, err error) {
 		return rec, err
 	}
 	if err := json.Unmarshal(data, &rec); err != nil {
-		return rec, fmt.Errorf("%s is damaged; remove it to go on without it: %w", r.path(name), err)
+		return record{}, fmt.Errorf("%s is damaged; remove it to go on without it: %w", r.path(name), err)
 	}
 	if rec.Format != recordFormat {
-		return rec, fmt.Errorf("%s has format %d, but this version reads format %d: use the version that wrote it", r.path(name), rec.Format, recordFormat)
+		return record{}, fmt.Errorf("%s has format %d, but this version reads format %d: use the version that wrote it", r.path(name), rec.Format, recordFormat)
 	}
 	return rec, nil
 }
 
-func (r records) save(name string, rec record) error {
+// read returns stored changes with their contents.
+func (r *records) read(stored []storedChange) ([]*Change, error) {
+	sums := make([]contents.Sum, 0, 2*len(stored))
+	for _, s := range stored {
+		sums = append(sums, s.Base.Sum, s.Result.Sum)
+	}
+	data, err := r.contents.Read(sums...)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", r.path(contentsFile), err)
+	}
+	content := func(v version) disk.Content {
+		return disk.Content{Type: v.Type, Perm: v.Perm, Data: disk.Raw(data[v.Sum])}
+	}
+	changes := make([]*Change, len(stored))
+	for i, s := range stored {
+		changes[i] = &Change{
+			Path: string(s.Path), Base: content(s.Base), Result: content(s.Result),
+			Host: s.Host, State: s.State, Target: s.Target, Reason: s.Reason, layer: s.Layer, some: s.Some,
+		}
+	}
+	return changes, nil
+}
+
+// batch returns all that a record has.
+func (r *records) batch(rec record) (Batch, error) {
+	files, err := r.read(rec.Changes)
+	slices.SortFunc(files, ComparePaths)
+	return Batch{files, rec.Git, rec.Ignored}, err
+}
+
+// putContents moves the data of a record's files to the store, with one flush for all.
+func (r *records) putContents(rec *record) error {
+	fresh := slices.DeleteFunc(rec.files(), func(s *storedChange) bool { return s.Base.data == "" && s.Result.data == "" })
+	if err := os.MkdirAll(r.dir, 0o700); err != nil || len(fresh) == 0 {
+		return err
+	}
+	pairs := make([][2]string, len(fresh))
+	for i, s := range fresh {
+		pairs[i] = [2]string{s.Base.data, s.Result.data}
+	}
+	sums, err := r.contents.Put(pairs)
+	if err != nil {
+		return err
+	}
+	for i, s := range fresh {
+		s.Base.Sum, s.Result.Sum, s.Base.data, s.Result.data = sums[i][0], sums[i][1], "", ""
+	}
+	return nil
+}
+
+func (r *records) save(name string, rec record) error {
+	if err := r.putContents(&rec); err != nil {
+		return err
+	}
 	rec.Format = recordFormat
 	data, err := json.Marshal(rec)
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(string(r), 0o700); err != nil {
-		return err
-	}
-	root, err := sandbox.OpenRoot(string(r), nil)
+	root, err := sandbox.OpenRoot(r.dir, nil)
 	if err != nil {
 		return err
 	}
@@ -112,62 +240,4 @@ func (r records) save(name string, rec record) error {
 	return root.WriteFile(name, data, 0o600)
 }
 
-func (r records) remove(name string) error { return disk.IgnoreMissing(os.Remove(r.path(name))) }
-
-func (rec record) batch() Batch {
-	b := Batch{Git: rec.Git, Ignored: rec.Ignored}
-	for _, s := range rec.Changes {
-		b.Files = append(b.Files, s.change())
-	}
-	slices.SortFunc(b.Files, ComparePaths)
-	return b
-}
-
-// undoNames lists the undo records, the oldest first.
-func (r records) undoNames() []string {
-	names, _ := fs.Glob(os.DirFS(string(r)), undoPattern)
-	return names
-}
-
-// applied returns what the last apply did, the latest change first. A file may have several.
-func (r records) applied() (Batch, error) {
-	b := Batch{Git: &Git{}}
-	for _, name := range slices.Backward(r.undoNames()) {
-		rec, err := r.load(name)
-		if err != nil {
-			return Batch{}, err
-		}
-		b.Git.Edits, b.Ignored = repo.Stack(rec.Git.Change(), b.Git.Edits), append(b.Ignored, rec.Ignored...)
-		for _, s := range rec.Changes {
-			b.Files = append(b.Files, s.change())
-		}
-		if !rec.Continues {
-			break
-		}
-	}
-	return b, nil
-}
-
-// archive makes the journal the newest undo record, which takes no new space.
-func (r records) archive(continues bool) error {
-	return r.addUndo(continues, func(name string) error { return os.Rename(r.path(journalRecord), r.path(name)) })
-}
-
-// addUndo has create make the newest undo record, and drops the others unless it continues them.
-func (r records) addUndo(continues bool, create func(name string) error) error {
-	older, last := r.undoNames(), 0
-	if len(older) > 0 {
-		_, _ = fmt.Sscanf(older[len(older)-1], "undo-%d.json", &last)
-	}
-	if err := create(fmt.Sprintf("undo-%08d.json", last+1)); err != nil || continues {
-		return err
-	}
-	return r.removeAll(older)
-}
-
-func (r records) removeAll(names []string) (err error) {
-	for _, name := range names {
-		err = cmp.Or(err, r.remove(name))
-	}
-	return err
-}
+func (r *records) remove(name string) error { return disk.IgnoreMissing(os.Remove(r.path(name))) }

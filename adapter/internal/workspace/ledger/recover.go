@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"acpbridge/adapter/internal/change"
@@ -18,22 +19,31 @@ import (
 // Interrupted reports whether Recover has work for the session with this state
 // directory, provided that no bridge is running a turn in it.
 func Interrupted(stateDir string) bool {
-	r := recordsIn(stateDir)
+	r := records{dir: filepath.Join(stateDir, recordsDir)}
 	return r.has(journalRecord) || r.has(turnRecord)
 }
 
-// StartTurn records that an agent is at work in a copy of root, until EndTurn.
-func (l *Ledger) StartTurn(root string) error { return l.startTurn(record{Root: disk.Raw(root)}) }
-
-// startTurn does not flush: a mirror or a checkpoint does not outlast a power cut either.
-func (l *Ledger) startTurn(rec record) error {
-	rec.Format = recordFormat
+// StartTurn records that an agent is at work until EndTurn: in a copy of root, or if that is empty in the
+// workspace itself. Without a number, the turn follows the last that changed anything.
+// It does not flush: a mirror or a checkpoint does not outlast a power cut either.
+func (l *Ledger) StartTurn(number int, root string) error {
+	l.setTurn(number)
+	rec := record{Format: recordFormat, Turn: l.turn, Root: disk.Raw(root)}
 	data, err := json.Marshal(rec)
-	if err = cmp.Or(err, os.MkdirAll(string(l.records), 0o700)); err != nil {
+	if err = cmp.Or(err, os.MkdirAll(l.records.dir, 0o700)); err != nil {
 		return err
 	}
 	return os.WriteFile(l.records.path(turnRecord), data, 0o600)
 }
+
+func (l *Ledger) setTurn(number int) {
+	if l.turn = number; number == 0 {
+		l.turn = l.records.newest().At + 1
+	}
+}
+
+// InTurn reports whether a turn has started and not ended.
+func (l *Ledger) InTurn() bool { return l.records.has(turnRecord) }
 
 // EndTurn records that the turn's changes are applied, held or discarded.
 func (l *Ledger) EndTurn() error {
@@ -50,6 +60,10 @@ func (l *Ledger) Recover(ctx context.Context, endTurn TurnEnder) (report change.
 	if !l.records.has(journalRecord) && !l.InTurn() {
 		return report, nil
 	}
+	if l.InTurn() {
+		rec, _ := l.records.load(turnRecord) // which the crash may have cut short
+		l.setTurn(rec.Turn)
+	}
 	if l.records.has(journalRecord) {
 		report, err = l.recoverApply(ctx, endTurn)
 	}
@@ -59,7 +73,7 @@ func (l *Ledger) Recover(ctx context.Context, endTurn TurnEnder) (report change.
 	if err != nil {
 		return report, fmt.Errorf("cannot recover the session's interrupted work: %w", err)
 	}
-	entries, _ := os.ReadDir(string(l.records))
+	entries, _ := os.ReadDir(l.records.dir)
 	for _, entry := range entries {
 		if sandbox.IsTemp(entry.Name()) {
 			err = errors.Join(err, l.records.remove(entry.Name()))
@@ -78,18 +92,22 @@ func (l *Ledger) recoverApply(ctx context.Context, endTurn TurnEnder) (change.Re
 	if err != nil {
 		return change.Report{}, err
 	}
+	changes, errChanges := l.records.read(planned.Changes)
+	rest, errRest := l.records.read(planned.Rest)
+	if err := cmp.Or(errChanges, errRest); err != nil {
+		return change.Report{}, err
+	}
 	files, err := l.OpenFiles()
 	if err != nil {
 		return change.Report{}, err
 	}
 	defer files.Close()
-	p := &plan{files: files, finishing: true, git: planned.Git, ignored: planned.Ignored, undoing: planned.Undoing}
+	p := &plan{files: files, finishing: true, git: planned.Git, ignored: planned.Ignored, action: planned.Action}
 	p.ignored.Set(change.Undecided, change.Reason{})
-	var changes []*Change
-	for _, stored := range planned.Changes {
-		s := &step{Change: stored.change(), before: stored.Base, after: stored.Result, target: stored.Target}
+	for i, c := range changes {
+		s := &step{Change: c, before: c.Base, after: c.Result, target: c.Target}
 		if s.Target = ""; files.root != nil {
-			s.temp = string(stored.Temp)
+			s.temp = string(planned.Changes[i].Temp)
 		}
 		switch {
 		case s.target == change.ToBuffer:
@@ -99,16 +117,16 @@ func (l *Ledger) recoverApply(ctx context.Context, endTurn TurnEnder) (change.Re
 		case s.temp != "":
 			p.restage(s)
 		}
-		p.steps, changes = append(p.steps, s), append(changes, s.Change)
+		p.steps = append(p.steps, s)
 	}
 	b := Batch{changes, planned.Git, planned.Ignored}
 	failed := l.finishWrites(ctx, p)
 	b.HoldRest(change.HeldWith(failed))
-	err = l.closeJournal(p, planned, Application{undoing: planned.Undoing, Continues: planned.Continues, Decided: func() error {
-		if planned.Undoing {
+	err = l.closeJournal(p, b, planned, Application{entry: planned, Decided: func() error {
+		if p.reverses() {
 			return nil
 		}
-		if err := l.Store(b); err != nil || !l.records.has(turnRecord) {
+		if err := l.storeShare(share{Batch: b, held: planned, rest: Batch{Files: rest}.ByPath()}, nil); err != nil || !l.InTurn() {
 			return err
 		}
 		_, err := endTurn(ctx, l.turnRoot(), false)
@@ -116,7 +134,9 @@ func (l *Ledger) recoverApply(ctx context.Context, endTurn TurnEnder) (change.Re
 	}})
 	slices.SortFunc(changes, ComparePaths)
 	switch {
-	case planned.Undoing:
+	case planned.Action == change.ActionRedo:
+		return l.redoReport(b, []string{"A redo was cut short, and has now been finished on the disk."}), err
+	case planned.Action == change.ActionUndo:
 		return l.undoReport(b, planned.Git.Change().Reverse(), []string{"An undo was cut short, and has now been finished on the disk."}), err
 	case failed != "":
 		return l.Report(b, []string{"An apply was cut short and could not be finished, so its changes are held."}), err

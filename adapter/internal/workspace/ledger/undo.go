@@ -1,81 +1,126 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
 	"acpbridge/adapter/internal/change"
-	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/workspace/repo"
 )
 
-// LastApplied names the newest apply that can be undone, or is "" if there is none.
-func (l *Ledger) LastApplied() string { return slices.Max(append(l.records.undoNames(), "")) }
-
-// Undo takes back the changes last applied, and keeps what was done since. If
-// that conflicts, it undoes nothing, and can be tried again later.
-func (l *Ledger) Undo(ctx context.Context, ed editor.Editor, open Buffers) (change.Report, error) {
-	b, err := l.lastBatch()
-	if err != nil {
-		return change.Report{}, err
-	} else if b.IsEmpty() {
-		return change.Report{}, ErrNothingToUndo
-	}
-	applied := b.Git.Change()
-	open, beneath := undoLayers(b.Files, open)
-	reverse(b.Files)
-	b.Git = &Git{Edits: applied.Reverse()}
-	if slices.ContainsFunc(b.Files, (*Change).IsHeld) {
-		b.HoldRest(change.Reason{})
-		return l.undoReport(b, applied, nil), nil
-	}
-	err = l.Apply(ctx, b, Application{Editor: ed, Open: open, undoing: true, Decided: func() error { return nil }})
-	var notes []string
-	if err == nil && l.HeldWith(b).IsZero() {
-		notes, err = l.undoBeneath(ctx, b.Files, beneath)
-	}
-	return l.undoReport(b, applied, notes), err
+// CanUndo reports whether anything is applied, and not undone.
+func (l *Ledger) CanUndo() bool {
+	last, _ := l.lastApplied() // an undo reports the error
+	return len(last) > 0
 }
 
-func reverse(changes []*Change) {
+// undo takes back a selection of what was applied, and keeps what was done since. If
+// that conflicts it undoes nothing, unless the request says how to go on.
+func (l *Ledger) undo(ctx context.Context, r review) (change.Report, error) {
+	u, err := l.selectUndo(r.Selection)
+	if err != nil {
+		return change.Report{}, err
+	}
+	slices.SortStableFunc(u.steps, func(a, b undoStep) int { return cmp.Compare(b.record, a.record) })
+	steps := make([]*Change, len(u.steps))
+	for i, s := range u.steps {
+		steps[i] = s.Change
+	}
+	applied := stackGit(u.git)
+	b := Batch{Sorted(sumLayers(steps, r.Markers)), &Git{Edits: applied.Reverse(), refusal: repo.CheckUnbroken(u.git)}, l.stillKept(u.ignored)}
+	if len(b.Ignored) < len(u.ignored) {
+		u.notes = append(u.notes, fmt.Sprintf("Ignored files are taken back only for the last %d turns that were applied.", recentTurns))
+	}
+	if held, _ := l.records.load(heldRecord); r.Turn != 0 && !r.IsPartial() && !held.isEmpty() {
+		u.notes = append(u.notes, "The changes of "+turnsName(held.First, held.Turn)+" that are held stay held.")
+	}
+	notes, err := l.reverse(ctx, b, r, record{Action: change.ActionUndo, First: u.first, Turn: u.last, Takes: u.takes})
+	if err == nil {
+		err = l.dropUnmerged(b.Files)
+	}
+	needSaving := l.needSaving(b.Files)
+	report := l.undoReport(b, applied, slices.Concat(u.notes, notes, phrase.ListNote("Undone in the editor, and on the disk once you save", needSaving)))
+	report.Turn, report.NeedSaving = u.last, needSaving
+	return report, err
+}
+
+// reverse turns the changes to files round, and applies the batch.
+func (l *Ledger) reverse(ctx context.Context, b Batch, r review, entry record) (notes []string, err error) {
+	open, beneath := undoLayers(b.Files, r.open)
+	turnRound(b.Files)
+	err = l.Apply(ctx, b, Application{Editor: r.Editor, Open: open, markers: r.Markers, skipping: r.SkipConflicts, entry: entry})
+	if err != nil {
+		return nil, err
+	}
+	return l.reverseBeneath(ctx, beneath, entry)
+}
+
+func turnRound(changes []*Change) {
 	for _, c := range changes {
 		c.Base, c.Result = c.Result, c.Base
 	}
 }
 
-// undoReport describes the changes that were taken back, not their reversal.
-func (l *Ledger) undoReport(reversed Batch, applied *repo.Change, notes []string) change.Report {
-	reverse(reversed.Files)
-	var left []string
-	for _, c := range reversed.Files {
-		if c.IsHeld() {
-			left = append(left, l.display(c.Path))
+// needSaving names the files that were undone in their buffers, while the disk still has the change.
+func (l *Ledger) needSaving(reversed []*Change) (names []string) {
+	files, err := l.OpenFiles()
+	if err != nil {
+		return nil
+	}
+	defer files.Close()
+	for _, c := range reversed {
+		if !c.isInBuffer() {
+			continue
+		}
+		now, _ := files.Read(c.Path)
+		if undone, how := mergeOverSpacing(c.Base, now, c.Result); how == Clean && undone.Data != now.Data || c.marked && now.Data != c.Result.Data {
+			names = append(names, l.display(c.Path))
 		}
 	}
-	if reversed.Git.IsHeld() {
-		left = append(left, gitName)
+	return names
+}
+
+// leftOut names the parts of a batch that an undo or a redo could not make.
+func (l *Ledger) leftOut(b Batch) (names []string) {
+	for _, c := range b.Files {
+		if c.IsHeld() {
+			names = append(names, l.display(c.Path))
+		}
 	}
-	if reversed.Ignored.isHeld() {
-		left = append(left, ignoredName)
+	if b.Git.IsHeld() {
+		names = append(names, gitName)
 	}
+	if b.Ignored.isHeld() {
+		names = append(names, ignoredName)
+	}
+	return names
+}
+
+// undoReport describes the changes that were taken back, not their reversal.
+func (l *Ledger) undoReport(reversed Batch, applied *repo.Change, notes []string) change.Report {
+	turnRound(reversed.Files)
+	left := l.leftOut(reversed)
 	report := l.Report(Batch{Files: reversed.Files, Ignored: reversed.Ignored}, append(notes, phrase.ListNote("Not undone", left)...))
 	report.NotUndone = len(left) > 0
+	l.noteMarked(&report, reversed.Files)
 	for i := range report.Changes {
 		c := &report.Changes[i]
-		c.State, c.Reason = afterUndo(c.State, c.Reason)
+		c.State, c.Reason = afterReversal(c.State, c.Reason, change.Undone, change.Applied)
 	}
 	var pushed []string
 	for _, e := range l.reportGit(&Git{Edits: applied}) {
 		if ref, isRemote := strings.CutPrefix(e.Ref, "refs/remotes/"); e.Pushed {
 			pushed = append(pushed, ref)
 		} else if !isRemote && reversed.Git.Change() != nil {
-			e.State, e.Reason = afterUndo(reversed.Git.State, reversed.Git.Reason)
+			e.State, e.Reason = afterReversal(reversed.Git.State, reversed.Git.Reason, change.Undone, change.Applied)
 			report.Git = append(report.Git, e)
 		}
 	}
-	if !report.NotUndone {
+	if !report.NotUndone || reversed.Git.isApplied() {
 		report.Notes = slices.Concat(report.Notes,
 			phrase.ListNote("The undone commits are kept in", l.gitStore.Kept(reversed.Git.Change())),
 			phrase.ListNote("Undo does not take back what was pushed to", pushed))
@@ -83,41 +128,15 @@ func (l *Ledger) undoReport(reversed Batch, applied *repo.Change, notes []string
 	return report
 }
 
-// afterUndo returns the state of a change, given that of its reversal.
-func afterUndo(state change.State, reason change.Reason) (change.State, change.Reason) {
+// afterReversal returns the state of a change, given that of the attempt to take it from one state to another.
+func afterReversal(attempt change.State, reason change.Reason, to, from change.State) (change.State, change.Reason) {
 	switch {
-	case state == change.Applied:
-		return change.Undone, reason
-	case state == change.Held && reason.Code == change.WithAnother:
-		return change.Applied, change.Reason{}
-	case state == change.Held:
-		return change.Applied, reason
+	case attempt == change.Applied:
+		return to, reason
+	case attempt == change.Held && reason.Code == change.WithAnother:
+		return from, change.Reason{}
+	case attempt == change.Held:
+		return from, reason
 	}
-	return state, reason
-}
-
-// lastBatch returns the last apply, with one change for each file.
-func (l *Ledger) lastBatch() (Batch, error) {
-	b, err := l.records.applied()
-	b.Files = Sorted(sumLayers(b.Files))
-	b.Ignored.Set(change.Undecided, change.Reason{})
-	return b, err
-}
-
-// sum makes one change of each file's steps, which come the latest first.
-// What the user typed in between is part of the base.
-func sum(steps []*Change) map[string]*Change {
-	changes := map[string]*Change{}
-	for _, s := range steps {
-		later := changes[s.Path]
-		if later == nil {
-			changes[s.Path] = s
-		} else if base, how := Merge(s.Result, later.Base, s.Base); how == Clean {
-			later.Base = base
-		} else {
-			later.Base = s.Base
-			later.Set(change.Conflict, change.SameLines.Reason())
-		}
-	}
-	return changes
+	return attempt, reason
 }
