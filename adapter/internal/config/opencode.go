@@ -39,7 +39,7 @@ func adaptOpencode(a *Agent) {
 		return
 	}
 	// With any plugin, opencode waits for an install from npm, which retries for minutes when offline.
-	// The plugin takes both variables away again.
+	// The plugin keeps this setting from the commands that opencode runs.
 	if a.getenv("npm_config_fetch_retries") == "" {
 		env["npm_config_fetch_retries"], env["ACP_BRIDGE_NO_RETRIES"] = "0", "1"
 	}

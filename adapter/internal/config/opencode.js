@@ -35,13 +35,14 @@ function makeAsk(config) {
 }
 
 export const AcpBridge = async () => {
-  if (process.env.ACP_BRIDGE_NO_RETRIES) {
-    delete process.env.ACP_BRIDGE_NO_RETRIES;
-    delete process.env.npm_config_fetch_retries;
-  }
   const parents = new Map();
   return {
     config: async (config) => makeAsk(config),
+
+    // The bridge's setting for npm is meant for opencode's own installs. npm ignores an empty value.
+    "shell.env": async (_, { env }) => {
+      if (process.env.ACP_BRIDGE_NO_RETRIES) env.npm_config_fetch_retries ??= "";
+    },
 
     // opencode passes on only the questions of sessions that the client opened. A subagent's would wait for ever.
     event: async ({ event: { type, properties } }) => {

@@ -22,7 +22,8 @@ func (x *exchange) openConversation(ctx context.Context) error {
 	ctx, cancel := x.agent.launcher.startDeadline(ctx)
 	defer cancel()
 	var err error
-	if x.proc.conversation, err = x.proc.conn.NewSession(ctx, x.sessionOptions()); err != nil {
+	x.proc.conversation, err = x.withKeyLogin(ctx, func() (*acp.Session, error) { return x.proc.conn.NewSession(ctx, x.sessionOptions()) })
+	if err != nil {
 		return x.proc.startFailure(err)
 	}
 	// Only now is the old conversation given up: a fault that stops both may pass.
@@ -41,7 +42,9 @@ func (x *exchange) restore(ctx context.Context) error {
 	deadline, cancel := x.agent.launcher.startDeadline(ctx)
 	defer cancel()
 	var err error
-	proc.conversation, err = proc.conn.RestoreSession(deadline, x.Memory.Conversation, x.sessionOptions())
+	proc.conversation, err = x.withKeyLogin(deadline, func() (*acp.Session, error) {
+		return proc.conn.RestoreSession(deadline, x.Memory.Conversation, x.sessionOptions())
+	})
 	switch {
 	case err == nil:
 		x.origin = restored
@@ -75,6 +78,10 @@ func (x *exchange) saveConversation() error {
 	}
 	if x.Config.CannotAsk != "" {
 		x.Report.Note(x.Config.CannotAsk)
+	}
+	if spoken := x.proc.conn.Protocol(); spoken < x.Config.Protocol {
+		x.Report.Note(fmt.Sprintf("%s lacks version %d of ACP, and is spoken to in version %d; remove protocol under [agents.%[1]s].",
+			x.Config.Name, x.Config.Protocol, spoken))
 	}
 	return x.Save()
 }

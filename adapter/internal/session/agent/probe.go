@@ -105,7 +105,9 @@ func (proc *process) inspect(ctx context.Context) (Info, error) {
 	}
 	conversation, err := proc.conn.NewSession(ctx, acp.SessionOptions{Dir: proc.launch.place.Dir})
 	if errors.Is(err, acp.ErrAuthRequired) {
-		info.Login, info.LoginHint = LoginNeeded, proc.loginHint
+		if proc.loginKey() == "" { // Else the first prompt logs it in.
+			info.Login, info.LoginHint = LoginNeeded, proc.loginHint
+		}
 		return info, nil
 	}
 	if err != nil {

@@ -200,7 +200,7 @@ func (proc *process) startFailure(err error) error {
 		if refusal, ok := errors.AsType[*acp.Error](err); ok && !strings.EqualFold(refusal.Message, "Authentication required") {
 			said = "\nIt said: " + phrase.Title(refusal.Message) // Some agents use the code for other faults.
 		}
-		return fmt.Errorf("%s %w: %s%s%s", proc.launch.agent.Name, ErrLogin, proc.loginHint, said, proc.withheldHint())
+		return fmt.Errorf("%s %w: %s%s", proc.launch.agent.Name, ErrLogin, proc.loginHint, said+proc.withheldHint()+proc.keyringHint())
 	}
 	return fmt.Errorf("%s did not start: %w%s", proc.launch.agent.Name, proc.hintAtWritable(proc.failure(err), true), proc.withheldHint())
 }

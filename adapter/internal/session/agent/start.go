@@ -53,7 +53,7 @@ func (l *Launcher) start(ctx context.Context, how launch) (_ *process, err error
 	if how.place.Link != nil {
 		err = l.spawnRemote(ctx, proc)
 	} else {
-		err = l.spawn(proc)
+		err = l.spawn(ctx, proc)
 	}
 	if err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ func (l *Launcher) start(ctx context.Context, how launch) (_ *process, err error
 		client = how.client(proc.terminals)
 	}
 	client.Name, client.Version, client.TerminalAuth = "acp-bridge", l.opts.Version, true
-	client.Unadvertised = !how.agent.ClientFS
+	client.Protocol, client.QuoteFiles, client.Unadvertised = how.agent.Protocol, how.agent.QuoteFiles, !how.agent.ClientFS
 	if client.Noise == nil {
 		client.Noise = func(line string) { proc.log.Debug("agent printed", "line", line) }
 	}
@@ -82,7 +82,7 @@ func (l *Launcher) start(ctx context.Context, how launch) (_ *process, err error
 }
 
 // spawn creates the process. Only this and spawnRemote start one that speaks ACP.
-func (l *Launcher) spawn(proc *process) error {
+func (l *Launcher) spawn(ctx context.Context, proc *process) error {
 	how := proc.launch
 	args, env, withheld, err := how.agent.Prepare()
 	if err != nil {
@@ -90,6 +90,10 @@ func (l *Launcher) spawn(proc *process) error {
 	}
 	proc.program, proc.withheld = args[0], withheld
 	proc.env = slices.Concat(env, how.env, []string{"PWD=" + how.place.Dir})
+	proc.passKey(ctx)
+	if err := proc.writeFiles(); err != nil {
+		return fmt.Errorf("cannot write the settings for %s: %w", how.agent.Name, err)
+	}
 	command, err := l.command(how, proc.env)
 	if err != nil {
 		return err

@@ -1,0 +1,143 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"acpbridge/adapter/internal/test/e2e/harness"
+	"acpbridge/adapter/internal/test/e2e/model"
+)
+
+func TestOpencodeKeepsTheUsersRules(t *testing.T) {
+	t.Parallel()
+	agent := harness.Opencode()
+	w := harness.New(t, agent)
+	w.Setenv("npm_config_offline", "false") // as on a machine that has no network
+	w.Write("~/.config/opencode/opencode.jsonc", `{"permission": {"*": "allow", "bash": {"rm *": "deny"}, "edit": {"*.lock": "deny"}}}`)
+	w.Write("kept.txt", "text\n")
+	c := newChat(t, w, agent)
+
+	r := c.done(nil, model.Shell("rm kept.txt"), model.Write("a.lock", "text\n"))
+	wantEqual(t, "the changes", r.Changes, nil)
+	for _, result := range c.toolResults(2) {
+		wantText(t, "a denied call", result, "rule")
+	}
+
+	delegate := model.Tool("task", harness.Args{
+		"description": "Touch", "subagent_type": "general", "prompt": model.Script(model.Shell("touch made$npm_config_fetch_retries.txt")),
+	})
+	r = c.play(nil, delegate)
+	wantText(t, "the subagent's question", r.Text, "touch made")
+	wantStatus(t, c.respond(r, "allow"), "done")
+	wantEqual(t, "whether the subagent's command ran", w.Exists("made.txt"), true)
+}
+
+func TestCodexKeepsAStricterProfile(t *testing.T) {
+	t.Parallel()
+	for name, settings := range map[string][2]string{
+		"named":     {`default_permissions = "strict"`, "[permissions.strict.filesystem]\n\":root\" = \"read\""},
+		"read-only": {`sandbox_mode = "read-only"`, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			agent := harness.Codex()
+			w := harness.New(t, agent)
+			w.Write("~/.codex/config.toml", settings[0]+"\n"+w.Read("~/.codex/config.toml")+settings[1])
+			c := newChat(t, w, agent)
+			c.done(nil, model.Shell("touch made.txt"))
+			wantText(t, "the command's result", c.toolResults(1)[0], "Read-only file system")
+		})
+	}
+}
+
+func TestCodexLogsInWithAKeyFromTheEnvironment(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t, harness.Codex().LoggedOut())
+	w.Setenv("CODEX_API_KEY", "made-up-key")
+	c := newChat(t, w, harness.Codex())
+
+	wantNoText(t, "the probe", c.host.Call("agent_list", harness.Args{"agent": "codex"}).Text, "login codex")
+	wantEqual(t, "whether the probe stored the key", w.Exists("~/.codex/auth.json"), false)
+
+	r := c.done(nil, model.Say("Logged in."))
+	wantEqual(t, "the answer", r.Answer, "Logged in.")
+	wantText(t, "the notes", strings.Join(r.Notes, "\n"), "CODEX_API_KEY")
+}
+
+func TestClaudeGetsItsProvidersVariables(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t, harness.Claude().LoggedOut())
+	for name, value := range map[string]string{
+		"CLAUDE_CODE_USE_FOUNDRY": "1", "CLAUDE_CODE_SKIP_FOUNDRY_AUTH": "1",
+		"ANTHROPIC_FOUNDRY_BASE_URL": w.Model.URL, "ANTHROPIC_FOUNDRY_AUTH_TOKEN": "made-up-key",
+	} {
+		w.Setenv(name, value)
+	}
+	wantEqual(t, "the answer", newChat(t, w, harness.Claude()).done(nil, model.Say("Hello.")).Answer, "Hello.")
+}
+
+func TestContainedGeminiGetsItsKeyFromTheKeyring(t *testing.T) {
+	t.Parallel()
+	agent := harness.Gemini()
+	w := harness.New(t, agent)
+	w.Unsetenv("GEMINI_API_KEY")
+	startKeyring(t, w)
+	c := newChat(t, w, agent, "--permissions", "approve-all")
+	wantText(t, "the error without a key", wantStatus(t, c.play(nil), "failed").Error, "keyring", "login gemini")
+
+	// Gemini's own code stores the key, as when the user types it in.
+	chunks := w.Run("grep", "-rl", "^async function saveApiKey", filepath.Join(harness.Peers(), "npm/node_modules/@google/gemini-cli/bundle"))
+	chunk, _, _ := strings.Cut(chunks, "\n")
+	w.Run("node", "--input-type=module", "--eval", `await (await import(process.argv[1])).saveApiKey("made-up-key"); process.exit()`, chunk)
+	wantEqual(t, "whether the key went to a file instead", w.Exists("~/.gemini/gemini-credentials.json"), false)
+
+	r := c.done(nil, model.Shell(`ls "$XDG_RUNTIME_DIR" | wc -l`))
+	wantEqual(t, "the view", r.View, "contained")
+	wantText(t, "the sockets that the agent sees", c.toolResults(1)[0], "Output: 0")
+}
+
+// startKeyring gives the world a session bus of its own, with an empty, unlocked keyring.
+func startKeyring(t *testing.T, w *harness.World) {
+	w.Run("mkdir", "-m", "700", w.Path("~/run"))
+	address := "unix:path=" + w.Path("~/run/bus")
+	w.Setenv("XDG_RUNTIME_DIR", w.Path("~/run"))
+	w.Setenv("DBUS_SESSION_BUS_ADDRESS", address)
+	for _, daemon := range []struct {
+		args  []string
+		ready string
+	}{
+		{[]string{"dbus-daemon", "--session", "--nofork", "--address", address}, "~/run/bus"},
+		{[]string{"gnome-keyring-daemon", "--foreground", "--unlock", "--components=secrets"}, "~/.local/share/keyrings/login.keyring"},
+	} {
+		cmd := w.Command(daemon.args[0], daemon.args[1:]...)
+		cmd.Stdin = strings.NewReader("made-up-password")
+		if err := cmd.Start(); err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() {
+			_ = cmd.Process.Signal(syscall.SIGTERM) // It may have ended with the bus.
+			_ = cmd.Wait()
+		})
+		w.Await(daemon.args[0], func() bool { return w.Exists(daemon.ready) })
+	}
+}
+
+func TestAModelCannotSwitchOffCopilotsQuestions(t *testing.T) {
+	t.Parallel()
+	agent := harness.Copilot()
+	w := harness.New(t, agent)
+	c := newChat(t, w, agent)
+	c.done(nil, model.Say("Hello."))
+	for _, args := range []harness.Args{
+		{"mode": "https://agentclientprotocol.com/protocol/session-modes#autopilot"},
+		{"mode": "autopilot"},
+		{"prompt": "/allow-all on"},
+	} {
+		wantText(t, "the refusal", c.start(args).Text, "only the user")
+	}
+	wantStatus(t, c.play(nil, model.Shell("touch made.txt")), "needs_input")
+}
