@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -140,4 +141,26 @@ func TestAModelCannotSwitchOffCopilotsQuestions(t *testing.T) {
 		wantText(t, "the refusal", c.start(args).Text, "only the user")
 	}
 	wantStatus(t, c.play(nil, model.Shell("touch made.txt")), "needs_input")
+}
+
+// Neither marks the request to leave plan mode as one, and Kimi Code does not say that it has left.
+func TestPlansOfDroidAndKimi(t *testing.T) {
+	t.Parallel()
+	forAgents(t, []harness.Agent{harness.Droid(), harness.Kimi()}, func(t *testing.T, agent harness.Agent) {
+		w := harness.New(t, agent)
+		c := newChat(t, w, agent)
+		const plan = "Write the file."
+		mode, steps := "spec", []model.Step{model.Tool("ExitSpecMode", harness.Args{"plan": plan, "title": "Plan"})}
+		if agent.Name == "kimi" {
+			c.done(harness.Args{"mode": "plan"}, model.Write("early.txt", "text\n")) // The refusal names the plan's file.
+			file := regexp.MustCompile(`/\S+/plans/\S+\.md`).FindString(c.toolResults(1)[0])
+			mode, steps = "plan", []model.Step{model.Write(file, plan), model.Tool("ExitPlanMode", nil)}
+		}
+		r := c.play(harness.Args{"mode": mode}, append(steps, model.Write("planned.txt", "text\n"))...)
+		wantText(t, "the question", r.Text, plan)
+		r = wantStatus(t, c.respond(r, "allow"), "done")
+		if !w.Exists("planned.txt") {
+			t.Errorf("the approved plan was not carried out:\n%s", r.Text)
+		}
+	})
 }
