@@ -14,6 +14,9 @@ type SessionOptions struct {
 	Dir        string // absolute
 	MCPServers []MCPServer
 
+	// Meta goes to the agent as _meta, where some take settings of their own.
+	Meta map[string]any
+
 	// CumulativeUsage is for an agent that sums tokens over the session instead
 	// of the turn, which nothing in its messages shows.
 	CumulativeUsage bool
@@ -124,6 +127,9 @@ func (c *Conn) open(ctx context.Context, method, id string, o SessionOptions) (*
 	params := object{"cwd": o.Dir, "mcpServers": servers}
 	if id != "" {
 		params["sessionId"] = id
+	}
+	if o.Meta != nil {
+		params["_meta"] = o.Meta
 	}
 	select {
 	case c.openSlot <- struct{}{}:

@@ -58,9 +58,29 @@ func ProbeContainer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	err = tryContainer(ctx, bwrap, "--version")
+	if _, refused := errors.AsType[*exec.ExitError](err); refused {
+		return fmt.Errorf("bubblewrap does not work here (%w); it needs unprivileged user namespaces, "+
+			"which a container, an AppArmor policy or a sysctl may forbid", err)
+	}
+	return err
+}
+
+// ProbeInnerSandbox finds out whether a command in a [Container] can start
+// bubblewrap in turn, without a network, as some agents do for their commands.
+func ProbeInnerSandbox(ctx context.Context) error {
+	bwrap, err := findBubblewrap()
+	if err != nil {
+		return err
+	}
+	return tryContainer(ctx, bwrap, "--unshare-user", "--unshare-pid", "--unshare-net", "--ro-bind", "/", "/", "--", bwrap, "--version")
+}
+
+// tryContainer runs bubblewrap with args, inside a container.
+func tryContainer(ctx context.Context, bwrap string, args ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, bwrap, append(isolation(), "--", bwrap, "--version")...)
+	cmd := exec.CommandContext(ctx, bwrap, slices.Concat(isolation(), []string{"--", bwrap}, args)...)
 	cmd.WaitDelay = drainGrace
 	runtime.LockOSThread() // --die-with-parent follows the thread that forks
 	defer runtime.UnlockOSThread()
@@ -71,8 +91,7 @@ func ProbeContainer(ctx context.Context) error {
 	case ctx.Err() != nil:
 		return fmt.Errorf("bubblewrap did not finish: %w", ctx.Err())
 	}
-	return fmt.Errorf("bubblewrap does not work here (%w: %s); it needs unprivileged user namespaces, "+
-		"which a container, an AppArmor policy or a sysctl may forbid", err, strings.TrimSpace(string(out)))
+	return fmt.Errorf("%w: %s", err, strings.TrimSpace(string(out)))
 }
 
 func findBubblewrap() (string, error) {

@@ -8,9 +8,10 @@ import (
 	"github.com/pelletier/go-toml/v2"
 )
 
-// adaptCodex keeps Codex read-only if the user's own settings say so. Its ACP adapter follows
-// only the permission profiles that have a name of the user's.
+// adaptCodex notes whether Codex will use its sandbox, and keeps it read-only if the user's own settings say so.
+// Its ACP adapter follows only the permission profiles that have a name of the user's.
 func adaptCodex(a *Agent) {
+	a.OwnSandbox = !hasMode([]string{"agent-full-access", "full-access"}, a.Mode)
 	var settings struct {
 		Sandbox     string `toml:"sandbox_mode"`
 		Permissions string `toml:"default_permissions"`

@@ -103,8 +103,8 @@ func (p *Pool) Close() {
 	p.tasks.Wait()
 }
 
-// Containment returns nil if agents can be contained on this machine, else why not.
-func (p *Pool) Containment() error { return p.launcher.Containment() }
+// Containment returns nil if the agent can be contained on this machine, else why not.
+func (p *Pool) Containment(agent config.Agent) error { return p.launcher.Containment(agent) }
 
 // Probe starts the named agent to learn what it offers, and ends it. It never starts a login.
 func (p *Pool) Probe(ctx context.Context, name string) (agent.Info, error) {

@@ -120,7 +120,7 @@ func (r *run) prompt(ctx context.Context) (acp.Outcome, error) {
 	memory := memoryOf(r.record)
 	defer remember(r.record, memory)
 	return r.worker.agent.Prompt(ctx, agent.Request{
-		Config: r.config, Place: place, Blocks: blocks, Briefing: briefing, Memory: memory, Report: auditor{r.turn, r.worker},
+		Config: r.configAt(place), Place: place, Blocks: blocks, Briefing: briefing, Memory: memory, Report: auditor{r.turn, r.worker},
 		Settings: agent.Settings{Model: r.request.Model, Mode: r.request.Mode, Effort: r.request.Effort},
 		Save: func() error {
 			remember(r.record, memory)
@@ -167,4 +167,12 @@ func (r *run) placement(ctx context.Context) (agent.Placement, error) {
 		place.Mounts = append(place.Mounts, sandbox.Mount(m))
 	}
 	return place, err
+}
+
+// configAt returns the agent's settings for a place, which may have another path than the project.
+func (r *run) configAt(place agent.Placement) config.Agent {
+	if place.Dir == r.record.Dir || place.Link != nil || r.record.File != "" {
+		return r.config
+	}
+	return r.config.InCopyOf(r.record.Dir)
 }

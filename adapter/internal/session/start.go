@@ -183,6 +183,9 @@ func (p *Pool) newRun(s *session, rec *store.Record, req Request) (*run, error) 
 	if chosen.ForbidsEdits(cmp.Or(req.Mode, rec.Settings.Mode, chosen.Mode)) {
 		r.mode = permit.Planning
 	}
+	if s.worker.caveat != "" && rec.Turns == 0 {
+		r.notes = append(r.notes, s.worker.caveat)
+	}
 	if restarted {
 		r.notes = append(r.notes, chosen.Name+" was started again, since the settings of its sandbox have changed.")
 	}

@@ -28,6 +28,7 @@ type worker struct {
 	options   workspace.Options
 	link      *remote.Link                   // nil on this machine
 	contained bool                           // on this machine
+	caveat    string                         // why it is not, if other agents are
 	settings  atomic.Pointer[agent.Settings] // as last logged
 }
 
@@ -89,9 +90,10 @@ func ownState(cfg config.Agent, dirs config.Dirs) []string {
 // with others, that is stopped, and ensureWorker reports whether its agent was running.
 func (p *Pool) ensureWorker(s *session, cfg *config.Config, chosen config.Agent, rec *store.Record) (stoppedAgent bool, err error) {
 	var contained bool
+	var caveat string
 	link, err := p.launcher.NewLink(cfg, chosen)
 	if err == nil && link == nil {
-		contained, err = p.launcher.Contains(cfg, rec.Direct && !rec.DirectOnRequest)
+		contained, caveat, err = p.launcher.Contains(cfg, chosen, rec.Direct && !rec.DirectOnRequest)
 	}
 	if err != nil {
 		return false, err
@@ -109,7 +111,7 @@ func (p *Pool) ensureWorker(s *session, cfg *config.Config, chosen config.Agent,
 	}
 	stoppedAgent = old != nil && old.agent.Running()
 	p.live.stopWorker(s)
-	w := &worker{gate: permit.NewGate(ws, &s.turns, rec.Allowed), workspace: ws, options: opts, link: link, contained: contained}
+	w := &worker{gate: permit.NewGate(ws, &s.turns, rec.Allowed), workspace: ws, options: opts, link: link, contained: contained, caveat: caveat}
 	w.agent = p.launcher.NewAgent(s.id, agent.Hooks{
 		Client: func(terminals agent.Terminals) acp.Client { return w.gate.Client(terminals) },
 		Background: func(e acp.Event) {

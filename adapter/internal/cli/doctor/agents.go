@@ -95,7 +95,7 @@ func (d *Doctor) startFix(a config.Agent, err error) string {
 		return "run this in a terminal of your own"
 	case a.Remote != "" && errors.Is(err, config.ErrNotInstalled):
 		return "install it on " + a.Remote + ", where a shell that is not interactive must find it"
-	case a.Remote == "" && d.Config.Contain == config.ContainRequire && d.Pool.Containment() != nil:
+	case a.Remote == "" && d.Config.Contain == config.ContainRequire && d.Pool.Containment(a) != nil:
 		return "see containment, above"
 	case a.Install != "":
 		return "update it: " + a.Install

@@ -19,9 +19,9 @@ func (d *Doctor) checkContainment(context.Context) Check {
 	if d.Config.Contain == config.ContainOff {
 		return Check{Status: Info, Detail: `contain = "off", so ` + uncontained}
 	}
-	err := d.Pool.Containment()
+	err := d.Pool.Containment(config.Agent{})
 	if err == nil {
-		return Check{Status: OK, Detail: "agents run inside bubblewrap"}
+		return d.checkInnerSandboxes()
 	}
 	check := Check{Status: Warn, Detail: fmt.Sprintf("%v\nWithout it, %s.", err, uncontained)}
 	switch bwrap, missing := exec.LookPath("bwrap"); {
@@ -37,6 +37,21 @@ func (d *Doctor) checkContainment(context.Context) Check {
 		check.Fix = cmp.Or(check.Fix, `set contain = "auto" in `+d.Config.Path)
 	}
 	return check
+}
+
+// checkInnerSandboxes is for a machine where containment works.
+func (d *Doctor) checkInnerSandboxes() Check {
+	for _, name := range d.Config.Installed() {
+		a, _ := d.Config.Agent(name) // The configuration has a check of its own.
+		if err := d.Pool.Containment(a); err != nil && a.Remote == "" {
+			check := Check{Status: Warn, Detail: fmt.Sprintf("%v.\nOther agents run inside bubblewrap.", err)}
+			if d.appArmorRestricts() {
+				check.Fix = "AppArmor's profile for bubblewrap may confine its children. Disable that profile, and run this again for one that does not"
+			}
+			return check
+		}
+	}
+	return Check{Status: OK, Detail: "agents run inside bubblewrap"}
 }
 
 const appArmorSetting = "proc/sys/kernel/apparmor_restrict_unprivileged_userns"

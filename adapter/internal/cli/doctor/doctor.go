@@ -41,7 +41,7 @@ type Check struct {
 type Prober interface {
 	Probe(ctx context.Context, agent string) (agent.Info, error)
 	Inspect(ctx context.Context, name string) (remote.Inspection, error)
-	Containment() error
+	Containment(config.Agent) error
 }
 
 // A Doctor checks one configuration.

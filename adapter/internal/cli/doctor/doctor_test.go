@@ -27,7 +27,7 @@ type fakePool struct {
 	unreachable error
 }
 
-func (p fakePool) Containment() error { return p.containment }
+func (p fakePool) Containment(config.Agent) error { return p.containment }
 
 func (p fakePool) Inspect(context.Context, string) (remote.Inspection, error) {
 	return p.far, p.unreachable

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync"
 	"time"
 
 	"github.com/sourcegraph/conc"
@@ -42,7 +41,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, o Options) error {
 	defer context.AfterFunc(ctx, conn.Close)()
 	s := &server{
 		conn:      conn,
-		processes: &processes{dirs: o.Dirs, containment: sync.OnceValue(func() error { return sandbox.ProbeContainer(conn.Context()) })},
+		processes: &processes{dirs: o.Dirs, containment: config.NewContainment(conn.Context())},
 		mirror:    &mirror{cache: o.Dirs.Cache},
 	}
 	defer s.mirror.close()

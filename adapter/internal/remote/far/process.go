@@ -29,7 +29,7 @@ const (
 // processes starts agents and their commands. It is safe for concurrent use.
 type processes struct {
 	dirs        config.Dirs
-	containment func() error
+	containment config.Containment
 
 	mu      sync.Mutex
 	running map[int]*process
@@ -45,7 +45,7 @@ func (p *processes) inspect(ctx context.Context, _ wire.None) (found wire.Inspec
 	if out, err := exec.CommandContext(ctx, "git", "--version").Output(); err == nil {
 		found.Git = strings.TrimPrefix(strings.TrimSpace(string(out)), "git version ")
 	}
-	if err := p.containment(); err != nil {
+	if err := p.containment.For(config.Agent{}); err != nil {
 		found.ContainmentProblem = err.Error()
 	}
 	return found, nil
@@ -89,9 +89,9 @@ func (p *processes) prepare(how wire.Launch, s *slot) (l launch, err error) {
 		l.Env = append(l.Env, "BROWSER=false")
 	}
 	switch {
-	case how.Contain == config.ContainRequire && p.containment() != nil:
-		return l, fmt.Errorf(`contain = "require", but agents cannot be contained there: %w`, p.containment())
-	case how.Contain == config.ContainOff || p.containment() != nil:
+	case how.Contain == config.ContainRequire && p.containment.For(agent) != nil:
+		return l, fmt.Errorf(`contain = "require", but agents cannot be contained there: %w`, p.containment.For(agent))
+	case how.Contain == config.ContainOff || p.containment.For(agent) != nil:
 		return l, os.MkdirAll(l.top, 0o700)
 	}
 	l.Container, err = p.container(agent, writable)

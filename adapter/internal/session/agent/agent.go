@@ -131,6 +131,7 @@ func (x *exchange) staleReason() (string, error) {
 
 // sameSettings compares the exported fields, since a preset also has functions.
 func sameSettings(a, b config.Agent) bool {
+	a.Missed, b.Missed = nil, nil
 	first, _ := json.Marshal(a)
 	second, err := json.Marshal(b)
 	return err == nil && bytes.Equal(first, second)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"acpbridge/acp"
 	"acpbridge/adapter/internal/phrase"
@@ -79,6 +80,10 @@ func (x *exchange) saveConversation() error {
 	if x.Config.CannotAsk != "" {
 		x.Report.Note(x.Config.CannotAsk)
 	}
+	if len(x.Config.Missed) > 0 {
+		x.Report.Note(fmt.Sprintf("%s finds its %s for this project by the path, and the mirror has another. "+
+			"It has all that only when it is contained, or in the direct view.", x.Config.Name, strings.Join(x.Config.Missed, " and ")))
+	}
 	if spoken := x.proc.conn.Protocol(); spoken < x.Config.Protocol {
 		x.Report.Note(fmt.Sprintf("%s lacks version %d of ACP, and is spoken to in version %d; remove protocol under [agents.%[1]s].",
 			x.Config.Name, x.Config.Protocol, spoken))
@@ -87,7 +92,7 @@ func (x *exchange) saveConversation() error {
 }
 
 func (x *exchange) sessionOptions() acp.SessionOptions {
-	opts := acp.SessionOptions{Dir: x.Place.Dir, CumulativeUsage: x.Config.CumulativeUsage, Counted: x.Memory.Counted}
+	opts := acp.SessionOptions{Dir: x.Place.Dir, Meta: x.Config.SessionMeta, CumulativeUsage: x.Config.CumulativeUsage, Counted: x.Memory.Counted}
 	for _, s := range x.proc.servers(x.Config) {
 		opts.MCPServers = append(opts.MCPServers, acp.MCPServer{Name: s.Name, Command: s.Command, Env: s.Env, URL: s.URL, Headers: s.Headers})
 	}

@@ -36,7 +36,7 @@ type Options struct {
 type Launcher struct {
 	opts        Options
 	nested      func() bool
-	containment func() error
+	containment config.Containment
 
 	ctx       context.Context
 	leaving   context.Context // ends at Hurry, or with ctx
@@ -56,7 +56,7 @@ func NewLauncher(ctx context.Context, opts Options) *Launcher {
 	l := &Launcher{
 		opts: opts, ctx: ctx, probes: map[string]*probe{},
 		nested:      sync.OnceValue(sandbox.Nested),
-		containment: sync.OnceValue(func() error { return sandbox.ProbeContainer(ctx) }),
+		containment: config.NewContainment(ctx),
 		processes:   make(chan struct{}, opts.Config.MaxAgents),
 	}
 	l.leaving, l.hurry = context.WithCancel(ctx)
@@ -94,22 +94,24 @@ func (l *Launcher) enter() error {
 // Nested reports whether this bridge runs under another's agent.
 func (l *Launcher) Nested() bool { return l.nested() }
 
-// Containment returns nil if agents can be contained on this machine, else why not.
-func (l *Launcher) Containment() error { return l.containment() }
+// Containment returns nil if the agent can be contained on this machine, else why not.
+func (l *Launcher) Containment(agent config.Agent) error { return l.containment.For(agent) }
 
 // Contains decides whether an agent runs in a container. A direct view that the user has chosen
 // is for work that must reach whatever they can, so it is contained only on demand.
-func (l *Launcher) Contains(cfg *config.Config, directByUser bool) (bool, error) {
-	switch cfg.Contain {
-	case config.ContainOff:
-		return false, nil
-	case config.ContainRequire:
-		if err := l.containment(); err != nil {
-			return false, fmt.Errorf(`contain = "require", but agents cannot be contained: %w`, err)
-		}
-		return true, nil
+// The note says why an agent is not contained where others are.
+func (l *Launcher) Contains(cfg *config.Config, agent config.Agent, directByUser bool) (contained bool, note string, err error) {
+	required := cfg.Contain == config.ContainRequire
+	if cfg.Contain == config.ContainOff || directByUser && !required {
+		return false, "", nil
 	}
-	return !directByUser && l.containment() == nil, nil
+	switch err = l.Containment(agent); {
+	case err != nil && required:
+		return false, "", fmt.Errorf(`contain = "require", but agents cannot be contained: %w`, err)
+	case errors.Is(err, config.ErrNoInnerSandbox):
+		note = fmt.Sprintf("%v. So it is not contained, and has only its own.", err)
+	}
+	return err == nil, note, nil
 }
 
 // startDeadline bounds one step of an agent's start.

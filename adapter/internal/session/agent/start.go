@@ -155,7 +155,7 @@ func (l *Launcher) startAside(ctx context.Context, cfg *config.Config, how launc
 	how.place = Placement{Dir: dir, Root: dir, Mounts: []sandbox.Mount{{Source: dir, Target: dir}}}
 	if !login {
 		how.env = []string{"BROWSER=false"}
-		if how.place.Contained, err = l.Contains(cfg, false); err != nil {
+		if how.place.Contained, _, err = l.Contains(cfg, how.agent, false); err != nil {
 			return nil, err
 		}
 	}

@@ -81,7 +81,7 @@ func TestServerEndsWithTheEditorsProcess(t *testing.T) {
 		t.Fatal(err)
 	}
 	_ = editor.Process.Kill()
-	_ = editor.Wait() // It reports the signal.
+	_ = editor.Wait()           // It reports the signal.
 	go io.Copy(io.Discard, out) //nolint:errcheck // It ends with the server.
 	w.AwaitNoProcesses()
 	if err := server.Wait(); err != nil {

@@ -4,9 +4,7 @@ package e2e
 
 import (
 	"slices"
-	"strings"
 	"testing"
-	"time"
 
 	"acpbridge/adapter/internal/test/e2e/harness"
 	"acpbridge/adapter/internal/test/e2e/model"
@@ -47,23 +45,6 @@ func TestCostAfterARestore(t *testing.T) {
 	if cost := c.done(nil, model.Say("Three.")).Usage.Cost; cost <= 0 || cost > before {
 		t.Errorf("the turn cost %v, and the two before it %v", cost, before)
 	}
-}
-
-func TestCancelKeepsThePartialAnswer(t *testing.T) {
-	t.Parallel()
-	// Droid sends a message only when it is whole.
-	streaming := slices.DeleteFunc(allAgents(), func(a harness.Agent) bool { return a.Name == "droid" })
-	forAgents(t, streaming, func(t *testing.T, agent harness.Agent) {
-		w := harness.New(t, agent)
-		c := newChat(t, w, agent)
-		wantStatus(t, c.start(nil, model.Slow(100_000, 20*time.Millisecond)), "running")
-		w.Await("the answer's start", func() bool {
-			return strings.Contains(c.host.Call("agent_wait", harness.Args{"session": c.session, "wait_seconds": 0}).Answer, "tick1 ")
-		})
-		r := wantStatus(t, c.host.Settle(c.host.Call("agent_cancel", harness.Args{"session": c.session})), "cancelled")
-		wantText(t, "the cancelled turn's answer", r.Answer, "tick0 tick1 ")
-		wantEqual(t, "the next answer", c.done(nil, model.Say("Afresh.")).Answer, "Afresh.")
-	})
 }
 
 // startLongCommand returns once a command runs that has mark, a number, as an argument. The turn cannot end by itself.

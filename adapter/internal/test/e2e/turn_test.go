@@ -3,7 +3,9 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
+	"time"
 
 	"acpbridge/adapter/internal/test/e2e/harness"
 	"acpbridge/adapter/internal/test/e2e/model"
@@ -25,6 +27,9 @@ func TestEditAndFollowUp(t *testing.T) {
 			{Path: "greeting.txt", Kind: "modified", Added: 1, Removed: 1, State: "applied", Target: "disk"},
 		})
 		wantEqual(t, "the file", w.Read("greeting.txt"), "hello\nmoon\n")
+		if agent.Name == "codex" { // It asks only to leave its own sandbox.
+			wantText(t, "the first result", r.Text, "deny rules")
+		}
 
 		r = c.done(nil, model.Seen("marmalade", "never said"))
 		wantEqual(t, "the follow-up's answer", r.Answer, "[true,false]")
@@ -39,6 +44,11 @@ func TestEditAndFollowUp(t *testing.T) {
 		}
 		wantEqual(t, "the allowed and the rejected command ran",
 			[]bool{w.Exists("allowed.txt"), w.Exists("rejected.txt")}, []bool{true, false})
+
+		checkDeniedCommand(t, c)
+		if agent.Name != "droid" { // It sends a message only when it is whole.
+			checkPartialAnswer(t, c)
+		}
 	})
 }
 
@@ -64,24 +74,25 @@ func TestDirectView(t *testing.T) {
 	})
 }
 
-func TestDeniedCommandUnderApproveAll(t *testing.T) {
-	t.Parallel()
-	forAgents(t, allAgents(), func(t *testing.T, agent harness.Agent) {
-		w := harness.New(t, agent)
-		w.Configure("permissions = 'approve-all'\n[sandbox]\ndeny_commands = ['touch']")
-		c := newChat(t, w, agent)
+func checkDeniedCommand(t *testing.T, c *chat) {
+	c.w.Configure("permissions = 'approve-all'\n[sandbox]\ndeny_commands = ['touch']")
+	c.done(nil, model.Shell("cp /dev/null approved.txt"))
+	if !c.w.Exists("approved.txt") {
+		t.Fatalf("an allowed command did not run: %q", c.toolResults(1))
+	}
+	r := c.play(nil, model.Escalate(`sh -c 'true && touch denied.txt'`))
+	if c.w.Exists("denied.txt") || len(r.Changes) > 0 {
+		t.Errorf("the denied command ran:\n%s", r.Text)
+	}
+	wantText(t, "the result", r.Text, "touch")
+}
 
-		r := c.done(nil, model.Shell("cp /dev/null allowed.txt"))
-		if !w.Exists("allowed.txt") {
-			t.Fatalf("an allowed command did not run: %q", c.toolResults(1))
-		}
-		if agent.Name == "codex" { // it asks only to leave its own sandbox
-			wantText(t, "the first result", r.Text, "deny rules")
-		}
-		r = c.play(nil, model.Escalate(`sh -c 'true && touch denied.txt'`))
-		if w.Exists("denied.txt") || len(r.Changes) > 0 {
-			t.Errorf("the denied command ran:\n%s", r.Text)
-		}
-		wantText(t, "the result", r.Text, "touch")
+func checkPartialAnswer(t *testing.T, c *chat) {
+	wantStatus(t, c.start(nil, model.Slow(100_000, 20*time.Millisecond)), "running")
+	c.w.Await("the answer's start", func() bool {
+		return strings.Contains(c.host.Call("agent_wait", harness.Args{"session": c.session, "wait_seconds": 0}).Answer, "tick1 ")
 	})
+	r := wantStatus(t, c.host.Settle(c.host.Call("agent_cancel", harness.Args{"session": c.session})), "cancelled")
+	wantText(t, "the cancelled turn's answer", r.Answer, "tick0 tick1 ")
+	wantEqual(t, "the next answer", c.done(nil, model.Say("Afresh.")).Answer, "Afresh.")
 }
