@@ -3,17 +3,23 @@ package cli
 import (
 	"context"
 	"fmt"
+	"math"
 
 	"github.com/spf13/cobra"
 
 	"acpbridge/adapter/internal/cli/console"
+	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session"
 )
+
+// firstPage is how many sessions are listed for a person.
+const firstPage = 100
 
 // sessions is what the subcommands of that command share.
 type sessions struct {
 	*app
 	asJSON bool
+	all    bool
 }
 
 func (a *app) sessionsCommand() *cobra.Command {
@@ -32,8 +38,12 @@ func (a *app) sessionsCommand() *cobra.Command {
 		RunE: list,
 	}
 	cmd.PersistentFlags().BoolVar(&s.asJSON, "json", false, "print the result as JSON")
+	listCmd := &cobra.Command{Use: "list", Short: "List stored sessions (the default)", Args: arguments(0, 0), RunE: list}
+	for _, c := range []*cobra.Command{cmd, listCmd} {
+		c.Flags().BoolVar(&s.all, "all", false, fmt.Sprintf("list all sessions, not only the newest %d; --json always does", firstPage))
+	}
 	cmd.AddCommand(
-		&cobra.Command{Use: "list", Short: "List stored sessions (the default)", Args: arguments(0, 0), RunE: list},
+		listCmd,
 		s.showCommand(), s.applyCommand(), s.undoCommand(),
 		s.subcommand("discard", "Drop the held changes", s.discard),
 		s.subcommand("delete", "Delete a session, with any changes that it holds", s.delete),
@@ -56,19 +66,23 @@ func (s *sessions) subcommand(name, short string, act sessionAction) *cobra.Comm
 }
 
 func (s *sessions) list(_ context.Context, b *bridge) error {
-	all, warnings := b.pool.List()
-	for _, warning := range warnings {
+	limit := firstPage
+	if s.all || s.asJSON {
+		limit = math.MaxInt
+	}
+	page := b.pool.Newest(limit)
+	for _, warning := range page.Warnings {
 		s.stderr.Line(console.Yellow, "warning: %s", warning)
 	}
 	if s.asJSON {
-		return s.stdout.JSON(append([]session.Summary{}, all...))
+		return s.stdout.JSON(append([]session.Summary{}, page.Sessions...))
 	}
-	if len(all) == 0 {
+	if len(page.Sessions) == 0 {
 		s.stderr.Line(console.Plain, "No sessions yet. Start one with '%s run PROMPT'.", s.name)
 		return nil
 	}
 	rows := [][]string{{"ID", "AGENT", "STATUS", "UPDATED", "WORKSPACE", "TITLE"}}
-	for _, one := range all {
+	for _, one := range page.Sessions {
 		status := string(one.Status)
 		if one.Held > 0 {
 			status += fmt.Sprintf(", %d held", one.Held)
@@ -78,6 +92,9 @@ func (s *sessions) list(_ context.Context, b *bridge) error {
 		})
 	}
 	s.stdout.Table(rows)
+	if page.Older > 0 {
+		s.stderr.Line(console.Plain, "%s more; '%s sessions --all' lists them.", phrase.Count(page.Older, "session"), s.name)
+	}
 	return nil
 }
 

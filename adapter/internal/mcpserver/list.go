@@ -21,8 +21,7 @@ func (c *call) list(ctx context.Context, args listArgs) (*mcp.CallToolResult, er
 	if args.Agent != "" {
 		return c.probe(ctx, args.Agent)
 	}
-	sessions, warnings := c.Pool.List()
-	return toolResult(render.List(agentEntries(c.Config), sessions, warnings)), nil
+	return toolResult(render.List(agentEntries(c.Config), c.Pool.Newest(render.RecentSessions))), nil
 }
 
 // agentEntries lists the installed agents first.

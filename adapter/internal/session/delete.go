@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"acpbridge/adapter/internal/session/store"
 	"acpbridge/adapter/internal/workspace"
 )
 
@@ -49,12 +50,12 @@ func (p *Pool) remove(id string, first func()) (err error) {
 // collectGarbage removes expired sessions, and recovers those whose bridge died.
 func (p *Pool) collectGarbage() {
 	defer close(p.collected)
-	ids, err := p.store.IDs()
-	for _, id := range ids {
+	entries, err := p.index.Entries()
+	for _, e := range entries {
 		if p.ctx.Err() != nil {
 			return
 		}
-		if failure := p.expireOrRecover(id); !errors.Is(failure, ErrBusy) && !errors.Is(failure, ErrClosed) && !errors.Is(failure, ErrWorkspace) {
+		if failure := p.expireOrRecover(e); !errors.Is(failure, ErrBusy) && !errors.Is(failure, ErrClosed) && !errors.Is(failure, ErrWorkspace) {
 			err = errors.Join(err, failure)
 		}
 	}
@@ -63,9 +64,11 @@ func (p *Pool) collectGarbage() {
 	}
 }
 
-func (p *Pool) expireOrRecover(id string) error {
-	used, exists := p.store.LastUsed(id)
-	if exists && time.Since(used) > retention {
+func isExpired(e store.Entry) bool { return time.Since(e.LastUsed()) > retention }
+
+func (p *Pool) expireOrRecover(e store.Entry) error {
+	id := e.ID
+	if isExpired(e) {
 		return p.remove(id, func() {})
 	}
 	if !workspace.Interrupted(p.store.Path(id)) || p.store.Lease(id).Taken() {

@@ -53,6 +53,7 @@ type Options struct {
 type Pool struct {
 	opts     Options
 	store    store.Store
+	index    *store.Index
 	live     *table
 	queue    queue
 	launcher *agent.Launcher
@@ -80,6 +81,7 @@ func NewPool(opts Options) *Pool {
 		recovery:  make(chan struct{}, 1),
 	}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
+	p.index = store.NewIndex(p.store)
 	p.live = newTable(p.ctx, p.store, opts.Config, opts.Log)
 	p.launcher = agent.NewLauncher(p.ctx, agent.Options{
 		Config: opts.Config, Log: opts.Log, Version: opts.Version, Program: opts.Program, Tap: opts.Tap,

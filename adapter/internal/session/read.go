@@ -3,60 +3,12 @@ package session
 import (
 	"cmp"
 	"errors"
-	"io/fs"
-	"slices"
-	"time"
 
 	"acpbridge/adapter/internal/session/events"
 	"acpbridge/adapter/internal/session/store"
 	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/adapter/internal/workspace"
 )
-
-// A Summary describes a stored session.
-type Summary struct {
-	ID      string      `json:"session"`
-	Agent   string      `json:"agent"`
-	Dir     string      `json:"cwd"`
-	Title   string      `json:"title"`
-	Status  turn.Status `json:"status"`
-	Held    int         `json:"held,omitempty"` // files, or if there are none, changes to git
-	Updated time.Time   `json:"updated"`
-}
-
-// List returns the sessions of all bridges that lie within the roots, newest first, and a warning for each damaged one.
-func (p *Pool) List() (sessions []Summary, warnings []string) {
-	<-p.collected
-	ids, err := p.store.IDs()
-	if err != nil {
-		return nil, []string{err.Error()}
-	}
-	for _, id := range ids {
-		rec, err := p.store.Load(id)
-		switch {
-		case errors.Is(err, fs.ErrNotExist): // It is being made, or deleted.
-		case err != nil:
-			warnings = append(warnings, err.Error())
-		case checkRoots(p.opts.Config, rec.Dir, rec.File) == nil:
-			sessions = append(sessions, p.summary(rec))
-		}
-	}
-	slices.SortFunc(sessions, func(a, b Summary) int { return b.Updated.Compare(a.Updated) })
-	return sessions, warnings
-}
-
-// Summary describes one session.
-func (p *Pool) Summary(id string) (Summary, error) {
-	rec, err := p.load(id)
-	if err != nil {
-		return Summary{}, err
-	}
-	return p.summary(rec), nil
-}
-
-func (p *Pool) summary(rec *store.Record) Summary {
-	return Summary{rec.ID, rec.Agent, rec.Dir, rec.Title, p.status(rec), rec.Held, rec.Updated}
-}
 
 // status says where a stored session stands, whichever bridge runs it.
 func (p *Pool) status(rec *store.Record) turn.Status {

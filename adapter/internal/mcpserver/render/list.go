@@ -8,7 +8,8 @@ import (
 	"acpbridge/adapter/internal/session"
 )
 
-const recentSessions = 20
+// RecentSessions is how many sessions List shows at most.
+const RecentSessions = 20
 
 // A listForm names the agents and the recent sessions.
 type listForm struct {
@@ -33,12 +34,13 @@ type Agent struct {
 }
 
 // List gives the agents and the newest sessions.
-func List(agents []Agent, sessions []session.Summary, warnings []string) Result {
+func List(agents []Agent, newest session.Page) Result {
+	sessions := newest.Sessions
 	f := &listForm{}
 	fit(f, MaxResult,
 		listPart(agents, &f.Agents, &f.Omitted.Agents, 45),
-		listPart(clipped(warnings), &f.Notes, &f.Omitted.Notes, 10),
-		part{whole: min(len(sessions), recentSessions), set: func(n int) { f.Sessions, f.Omitted.Sessions = sessions[:n], len(sessions)-n }},
+		listPart(clipped(newest.Warnings), &f.Notes, &f.Omitted.Notes, 10),
+		part{whole: len(sessions), set: func(n int) { f.Sessions, f.Omitted.Sessions = sessions[:n], len(sessions)-n+newest.Older }},
 	)
 	return resultOf(f, false)
 }
@@ -75,7 +77,7 @@ func (f *listForm) text() string {
 			fmt.Fprintf(&p, "; %d held", s.Held)
 		}
 	}
-	p.more(f.Omitted.Sessions, ", which `acp-mcp sessions` lists")
+	p.more(f.Omitted.Sessions, ", which `acp-mcp sessions --all` lists")
 	p.notes(f.Notes, f.Omitted.Notes)
 	return p.String()
 }

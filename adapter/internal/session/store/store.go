@@ -144,6 +144,7 @@ func (st Store) write(rec *Record) error {
 	if err != nil {
 		return fmt.Errorf("cannot store session %s: %w", rec.ID, err)
 	}
+	st.logSave(rec.ID)
 	return nil
 }
 
@@ -189,20 +190,13 @@ func (st Store) BeginTurn(rec *Record) error {
 	return st.Save(rec)
 }
 
-// LastUsed returns when a session was last changed, and whether it exists.
-func (st Store) LastUsed(id string) (time.Time, bool) {
-	for _, path := range []string{st.Path(id, recordFile), st.Path(id)} {
-		if info, err := os.Stat(path); err == nil {
-			return info.ModTime(), true
-		}
-	}
-	return time.Time{}, false
-}
-
 // RemoveRecord begins a session's removal: without its record, nobody can run a turn in it.
 func (st Store) RemoveRecord(id string) error {
 	return os.RemoveAll(st.Path(id, recordFile))
 }
 
 // Remove deletes all that is stored of a session.
-func (st Store) Remove(id string) error { return os.RemoveAll(st.Path(id)) }
+func (st Store) Remove(id string) error {
+	defer st.logSave(id)
+	return os.RemoveAll(st.Path(id))
+}
