@@ -56,15 +56,16 @@ session/events:
 session/turn: acp session/events workspace
 
 # The workspace
-workspace: remote remote/tree sandbox text workspace/checkpoint workspace/disk workspace/ledger workspace/ledger/ignored workspace/mirror workspace/repo workspace/survey
+workspace: remote remote/tree sandbox text workspace/checkpoint workspace/disk workspace/ledger workspace/ledger/ignored workspace/mirror workspace/repo workspace/survey workspace/watch
 workspace/ledger/ignored: workspace/disk
 workspace/ledger/contents:
 workspace/ledger: sandbox text workspace/disk workspace/ledger/contents workspace/ledger/ignored workspace/repo
 workspace/checkpoint: workspace/disk workspace/repo
 workspace/disk: sandbox
-workspace/mirror: sandbox text workspace/disk workspace/repo workspace/survey
+workspace/mirror: sandbox text workspace/disk workspace/repo workspace/survey workspace/watch
 workspace/repo: workspace/disk
-workspace/survey: sandbox workspace/disk
+workspace/survey: sandbox workspace/disk workspace/watch
+workspace/watch: workspace/disk
 
 # Other machines
 remote: config remote/gitdir remote/tree remote/wire sandbox workspace/disk

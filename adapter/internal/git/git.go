@@ -79,16 +79,16 @@ func (r *Repo) Command(ctx context.Context, home string, args ...string) *exec.C
 	return cmd
 }
 
-// GlobalIgnore returns the user's own ignore patterns.
-func (r *Repo) GlobalIgnore(home string) string {
+// GlobalIgnoreFile returns the path of the user's own ignore patterns.
+func (r *Repo) GlobalIgnoreFile(home string) string {
 	if name := r.query(home, "config", "--path", "core.excludesFile"); name != "" {
-		return ReadFile(pointedTo(r.Top, name))
+		return pointedTo(r.Top, name)
 	}
 	config := os.Getenv("XDG_CONFIG_HOME")
 	if config == "" {
 		config = filepath.Join(home, ".config")
 	}
-	return ReadFile(filepath.Join(config, "git", "ignore"))
+	return filepath.Join(config, "git", "ignore")
 }
 
 // An Index is the sorted list of a repository's tracked paths.

@@ -21,6 +21,7 @@ import (
 	"acpbridge/adapter/internal/session/agent"
 	"acpbridge/adapter/internal/session/store"
 	"acpbridge/adapter/internal/session/turn"
+	"acpbridge/adapter/internal/workspace"
 )
 
 // Errors that callers tell apart with errors.Is. Each comes wrapped in a message fit to show.
@@ -57,6 +58,7 @@ type Pool struct {
 	live     *table
 	queue    queue
 	launcher *agent.Launcher
+	watchers workspace.Watchers
 
 	ctx       context.Context // ends when Close begins
 	cancel    context.CancelFunc

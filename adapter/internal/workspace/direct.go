@@ -179,7 +179,7 @@ func (v *directView) endInterrupted(ctx context.Context, _ string, wanted bool) 
 }
 
 // holdLateWork finds none, since what the agent writes is in the workspace at once.
-func (v *directView) holdLateWork(context.Context) (change.Report, error) {
+func (v *directView) holdLateWork(context.Context, *turn) (change.Report, error) {
 	return change.Report{}, nil
 }
 

@@ -40,7 +40,7 @@ func newFixture(tb testing.TB, files tree) *fixture {
 	f.editor = &fakeEditor{dir: f.dir, texts: map[string]string{}}
 	f.opts = workspace.Options{
 		Session: "s1", Dir: f.dir, Home: filepath.Join(base, "home"),
-		CacheDir: filepath.Join(base, "cache"), StateDir: filepath.Join(base, "state", "s1"),
+		CacheDir: filepath.Join(base, "cache"), StateDir: filepath.Join(base, "state", "s1"), Watchers: new(workspace.Watchers),
 	}
 	check(os.Mkdir(f.dir, 0o755))
 	write(f.dir, files)

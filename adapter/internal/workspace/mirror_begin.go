@@ -43,6 +43,9 @@ func (v *mirrorView) fill(ctx context.Context, t *turn) (notes []string, err err
 			keep = append(keep, h.name)
 		}
 	}
+	if !t.compared {
+		m.Distrust()
+	}
 	v.last = nil
 	failed, err := m.Sync(ctx, s, keep)
 	if err != nil {

@@ -24,6 +24,7 @@ type work struct {
 	changes []*ledger.Change // those that may never be applied are marked as discarded
 	ignored []mirror.Ignored
 	git     repo.Collected
+	repos   []string // the directories that have a .git
 	notes   []string
 	newest  int64 // when the agent last wrote one of the changes
 
@@ -46,7 +47,7 @@ func (v *mirrorView) collectAll(ctx context.Context, m *mirror.Mirror, t *turn) 
 	if err != nil {
 		return work{}, fmt.Errorf("cannot collect the changes from the mirror: %w", err)
 	}
-	done := work{files: found.Files}
+	done := work{files: found.Files, repos: found.Repos}
 	if done.git, done.notes, err = v.collectGit(ctx, m, t, found.Repos); err != nil {
 		return work{}, err
 	}

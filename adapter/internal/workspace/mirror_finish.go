@@ -69,7 +69,7 @@ func (v *mirrorView) finish(ctx context.Context, t *turn, end Ending) (change.Re
 	v.last = newLastTurn(done, end)
 	defer func() { v.last.finished = time.Now().UnixNano() }()
 	var moved []string
-	if (!m.Contained || end.Exposed || len(done.ignored) > 0) && v.survey.RefreshSources(ctx) == nil {
+	if v.survey.Rescan(ctx) == nil { // which also finds, for the next turn, the writes that cause no event
 		moved = m.Moved(v.survey)
 	}
 	if !m.Contained || end.Exposed {

@@ -11,7 +11,6 @@ import (
 	"acpbridge/adapter/internal/workspace/ledger"
 	"acpbridge/adapter/internal/workspace/mirror"
 	"acpbridge/adapter/internal/workspace/repo"
-	"acpbridge/adapter/internal/workspace/survey"
 )
 
 // syncGit makes the mirror's repositories show the user's, with the held changes. It comes after the
@@ -20,7 +19,7 @@ func (v *mirrorView) syncGit(ctx context.Context, t *turn, failed []string) (not
 	m, s := v.mirror, v.survey
 	plan := repo.Plan{
 		Tops:   realPaths(m, slices.Sorted(maps.Keys(s.Repos))),
-		Absent: realPaths(m, slices.Concat(s.Oversized, s.Unreadable, failed, v.hiddenIn(&s.Root, "."))),
+		Absent: realPaths(m, slices.Concat(s.Oversized, s.Unreadable, failed, s.Hidden)),
 		Held:   t.heldGit.Change(),
 		NoPush: t.NoPush || t.ReadOnly,
 	}
@@ -40,19 +39,6 @@ func realPaths(m *mirror.Mirror, names []string) []string {
 		abs[i] = filepath.Join(m.Source, name)
 	}
 	return abs
-}
-
-// hiddenIn lists what sandbox.hidden keeps out of a directory. Other secrets are not tracked.
-func (v *mirrorView) hiddenIn(n *survey.Node, dir string) (names []string) {
-	for i := range n.Children {
-		switch child := &n.Children[i]; {
-		case child.Class == survey.Copied && len(child.Children) > 0:
-			names = append(names, v.hiddenIn(child, filepath.Join(dir, child.Name))...)
-		case child.Class == survey.Hidden && v.scope.policy.Hidden(v.scope.name(filepath.Join(v.mirror.Source, dir, child.Name))):
-			names = append(names, filepath.Join(dir, child.Name))
-		}
-	}
-	return names
 }
 
 // collectGit returns what the agent did to git in m, where the given directories have a .git.

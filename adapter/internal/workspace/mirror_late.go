@@ -21,10 +21,11 @@ type lastTurn struct {
 	finished int64                    // when its changes had been applied or held
 	changes  map[string]ledger.Change // by real path
 	ignored  map[string]disk.Stamp    // by path in the mirror
+	repos    []string
 }
 
 func newLastTurn(done work, end Ending) *lastTurn {
-	last := &lastTurn{Ending: end, changes: map[string]ledger.Change{}, ignored: map[string]disk.Stamp{}}
+	last := &lastTurn{Ending: end, repos: done.repos, changes: map[string]ledger.Change{}, ignored: map[string]disk.Stamp{}}
 	for _, c := range done.changes {
 		last.changes[c.Path] = *c
 	}
@@ -36,7 +37,7 @@ func newLastTurn(done work, end Ending) *lastTurn {
 
 // holdLateWork holds what was written since the last turn. It joins the next turn's changes, unless
 // that last turn was held too.
-func (v *mirrorView) holdLateWork(ctx context.Context) (change.Report, error) {
+func (v *mirrorView) holdLateWork(ctx context.Context, next *turn) (change.Report, error) {
 	m, last := v.mirror, v.last
 	if last == nil || m.Damaged() {
 		return change.Report{}, nil
@@ -47,13 +48,13 @@ func (v *mirrorView) holdLateWork(ctx context.Context) (change.Report, error) {
 	}
 	t := &turn{began: m.Synced(), over: true}
 	t.setHeld(held)
-	now, err := v.collectAll(ctx, m, t)
+	late, err := v.collectLate(ctx, t, next != nil && m.Untouched())
 	if err != nil || m.Damaged() {
 		return change.Report{}, nil // the next sync mends it
 	}
-	v.last = newLastTurn(now, last.Ending)
-	v.last.finished = last.finished
-	late := work{changes: last.filesSince(now.changes, t.held), ignored: last.ignoredSince(m, now.ignored), git: now.git, files: now.files}
+	if next != nil {
+		next.compared = true
+	}
 	if len(late.changes) == 0 && len(late.ignored) == 0 && late.git.Turn.Incidental() {
 		return change.Report{}, nil
 	}
@@ -69,9 +70,6 @@ func (v *mirrorView) holdLateWork(ctx context.Context) (change.Report, error) {
 	}
 	reason := change.Because(cmp.Or(branchChange(v.heads, late.changes), last.Hold))
 	if len(late.ignored) > 0 {
-		if len(t.heldIgnored) > 0 {
-			late.ignored = now.ignored
-		}
 		var failure string
 		all.Ignored, failure = v.keepIgnored(m, t, late.ignored)
 		reason = cmp.Or(change.Because(failure), reason)
@@ -85,6 +83,27 @@ func (v *mirrorView) holdLateWork(ctx context.Context) (change.Report, error) {
 	}
 	held, err = v.ledger.Held()
 	return v.ledger.Report(held, nil), err
+}
+
+// collectLate returns what has been done since it was last called, or the last turn ended.
+// No event tells of the repositories, so they are compared even if the files are untouched.
+func (v *mirrorView) collectLate(ctx context.Context, t *turn, untouched bool) (late work, err error) {
+	m, last := v.mirror, v.last
+	if untouched {
+		late.git, _, err = v.collectGit(ctx, m, t, last.repos)
+		return late, err
+	}
+	now, err := v.collectAll(ctx, m, t)
+	if err != nil || m.Damaged() {
+		return work{}, err
+	}
+	v.last = newLastTurn(now, last.Ending)
+	v.last.finished = last.finished
+	late = work{changes: last.filesSince(now.changes, t.held), ignored: last.ignoredSince(m, now.ignored), git: now.git, files: now.files}
+	if len(late.ignored) > 0 && len(t.heldIgnored) > 0 {
+		late.ignored = now.ignored
+	}
+	return late, nil
 }
 
 // filesSince returns the changes from what the turn left to what the mirror has now.

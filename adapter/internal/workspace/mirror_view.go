@@ -61,11 +61,13 @@ func (v *mirrorView) open(ctx context.Context) error {
 	}
 	err := v.survey.Refresh(ctx)
 	if first && errors.Is(err, ErrTooLarge) && v.scope.top != v.scope.dir {
+		v.survey.Close()
 		v.survey = v.newSurvey(v.scope.dir)
 		err = v.survey.Refresh(ctx)
 	}
 	if err != nil {
 		if first {
+			v.survey.Close()
 			v.survey = nil
 		}
 		return err
@@ -110,7 +112,9 @@ func (v *mirrorView) newSurvey(root string) *survey.Survey {
 	if v.scope.file != "" {
 		only = filepath.Base(v.scope.file)
 	}
-	return survey.New(v.scope.policy, v.scope.name(root), only)
+	s := survey.New(v.scope.policy, v.scope.name(root), only)
+	s.Follow(v.opts.Watchers)
+	return s
 }
 
 func (v *mirrorView) claim(ctx context.Context, root string) (*mirror.Mirror, error) {
@@ -122,7 +126,7 @@ func (v *mirrorView) claim(ctx context.Context, root string) (*mirror.Mirror, er
 	m, err := mirror.Claim(ctx, mirror.Options{
 		Previous: place,
 		Cache:    mirrorsIn(v.opts.CacheDir), Session: v.opts.Session, Source: root,
-		Contained: v.opts.Contained && !loose, Transient: loose, GitStore: v.ledger.GitStore(),
+		Contained: v.opts.Contained && !loose, Transient: loose, GitStore: v.ledger.GitStore(), Watchers: v.opts.Watchers,
 	})
 	if err == nil && m.Place() != place {
 		if err = v.ledger.SetMirrorPlace(m.Place()); err != nil {
@@ -159,6 +163,7 @@ func (v *mirrorView) write(_ context.Context, t *turn, abs, content string) erro
 func (v *mirrorView) close() error {
 	m := v.mirror
 	v.project.Close()
+	v.survey.Close()
 	v.mirror, v.survey, v.project, v.last = nil, nil, nil, nil
 	if m == nil {
 		return nil

@@ -168,14 +168,14 @@ func (v *remoteView) finish(ctx context.Context, t *turn, end Ending) (change.Re
 
 // holdLateWork saves a round trip where it can: what a running agent has written since a turn that
 // was applied stays in the far mirror, and comes with the next turn's changes.
-func (v *remoteView) holdLateWork(ctx context.Context) (change.Report, error) {
+func (v *remoteView) holdLateWork(ctx context.Context, _ *turn) (change.Report, error) {
 	if v.last == nil || !v.link.IsOpen() || v.link.HasAgent() && cmp.Or(v.last.Discard, v.last.Hold) == "" {
 		return change.Report{}, nil
 	}
 	if _, err := v.link.Pull(ctx, v.near()); err != nil {
 		return change.Report{}, nil //nolint:nilerr // It comes with the next turn's changes, if at all.
 	}
-	return v.mirrorView.holdLateWork(ctx)
+	return v.mirrorView.holdLateWork(ctx, nil)
 }
 
 func (v *remoteView) endInterrupted(ctx context.Context, root string, wanted bool) (report change.Report, err error) {

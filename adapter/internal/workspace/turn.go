@@ -41,6 +41,7 @@ type turn struct {
 	focus       string                    // its real path
 	held        map[string]*ledger.Change // from earlier turns
 	over        bool                      // it has finished, and what is collected came later
+	compared    bool                      // the mirror has just been searched for late work
 	heldGit     *ledger.Git
 	heldIgnored ledger.Ignored
 	began       time.Time
@@ -74,7 +75,7 @@ func (w *Workspace) Begin(ctx context.Context, request Turn) (notes []string, er
 		return nil, err
 	}
 	t := &turn{Turn: request, began: time.Now()}
-	late, err := w.view.holdLateWork(ctx)
+	late, err := w.view.holdLateWork(ctx, t)
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +119,7 @@ func (w *Workspace) HoldLateWork(ctx context.Context) (change.Report, error) {
 	if w.turn != nil {
 		return change.Report{}, nil
 	}
-	return w.view.holdLateWork(ctx)
+	return w.view.holdLateWork(ctx, nil)
 }
 
 // Unsaved returns the buffers of this turn that override the disk, in order.

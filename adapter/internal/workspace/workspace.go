@@ -20,6 +20,7 @@ import (
 	"acpbridge/adapter/internal/workspace/ledger"
 	"acpbridge/adapter/internal/workspace/mirror"
 	"acpbridge/adapter/internal/workspace/survey"
+	"acpbridge/adapter/internal/workspace/watch"
 	"acpbridge/sandbox"
 )
 
@@ -39,6 +40,9 @@ var (
 	ErrNeedsPerson   = errors.New("only a person may apply a file that tools execute on sight")
 )
 
+// Watchers tell the mirrors of a process what has changed. The zero value is ready, and holds nothing once all workspaces are closed.
+type Watchers = watch.Group
+
 // Options describe a session's workspace.
 type Options struct {
 	Session               string
@@ -49,10 +53,11 @@ type Options struct {
 	ReadOnlyShares        bool   // mount the shared directories read-only
 	Roots                 []string
 	Home                  string
-	Hidden, Share, Reveal []string // patterns from the configuration
-	CacheDir              string   // shared by all sessions
-	StateDir              string   // this session's own
-	HistoryBudget         int64    // in bytes; 0 for the usual one
+	Hidden, Share, Reveal []string  // patterns from the configuration
+	CacheDir              string    // shared by all sessions
+	StateDir              string    // this session's own
+	Watchers              *Watchers // shared by all sessions; without them, each turn begins with a full scan
+	HistoryBudget         int64     // in bytes; 0 for the usual one
 	// Remote, if set, has the agent work in a copy of the mirror on another machine. The workspace closes it.
 	Remote *remote.Link
 }
@@ -81,7 +86,8 @@ type view interface {
 	read(ctx context.Context, t *turn, abs string, served bool) (string, error)
 	write(ctx context.Context, t *turn, abs, content string) error
 	finish(ctx context.Context, t *turn, end Ending) (change.Report, error)
-	holdLateWork(ctx context.Context) (change.Report, error)
+	// holdLateWork may rely on events if there is a next turn, since that ends with a full comparison.
+	holdLateWork(ctx context.Context, next *turn) (change.Report, error)
 	// endInterrupted is a [ledger.TurnEnder].
 	endInterrupted(ctx context.Context, root string, wanted bool) (change.Report, error)
 	close() error

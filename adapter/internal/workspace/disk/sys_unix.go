@@ -93,9 +93,15 @@ func (h handle) Names() (names []string, err error) {
 
 // Lstat returns the stamp of the entry called name.
 func (h handle) Lstat(name string) (Stamp, error) {
+	stamp, _, err := h.Inspect(name)
+	return stamp, err
+}
+
+// Inspect is Lstat, and also reports whether the entry is a file with several hard links.
+func (h handle) Inspect(name string) (stamp Stamp, hardLinked bool, err error) {
 	var st unix.Stat_t
 	if err := call("lstat", name, func() error { return unix.Fstatat(int(h), name, &st, unix.AT_SYMLINK_NOFOLLOW) }); err != nil {
-		return Stamp{}, err
+		return Stamp{}, false, err
 	}
 	mode := fs.FileMode(st.Mode).Perm()
 	switch st.Mode & unix.S_IFMT {
@@ -107,5 +113,6 @@ func (h handle) Lstat(name string) (Stamp, error) {
 	default:
 		mode |= fs.ModeIrregular
 	}
-	return Stamp{Mode: mode, Size: st.Size, Modified: st.Mtim.Nano(), Changed: st.Ctim.Nano(), Inode: st.Ino}, nil
+	stamp = Stamp{Mode: mode, Size: st.Size, Modified: st.Mtim.Nano(), Changed: st.Ctim.Nano(), Inode: st.Ino}
+	return stamp, st.Nlink > 1 && mode.IsRegular(), nil
 }

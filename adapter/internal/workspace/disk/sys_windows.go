@@ -156,6 +156,12 @@ func (h handle) Lstat(name string) (Stamp, error) {
 	return s, nil
 }
 
+// Inspect is Lstat. It does not look for hard links, which matter only to a watcher.
+func (h handle) Inspect(name string) (stamp Stamp, hardLinked bool, err error) {
+	stamp, err = h.Lstat(name)
+	return stamp, false, err
+}
+
 func modeFor(name string, attributes, reparseTag uint32) fs.FileMode {
 	const standsForAnother, socketTag = 0x20000000, 0x80000023
 	isDir := attributes&windows.FILE_ATTRIBUTE_DIRECTORY != 0

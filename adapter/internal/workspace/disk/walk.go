@@ -20,6 +20,15 @@ type Folder struct {
 // Join returns the path from Top of an entry of d.
 func (d Folder) Join(name string) string { return Join(d.Path, name) }
 
+// Has reports whether the directory itself has the given stamp.
+func (d Folder) Has(stamp Stamp) bool {
+	if stamp == (Stamp{}) {
+		return false
+	}
+	now, err := d.Lstat(".")
+	return err == nil && now == stamp
+}
+
 // Enter opens the directory called name. The caller closes it.
 func (d Folder) Enter(name string) (Folder, error) {
 	h, err := d.enter(name)

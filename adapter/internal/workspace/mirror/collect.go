@@ -10,9 +10,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"acpbridge/adapter/internal/workspace/disk"
 	"acpbridge/adapter/internal/workspace/survey"
+	"acpbridge/adapter/internal/workspace/watch"
 )
 
 // maxCollected bounds the bytes, before and after, that one turn's changes keep in memory.
@@ -37,10 +39,12 @@ type Collected struct {
 	Repos    []string // the directories that have a .git
 }
 
-// Collect compares the copy with what Sync and Put made. The class of an entry
-// that is new comes from classify.
+// Collect compares all of the copy with what Sync and Put made, whatever events have
+// said. The class of an entry that is new comes from classify.
 func (m *Mirror) Collect(ctx context.Context, classify func(name string, isDir bool) survey.Class) (*Collected, error) {
-	c := &collector{Mirror: m, classify: classify, parents: map[string]bool{}}
+	c := &collector{Mirror: m, classify: classify, parents: map[string]bool{}, start: time.Now()}
+	c.written, m.compared = map[string]disk.Stamp{}, nil
+	events := m.events.Take()
 	for name := range m.overlays {
 		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
 			c.parents[dir] = true
@@ -53,7 +57,7 @@ func (m *Mirror) Collect(ctx context.Context, classify func(name string, isDir b
 				return err
 			}
 		}
-		return c.collectDir(&m.manifest.Root, folder{Folder: top}, stamp)
+		return c.collectDir(&m.manifest.Root, folder{Folder: top, events: events}, stamp)
 	})
 	if err == nil {
 		err = m.madeBeside(func(name, actual string) error {
@@ -65,8 +69,10 @@ func (m *Mirror) Collect(ctx context.Context, classify func(name string, isDir b
 		})
 	}
 	if err != nil {
+		m.manifest.Root.watched = false // the events are lost
 		return nil, err
 	}
+	m.compared = new(c.comparison)
 	c.Files = m.manifest.Root.files()
 	slices.SortFunc(c.Ignored, func(a, b Ignored) int { return strings.Compare(a.Path, b.Path) })
 	slices.SortFunc(c.Changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
@@ -85,11 +91,13 @@ func (m *Mirror) IgnoreFile(dir string) (string, bool) {
 type collector struct {
 	*Mirror
 	crew     *disk.Crew
+	start    time.Time
 	classify func(name string, isDir bool) survey.Class
 	parents  map[string]bool // the directories with overlays below them
 
 	mu sync.Mutex
 	Collected
+	comparison
 	bytes int // of the changes
 }
 
@@ -102,7 +110,8 @@ func (c *collector) list(to *[]string, names ...string) {
 // A folder is a directory of the copy.
 type folder struct {
 	disk.Folder
-	top string // the outermost ignored directory that it is or lies in, if any
+	top    string         // the outermost ignored directory that it is or lies in, if any
+	events *watch.Changes // since the last Collect
 }
 
 // ignored records a change to an entry that git does not track.
@@ -113,7 +122,15 @@ func (c *collector) ignored(name, top string, class survey.Class, was, now disk.
 }
 
 func (c *collector) collectDir(e *entry, dir folder, stamp disk.Stamp) error {
-	missing, strays, err := e.compareNames(dir.Folder, stamp)
+	if dir.events.All() || !e.watched {
+		dir.events = watch.Everything()
+		if e.watched = c.events.Watch(dir.Folder); !e.watched {
+			c.missesEvents()
+		} else if !dir.Has(e.Copy) { // a name may have come since its stamp was read, and before the watch
+			e.Copy = disk.Stamp{}
+		}
+	}
+	missing, strays, err := e.compareNames(dir.Folder, stamp, c.start)
 	isNew, isEmpty := e.Source == disk.Stamp{}, len(missing) == len(e.Children) && len(strays) == 0
 	switch {
 	case dir.Path == ".":
@@ -122,6 +139,7 @@ func (c *collector) collectDir(e *entry, dir folder, stamp disk.Stamp) error {
 	}
 	for i := 0; i < len(e.Children) && err == nil; i++ {
 		if child := &e.Children[i]; missing[child.Name] {
+			c.differs(dir.Join(child.Name), disk.Stamp{})
 			err = c.removed(child, dir.Join(child.Name), dir.top)
 		} else {
 			err = c.collectEntry(child, dir)
@@ -138,6 +156,7 @@ func (c *collector) collectEntry(e *entry, dir folder) error {
 	stamp, err := dir.Lstat(e.Name)
 	switch {
 	case err != nil:
+		c.differs(dir.Join(e.Name), disk.Stamp{})
 		return disk.IgnoreMissing(err)
 	case e.isDir() && stamp.Mode.IsDir():
 		return c.enter(e, dir, stamp)
@@ -145,7 +164,7 @@ func (c *collector) collectEntry(e *entry, dir folder) error {
 		return nil
 	}
 	name := dir.Join(e.Name)
-	switch {
+	switch c.differs(name, stamp); {
 	case e.Class == 0:
 		return c.added(dir, e.Name, stamp)
 	case e.Class == survey.Shared:
@@ -179,7 +198,9 @@ func (c *collector) enter(e *entry, parent folder, stamp disk.Stamp) error {
 	if top == "" && e.Class.IsIgnored() {
 		top = parent.Join(e.Name)
 	}
-	return enter(c.crew, parent.Folder, e.Name, stamp, func(dir disk.Folder) error { return c.collectDir(e, folder{dir, top}, stamp) })
+	return enter(c.crew, parent.Folder, e.Name, stamp, func(dir disk.Folder) error {
+		return c.collectDir(e, folder{dir, top, parent.events.In(e.Name)}, stamp)
+	})
 }
 
 func (c *collector) overlaid(name string) bool {

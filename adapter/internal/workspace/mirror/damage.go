@@ -45,7 +45,7 @@ func isGuard(name string) bool {
 
 // makeTree empties the slot, and makes the top of the copy between its guards.
 func (m *Mirror) makeTree() error {
-	for _, name := range []string{turnFile, manifestFile, basesFile, gitDir, treeDir} {
+	for _, name := range []string{turnFile, manifestFile, patchesFile, basesFile, gitDir, treeDir} {
 		if err := disk.RemoveAll(m.slot, name); err != nil {
 			return err
 		}

@@ -29,6 +29,8 @@ type entry struct {
 	Link     string // a link's target in the workspace
 	Shown    string // and in the copy
 	Children []entry
+
+	watched bool // each change to an entry of this directory is reported; it is not stored
 }
 
 func (e *entry) isDir() bool { return e.Source.Mode.IsDir() && e.Class != survey.Shared }
@@ -52,6 +54,17 @@ func (e *entry) files() (n int) {
 	return n
 }
 
+// bytes returns the size of the files at or below e.
+func (e *entry) bytes() (n int64) {
+	if !e.Source.Mode.IsDir() {
+		n = e.Copy.Size
+	}
+	for i := range e.Children {
+		n += e.Children[i].bytes()
+	}
+	return n
+}
+
 // find returns the entry at a path below e, or nil.
 func (e *entry) find(name string) *entry {
 	for part := range strings.SplitSeq(name, "/") {
@@ -62,9 +75,9 @@ func (e *entry) find(name string) *entry {
 	return e
 }
 
-// compareNames compares the children of e with the names in its copy, which has
-// the given stamp. It reads the names only if the stamp is not the one recorded.
-func (e *entry) compareNames(dir disk.Folder, stamp disk.Stamp) (missing map[string]bool, strays []string, err error) {
+// compareNames compares the children of e with the names in its copy, which has had the given stamp
+// since some time after start. It reads the names only if the stamp is not the one recorded.
+func (e *entry) compareNames(dir disk.Folder, stamp disk.Stamp, start time.Time) (missing map[string]bool, strays []string, err error) {
 	if stamp == e.Copy {
 		return nil, nil, nil
 	}
@@ -75,7 +88,11 @@ func (e *entry) compareNames(dir disk.Folder, stamp disk.Stamp) (missing map[str
 			missing[e.Children[i].Name] = true
 		}
 	}
-	return missing, slices.DeleteFunc(names, func(name string) bool { return e.child(name) != nil }), disk.IgnoreMissing(err)
+	strays = slices.DeleteFunc(names, func(name string) bool { return e.child(name) != nil })
+	if e.Copy = (disk.Stamp{}); err == nil && len(missing)+len(strays) == 0 && stamp.Settled(start) {
+		e.Copy = stamp
+	}
+	return missing, strays, disk.IgnoreMissing(err)
 }
 
 // base returns what the file or link e held when it was copied.
@@ -105,16 +122,4 @@ func (m *Mirror) intact(e *entry, dir disk.Folder, stamp disk.Stamp) bool {
 	}
 	base, baseErr := m.base(e)
 	return err == nil && baseErr == nil && now == base
-}
-
-// save replaces a file of the slot as a whole, or leaves none.
-func (m *Mirror) save(name string, data []byte) error {
-	if err := m.slot.WriteFile(name+".new", data, 0o600); err != nil {
-		return err
-	}
-	// A rename over a file would start a flush, which a cache has no need of.
-	if err := disk.IgnoreMissing(m.slot.Remove(name)); err != nil {
-		return err
-	}
-	return m.slot.Rename(name+".new", name)
 }

@@ -21,6 +21,7 @@ import (
 	"acpbridge/adapter/internal/workspace/disk"
 	"acpbridge/adapter/internal/workspace/repo"
 	"acpbridge/adapter/internal/workspace/survey"
+	"acpbridge/adapter/internal/workspace/watch"
 )
 
 // The entries of a slot.
@@ -29,6 +30,7 @@ const (
 	gitDir       = "git"      // what keeps the copy's repositories
 	basesFile    = "bases"    // every file's bytes as they were copied
 	manifestFile = "manifest" // what was copied
+	patchesFile  = "patches"  // what later turns have changed in that
 	turnFile     = "turn"     // the overlays; there from Start to Done
 	cleanFile    = "clean"    // the size of the copy; there if nothing of the last session is left
 	usedFile     = "used"     // the session that has or last had the slot; its time is when its agent last worked
@@ -43,6 +45,7 @@ type Options struct {
 	Previous  string // the Place of the session's last mirror, which it gets again if that is free
 	Transient bool   // not worth keeping for another session
 	GitStore  repo.Store
+	Watchers  *watch.Group // may be nil
 }
 
 // A Mirror is one session's copy. It is not safe for concurrent use.
@@ -55,7 +58,10 @@ type Mirror struct {
 	top      *os.File // the tree, kept open so that no other directory can pass for it
 	bases    *bases
 	manifest manifest
-	encoded  []byte // the manifest as it was last saved, for its room
+	saved    savedManifest
+	events   *watch.Subscription
+	compared *comparison    // by the last Collect, unless a Sync has come since
+	again    *watch.Changes // what the next Sync has to look at, whatever has changed
 	overlays map[string]overlay
 	used     time.Time       // when an agent last worked in the copy
 	omitted  map[string]bool // ignored entries of the workspace that are not in the copy
@@ -107,11 +113,14 @@ func (m *Mirror) open(ctx context.Context, slot string) (err error) {
 	if m.bases, err = openBases(m.slot); err != nil {
 		return err
 	}
-	if data, err := m.slot.ReadFile(manifestFile); err != nil || m.manifest.decode(data) != nil || m.manifest.Bases > m.bases.end.Load() {
-		m.manifest = manifest{}
+	if m.loadManifest() != nil || m.manifest.Bases > m.bases.end.Load() {
+		m.manifest, m.saved = manifest{}, savedManifest{}
 		if err := m.Done(); err != nil { // with no manifest, a turn's work cannot be told apart
 			return err
 		}
+	}
+	if !m.Transient {
+		m.events = m.Watchers.Subscribe(m.Dir())
 	}
 	m.Git = repo.OpenMirror(repo.MirrorOptions{
 		Source: m.Source, Copy: m.Dir(), Dir: filepath.Join(m.slot.Name(), gitDir), Contained: m.Contained, Store: m.GitStore,
@@ -210,12 +219,16 @@ func (m *Mirror) Close() error {
 	}
 	err := cmp.Or(m.scrub(context.Background()), m.unlinkNeighbours())
 	if err == nil {
-		err = m.slot.WriteFile(cleanFile, fmt.Append(nil, m.manifest.Root.bytes(true)+m.manifest.Bases), 0o600)
+		err = m.saveManifest(watch.Everything()) // with the stamps of the directories, which the next session then need not list
+	}
+	if err == nil {
+		err = m.slot.WriteFile(cleanFile, fmt.Append(nil, m.manifest.Root.bytes()+m.manifest.Bases), 0o600)
 	}
 	return errors.Join(err, m.release(), trim(m.Cache, ""))
 }
 
 func (m *Mirror) release() error {
+	m.events.Close()
 	if m.bases != nil {
 		m.bases.file.Close()
 	}

@@ -13,6 +13,7 @@ import (
 	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/workspace/disk"
 	"acpbridge/adapter/internal/workspace/survey"
+	"acpbridge/adapter/internal/workspace/watch"
 	"acpbridge/sandbox"
 )
 
@@ -22,7 +23,10 @@ const maxWaste = 64 << 20
 // Sync makes the copy equal to the workspace that s has just listed, and returns the entries that
 // it could not copy. It leaves the files in keep as they are, for Put or PutIgnored to see to: a
 // command that is still running may have them open.
+//
+// After a Collect it looks only at the entries that differed then, or that s has found changed.
 func (m *Mirror) Sync(ctx context.Context, s *survey.Survey, keep []string) (failed []string, err error) {
+	stale := m.takeStale(s.TakeChanges())
 	m.overlays, m.omitted = map[string]overlay{}, map[string]bool{}
 	for _, name := range s.Omitted {
 		m.omitted[name] = true
@@ -30,9 +34,9 @@ func (m *Mirror) Sync(ctx context.Context, s *survey.Survey, keep []string) (fai
 	if err := m.linkNeighbours(s.Conceals); err != nil {
 		return nil, err
 	}
-	if m.bases.end.Load() > 2*m.manifest.Root.bytes(false)+maxWaste {
-		m.manifest = manifest{}
-		if err := errors.Join(disk.IgnoreMissing(m.slot.Remove(manifestFile)), m.bases.file.Truncate(0)); err != nil {
+	if m.bases.end.Load() > 2*s.Sources.Bytes+maxWaste {
+		m.manifest, stale = manifest{}, watch.Everything()
+		if err := errors.Join(m.removeManifest(), m.bases.file.Truncate(0)); err != nil {
 			return nil, err
 		}
 		m.bases.end.Store(0)
@@ -40,7 +44,7 @@ func (m *Mirror) Sync(ctx context.Context, s *survey.Survey, keep []string) (fai
 	y := &syncer{Mirror: m, start: time.Now(), keep: newKeepSet(keep, m.ownSide)}
 	err = m.walk(ctx, func(crew *disk.Crew, top disk.Folder, stamp disk.Stamp) error {
 		y.crew = crew
-		return y.syncDir(&m.manifest.Root, &s.Root, top, stamp)
+		return y.syncDir(&m.manifest.Root, &s.Root, top, stamp, stale)
 	})
 	if err != nil {
 		return nil, err
@@ -52,22 +56,19 @@ func (m *Mirror) Sync(ctx context.Context, s *survey.Survey, keep []string) (fai
 		return nil, err
 	}
 	m.manifest.Bases = info.Size()
-	m.encoded = m.manifest.encode(m.encoded)
-	return y.failed, m.save(manifestFile, m.encoded)
+	return y.failed, m.saveManifest(stale)
 }
 
-// bytes returns the size of the files at or below e.
-func (e *entry) bytes(withIgnored bool) (n int64) {
-	if e.Class.IsIgnored() && !withIgnored {
-		return 0
+// takeStale returns where the copy may not be as the workspace, which has had the given changes.
+func (m *Mirror) takeStale(changes *watch.Changes) *watch.Changes {
+	if m.compared == nil {
+		changes = watch.Everything()
+	} else {
+		changes.Merge(&m.compared.differing)
+		changes.Merge(m.again)
 	}
-	if !e.Source.Mode.IsDir() {
-		n = e.Copy.Size
-	}
-	for i := range e.Children {
-		n += e.Children[i].bytes(withIgnored)
-	}
-	return n
+	m.compared, m.again = nil, &watch.Changes{}
+	return changes
 }
 
 type syncer struct {
@@ -75,20 +76,26 @@ type syncer struct {
 	crew   *disk.Crew
 	start  time.Time
 	keep   keepSet
-	mu     sync.Mutex
+	mu     sync.Mutex // for failed, and the mirror's again
 	failed []string
 }
 
-// syncDir makes the copy of a directory, which has the given stamp, equal to n.
-func (y *syncer) syncDir(e *entry, n *survey.Node, dir disk.Folder, stamp disk.Stamp) error {
+// lookAgain has the next Sync look at an entry.
+func (y *syncer) lookAgain(name string) {
+	y.mu.Lock()
+	defer y.mu.Unlock()
+	y.again.Add(name)
+}
+
+// syncDir makes the copy of a directory, which has the given stamp, equal to n wherever it is stale.
+func (y *syncer) syncDir(e *entry, n *survey.Node, dir disk.Folder, stamp disk.Stamp, stale *watch.Changes) error {
 	if e.align(n) {
 		e.Copy = disk.Stamp{}
 	}
-	missing, strays, err := e.compareNames(dir, stamp)
+	missing, strays, err := e.compareNames(dir, stamp, y.start)
 	if err != nil {
 		return err
 	}
-	e.Copy = disk.Stamp{}
 	for _, name := range strays {
 		if name == ".git" && n.IsRepo {
 			continue
@@ -101,15 +108,16 @@ func (y *syncer) syncDir(e *entry, n *survey.Node, dir disk.Folder, stamp disk.S
 	defer ends.close()
 	children := e.Children
 	for i := range n.Children {
-		if node := &n.Children[i]; node.Present {
-			if err := y.syncEntry(&children[0], node, ends, !missing[node.Name]); err != nil {
+		node := &n.Children[i]
+		if !node.Present {
+			continue
+		}
+		if below := stale.In(node.Name); below != nil {
+			if err := y.syncEntry(&children[0], node, ends, !missing[node.Name], below); err != nil {
 				return err
 			}
-			children = children[1:]
 		}
-	}
-	if len(missing)+len(strays) == 0 && stamp.Settled(y.start) {
-		e.Copy = stamp // which is out of date by now if an entry was replaced
+		children = children[1:]
 	}
 	return nil
 }
@@ -141,7 +149,7 @@ func (e *entry) align(n *survey.Node) bool {
 }
 
 // syncEntry makes the copy of one entry, which may be there already, equal to n.
-func (y *syncer) syncEntry(e *entry, n *survey.Node, ends *ends, there bool) (err error) {
+func (y *syncer) syncEntry(e *entry, n *survey.Node, ends *ends, there bool, stale *watch.Changes) (err error) {
 	dir := ends.dir
 	var stamp disk.Stamp
 	if there {
@@ -151,6 +159,7 @@ func (y *syncer) syncEntry(e *entry, n *survey.Node, ends *ends, there bool) (er
 		if !stamp.Mode.IsDir() {
 			*e = entry{Name: e.Name, Class: n.Class, Source: n.Stamp, Link: n.Link}
 		}
+		y.lookAgain(dir.Join(e.Name))
 		return nil
 	}
 	if n.Stamp.Mode.IsDir() && (n.Class != survey.Shared || y.Contained) {
@@ -159,15 +168,20 @@ func (y *syncer) syncEntry(e *entry, n *survey.Node, ends *ends, there bool) (er
 		}
 		e.Class, e.Source = n.Class, n.Stamp
 		if !stamp.Mode.IsDir() {
-			stamp, err = makeDir(dir.Top, dir.Join(e.Name), n.Stamp.Mode.Perm())
+			if stamp, err = makeDir(dir.Top, dir.Join(e.Name), n.Stamp.Mode.Perm()); !stale.All() {
+				stale.Add(".") // it has gone since it was compared
+			}
 		}
 		if err != nil || n.Class == survey.Shared {
 			return err
 		}
 		found := stamp
-		return enter(y.crew, dir, e.Name, found, func(sub disk.Folder) error { return y.syncDir(e, n, sub, found) })
+		return enter(y.crew, dir, e.Name, found, func(sub disk.Folder) error { return y.syncDir(e, n, sub, found, stale) })
 	}
 	shown := y.shownLink(n, dir.Path)
+	if !y.Contained && filepath.IsAbs(shown) {
+		y.lookAgain(dir.Join(e.Name)) // it depends on links outside the workspace
+	}
 	fresh := e.Source == n.Stamp && !e.Racy && e.Class.IsIgnored() == n.Class.IsIgnored() || n.Class == survey.Shared && e.Class == survey.Shared
 	if there && fresh && e.Shown == shown && y.intact(e, dir, stamp) {
 		e.Class = n.Class

@@ -3,6 +3,7 @@ package mirror
 import (
 	"context"
 	"path/filepath"
+	"time"
 
 	"acpbridge/adapter/internal/workspace/disk"
 	"acpbridge/adapter/internal/workspace/survey"
@@ -39,13 +40,14 @@ func (m *Mirror) scrub(ctx context.Context) error {
 	if err := m.madeBeside(func(name, _ string) error { return disk.RemoveAll(m.slot, name) }); err != nil {
 		return err
 	}
+	start := time.Now()
 	return m.walk(ctx, func(crew *disk.Crew, top disk.Folder, stamp disk.Stamp) error {
-		return m.scrubDir(crew, &m.manifest.Root, top, stamp)
+		return m.scrubDir(crew, &m.manifest.Root, top, stamp, start)
 	})
 }
 
-func (m *Mirror) scrubDir(crew *disk.Crew, e *entry, dir disk.Folder, stamp disk.Stamp) error {
-	_, strays, err := e.compareNames(dir, stamp)
+func (m *Mirror) scrubDir(crew *disk.Crew, e *entry, dir disk.Folder, stamp disk.Stamp, start time.Time) error {
+	_, strays, err := e.compareNames(dir, stamp, start)
 	if err != nil {
 		return err
 	}
@@ -56,7 +58,7 @@ func (m *Mirror) scrubDir(crew *disk.Crew, e *entry, dir disk.Folder, stamp disk
 		case err != nil:
 			err = disk.IgnoreMissing(err)
 		case child.isDir() && stamp.Mode.IsDir():
-			err = enter(crew, dir, child.Name, stamp, func(sub disk.Folder) error { return m.scrubDir(crew, child, sub, stamp) })
+			err = enter(crew, dir, child.Name, stamp, func(sub disk.Folder) error { return m.scrubDir(crew, child, sub, stamp, start) })
 		case child.Class == survey.Shared || !m.intact(child, dir, stamp):
 			strays = append(strays, child.Name)
 		}

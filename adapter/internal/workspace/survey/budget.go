@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+
+	"acpbridge/adapter/internal/workspace/disk"
 )
 
 // The limits of a mirror.
@@ -23,54 +25,69 @@ type Size struct{ Files, Bytes int64 }
 // Exceeds reports whether s is over the limit in either measure.
 func (s Size) Exceeds(limit Size) bool { return s.Files > limit.Files || s.Bytes > limit.Bytes }
 
-// A tally counts what a walk has met in one part of the tree.
+func (s Size) plus(other Size) Size { return Size{s.Files + other.Files, s.Bytes + other.Bytes} }
+
+// share returns how much of a limit s takes.
+func (s Size) share(limit Size) float64 {
+	return max(float64(s.Files)/float64(limit.Files), float64(s.Bytes)/float64(limit.Bytes))
+}
+
+// A tally counts what a walk has met, so that it can stop at a limit.
+// An ignored directory whose parent is not ignored has a tally of its own.
 type tally struct {
 	files, bytes atomic.Int64
-
-	// An ignored entry whose parent is not ignored has a tally of its own.
-	top  *Node
-	name string
+	isIgnored    bool
 }
+
+func (t *tally) add(bytes int64) Size { return Size{t.files.Add(1), t.bytes.Add(bytes)} }
 
 func (t *tally) size() Size { return Size{t.files.Load(), t.bytes.Load()} }
 
-// share returns how much of a limit the tally takes.
-func (t *tally) share(limit Size) float64 {
-	return max(float64(t.files.Load())/float64(limit.Files), float64(t.bytes.Load())/float64(limit.Bytes))
+// A top is an ignored entry whose parent is not ignored.
+type top struct {
+	node *Node
+	name string
+	size Size
 }
 
 // keepWithinBudget takes the largest ignored entries out of the survey until the rest fit.
-func (w *walk) keepWithinBudget() {
-	var total Size
-	for _, t := range w.ignored {
-		total.Files, total.Bytes = total.Files+t.files.Load(), total.Bytes+t.bytes.Load()
-	}
-	if !total.Exceeds(w.ignoredLimit) {
+func (s *Survey) keepWithinBudget() {
+	total := s.Root.summary().ignored
+	if !total.Exceeds(s.ignoredLimit) {
 		return
 	}
-	slices.SortFunc(w.ignored, func(a, b *tally) int {
-		return cmp.Or(cmp.Compare(b.share(w.ignoredLimit), a.share(w.ignoredLimit)), strings.Compare(a.name, b.name))
+	tops := s.Root.takeTops(".")
+	slices.SortFunc(tops, func(a, b top) int {
+		return cmp.Or(cmp.Compare(b.size.share(s.ignoredLimit), a.size.share(s.ignoredLimit)), strings.Compare(a.name, b.name))
 	})
-	for _, t := range w.ignored {
-		if !total.Exceeds(w.ignoredLimit) {
+	for _, t := range tops {
+		if !total.Exceeds(s.ignoredLimit) {
 			break
 		}
-		total.Files, total.Bytes = total.Files-t.files.Load(), total.Bytes-t.bytes.Load()
-		for _, list := range []*[]string{&w.Shared, &w.Secrets, &w.Unreadable} {
-			*list = slices.DeleteFunc(*list, func(name string) bool { return strings.HasPrefix(name, t.name+"/") })
-		}
-		*t.top = Node{Name: t.top.Name, Stamp: t.top.Stamp, Class: t.top.Class, overBudget: true}
-		w.fallBack(t.top, t.name)
+		total = total.plus(Size{-t.size.Files, -t.size.Bytes})
+		*t.node = Node{Name: t.node.Name, Stamp: t.node.Stamp, Class: t.node.Class, byIndex: t.node.byIndex, overBudget: true}
+		t.node.fallBack()
+		s.changed.Add(t.name)
 	}
 }
 
+// takeTops lists the tops below the directory n, and drops the summaries that count them.
+func (n *Node) takeTops(dir string) (tops []top) {
+	n.dir.below = nil
+	for i := range n.Children {
+		switch child := &n.Children[i]; {
+		case child.Class.IsIgnored():
+			tops = append(tops, top{child, disk.Join(dir, child.Name), child.summary().ignored})
+		case child.dir != nil:
+			tops = append(tops, child.takeTops(disk.Join(dir, child.Name))...)
+		}
+	}
+	return tops
+}
+
 // fallBack links a dependency directory that is over the budget through, and leaves out anything else.
-func (w *walk) fallBack(n *Node, name string) {
-	if n.Class == Dependency || n.Class == Shared {
-		n.Class, n.Present = Shared, true
-		w.list(&w.Shared, name)
-		w.list(&w.Linked, name)
-	} else {
-		w.list(&w.Omitted, name)
+func (n *Node) fallBack() {
+	if n.remark = omitted; n.Class == Dependency || n.Class == Shared {
+		n.Class, n.Present, n.remark = Shared, true, linked
 	}
 }

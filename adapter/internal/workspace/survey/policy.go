@@ -73,7 +73,7 @@ type Policy struct {
 	NoIgnored bool
 
 	mu      sync.Mutex
-	global  *string
+	global  *string                 // the file with the user's own patterns
 	indexes map[string]stampedIndex // by work tree
 }
 
@@ -87,43 +87,51 @@ type rules struct {
 	key     rulesKey
 	sources []source
 	matcher *gitignore.Matcher
-	repo    *git.Repo // nil outside git
-	repoDir string    // the repository's top, as a prefix of paths
-	index   disk.Stamp
+	tree    *workTree // nil outside git
+}
+
+// A workTree is shared by all rules in it, which so outlast a change to its index.
+type workTree struct {
+	repo  *git.Repo
+	dir   string // its top, as a prefix of paths
+	index disk.Stamp
 }
 
 type source struct{ dir, patterns string }
 
 // A rulesKey is all that rules are made from.
 type rulesKey struct {
-	parent          *rules
-	ignore, exclude string
-	isRepo          bool
-	index           disk.Stamp
+	parent                  *rules
+	ignore, exclude, global string
+	isRepo                  bool
 }
 
 // enter returns the rules for dir, given its .gitignore and the repository that
-// starts there, if any. It returns old itself if that is still right.
+// starts there, if any. It returns old itself if its patterns are still right.
 func (p *Policy) enter(parent, old *rules, dir, ignore string, repo *git.Repo) *rules {
 	if parent != nil && repo == nil && ignore == "" {
 		return parent
 	}
 	key := rulesKey{parent: parent, ignore: ignore, isRepo: repo != nil}
+	var tree *workTree
 	if repo != nil {
-		key.exclude = git.ReadFile(filepath.Join(repo.CommonDir, "info", "exclude"))
+		key.exclude, key.global = git.ReadFile(filepath.Join(repo.CommonDir, "info", "exclude")), p.globalIgnore(repo)
+		tree = &workTree{repo: repo, dir: disk.Join(dir, "")}
 		if info, err := os.Stat(filepath.Join(repo.GitDir, "index")); err == nil {
-			key.index = disk.StampOf(info)
+			tree.index = disk.StampOf(info)
 		}
 	}
 	if old != nil && old.key == key {
+		if tree != nil {
+			*old.tree = *tree
+		}
 		return old
 	}
 	scope := strings.TrimSuffix(disk.Join(dir, ""), "/")
 	var r rules
 	switch {
 	case repo != nil:
-		r = rules{repo: repo, repoDir: disk.Join(dir, ""), index: key.index}
-		r.sources = []source{{scope, p.globalIgnore(repo)}, {scope, key.exclude}}
+		r = rules{tree: tree, sources: []source{{scope, key.global}, {scope, key.exclude}}}
 	case parent != nil:
 		r = *parent
 	default:
@@ -137,52 +145,74 @@ func (p *Policy) enter(parent, old *rules, dir, ignore string, repo *git.Repo) *
 	return &r
 }
 
+// updated returns r, which may be nil, with the index of now; or now itself if that has other patterns.
+func (r *rules) updated(now *rules) *rules {
+	if r == nil || r.tree == nil || now.tree == nil || !slices.Equal(r.sources, now.sources) {
+		return now
+	}
+	*r.tree = *now.tree
+	return r
+}
+
+func (r *rules) index() disk.Stamp {
+	if r.tree == nil {
+		return disk.Stamp{}
+	}
+	return r.tree.index
+}
+
 func (p *Policy) globalIgnore(repo *git.Repo) string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.global == nil {
-		p.global = new(repo.GlobalIgnore(p.Home))
+		p.global = new(repo.GlobalIgnoreFile(p.Home))
 	}
-	return *p.global
+	return git.ReadFile(*p.global)
 }
 
-func (p *Policy) tracked(r *rules, name string) bool {
-	if r.repo == nil {
+func (p *Policy) tracked(tree *workTree, name string) bool {
+	if tree == nil {
 		return false
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	known, ok := p.indexes[r.repo.Top]
-	if !ok || known.stamp != r.index {
+	known, ok := p.indexes[tree.repo.Top]
+	if !ok || known.stamp != tree.index {
 		if p.indexes == nil {
 			p.indexes = map[string]stampedIndex{}
 		}
-		known = stampedIndex{r.index, r.repo.Index(p.Home)}
-		p.indexes[r.repo.Top] = known
+		known = stampedIndex{tree.index, tree.repo.Index(p.Home)}
+		p.indexes[tree.repo.Top] = known
 	}
-	return known.index.Has(strings.TrimPrefix(name, r.repoDir))
+	return known.index.Has(strings.TrimPrefix(name, tree.dir))
 }
 
-// classify gives the class of an entry of a directory with the given rules and class.
-func (p *Policy) classify(r *rules, parent Class, name string, isDir bool) Class {
-	base := path.Base(name)
-	switch {
-	case strings.EqualFold(base, ".git") && !(isDir && parent.IsIgnored()) || sandbox.IsTemp(base):
-		return Metadata
-	case p.Hidden(name):
-		return Hidden
-	case isDir && p.Shared(name) && !p.tracked(r, name):
-		return Shared
-	case parent == Dependency:
-		return Dependency
-	case parent != Ignored && (!r.matcher.MatchPath(name, isDir) || p.tracked(r, name)):
-		return Copied
-	case isSecret(base) && !p.Revealed(name):
-		return Hidden
-	case isDir && isDependencyDir(base):
-		return Dependency
+// classify gives the class of an entry of a directory with the given rules and class,
+// and says whether another index could give it another.
+func (p *Policy) classify(r *rules, parent Class, name string, isDir bool) (class Class, byIndex bool) {
+	tracked := func() bool {
+		byIndex = parent == Copied // an ignored directory has nothing that is tracked
+		return byIndex && p.tracked(r.tree, name)
 	}
-	return Ignored
+	switch base := path.Base(name); {
+	case strings.EqualFold(base, ".git") && !(isDir && parent.IsIgnored()) || sandbox.IsTemp(base):
+		class = Metadata
+	case p.Hidden(name):
+		class = Hidden
+	case isDir && p.Shared(name) && !tracked():
+		class = Shared
+	case parent == Dependency:
+		class = Dependency
+	case parent != Ignored && (!r.matcher.MatchPath(name, isDir) || tracked()):
+		class = Copied
+	case isSecret(base) && !p.Revealed(name):
+		class = Hidden
+	case isDir && isDependencyDir(base):
+		class = Dependency
+	default:
+		class = Ignored
+	}
+	return class, byIndex
 }
 
 // Conceals reports whether the file called name is kept from the agent.
@@ -229,7 +259,8 @@ func (c *Classifier) class(name string, isDir bool) Class {
 	if parent.class != Copied && !parent.class.IsIgnored() {
 		return parent.class
 	}
-	return c.policy.classify(parent.rules, parent.class, name, isDir)
+	class, _ := c.policy.classify(parent.rules, parent.class, name, isDir)
+	return class
 }
 
 func (c *Classifier) dir(dir string) classified {

@@ -10,65 +10,65 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"acpbridge/adapter/internal/git"
 	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/workspace/disk"
+	"acpbridge/adapter/internal/workspace/watch"
 )
 
 // ErrTooLarge means that a directory is over the limits of a mirror.
 var ErrTooLarge = errors.New("too large to mirror")
 
-// A Node is an entry of the workspace.
-type Node struct {
-	Name     string
-	Stamp    disk.Stamp
-	Link     string // a link's target
-	Children []Node // sorted by name
-	Class    Class
-	Present  bool // it belongs in the mirror
-	Racy     bool // it may have changed since without a new stamp
-	IsRepo   bool
-
-	overBudget bool       // an ignored entry that was too large with this stamp
-	classified Class      // of a directory, when its entries were
-	rules      *rules     // of a directory
-	shown      disk.Stamp // of a directory, when Children was read
-}
-
-// Child returns the entry called name, or nil.
-func (n *Node) Child(name string) *Node {
-	i, found := slices.BinarySearchFunc(n.Children, name, func(c Node, name string) int { return strings.Compare(c.Name, name) })
-	if !found {
-		return nil
-	}
-	return &n.Children[i]
-}
-
 // A Survey lists one directory of a workspace. Its exported fields are as of
 // the last Refresh, and their paths are relative to that directory.
 type Survey struct {
-	Root       Node
-	Repos      map[string]*git.Repo
-	Shared     []string
-	Linked     []string // those of Shared that are so for being over the budget
-	Omitted    []string // other ignored entries that are over it
-	Secrets    []string
-	Oversized  []string
-	Unreadable []string
+	Root    Node
+	Sources Size // of the files that are not ignored
+	Repos   map[string]*git.Repo
+	Lists
 
 	policy              *Policy
 	dir, only           string
 	limit, ignoredLimit Size
-	mu                  sync.Mutex
+	outer               *rules // those of the directory above
+	events              *watch.Subscription
+	changed             *watch.Changes // since TakeChanges
+}
+
+// Lists name the entries that are not simply copied. Each is sorted.
+type Lists struct {
+	Shared     []string
+	Linked     []string // those of Shared that are so for being over the budget
+	Omitted    []string // other ignored entries that are over it
+	Hidden     []string // by the policy, and not in an ignored directory
+	Secrets    []string
+	Oversized  []string
+	Unreadable []string
 }
 
 // New returns an empty survey of dir, which is relative to the policy's top.
 // If only is not empty, the survey has no entry but the file of that name.
 func New(policy *Policy, dir, only string) *Survey {
-	return &Survey{policy: policy, dir: dir, only: only, limit: Size{MaxFiles, MaxBytes}, ignoredLimit: Size{MaxIgnoredFiles, MaxIgnoredBytes}}
+	return &Survey{
+		policy: policy, dir: dir, only: only, changed: watch.Everything(),
+		limit: Size{MaxFiles, MaxBytes}, ignoredLimit: Size{MaxIgnoredFiles, MaxIgnoredBytes},
+	}
+}
+
+// Follow has the survey learn of changes from events, until Close.
+func (s *Survey) Follow(watchers *watch.Group) {
+	if s.only == "" {
+		s.events = watchers.Subscribe(s.Dir())
+	}
+}
+
+// Close ends what Follow began. The survey may be nil.
+func (s *Survey) Close() {
+	if s != nil {
+		s.events.Close()
+	}
 }
 
 // Dir returns the absolute path of the directory.
@@ -77,7 +77,8 @@ func (s *Survey) Dir() string { return filepath.Join(s.policy.Top, s.dir) }
 // EachIgnoreFile calls visit with the patterns in force in the directory, except those of its own
 // .gitignore, and with the directory that they are for.
 func (s *Survey) EachIgnoreFile(visit func(dir, patterns string)) {
-	if r := s.Root.rules; r != nil {
+	if s.Root.dir != nil && s.Root.dir.rules != nil {
+		r := s.Root.dir.rules
 		for _, file := range r.sources {
 			if file.patterns != "" && (file.dir != strings.TrimPrefix(s.dir, ".") || file.patterns != r.key.ignore) {
 				visit(file.dir, file.patterns)
@@ -86,12 +87,25 @@ func (s *Survey) EachIgnoreFile(visit func(dir, patterns string)) {
 	}
 }
 
-// Refresh brings the survey up to date. It reads the status of each entry, but
-// lists and classifies again only where something has changed.
-func (s *Survey) Refresh(ctx context.Context) error { return s.refresh(ctx, true) }
+// Refresh brings the survey up to date. It reads the status of each entry that may have changed,
+// which without events is every one. It lists and classifies again only where something has.
+func (s *Survey) Refresh(ctx context.Context) error {
+	w := &walk{Survey: s}
+	if err := w.run(ctx); err != nil || !w.metHardLink.Load() {
+		return err
+	}
+	return s.Rescan(ctx)
+}
 
-// RefreshSources is Refresh without a look into ignored directories, after which only Root can be relied on.
-func (s *Survey) RefreshSources(ctx context.Context) error { return s.refresh(ctx, false) }
+// Rescan is Refresh for every entry, whatever the events say.
+func (s *Survey) Rescan(ctx context.Context) error { return (&walk{Survey: s, isWhole: true}).run(ctx) }
+
+// TakeChanges returns where Root has changed since the last call.
+func (s *Survey) TakeChanges() *watch.Changes {
+	taken := s.changed
+	s.changed = &watch.Changes{}
+	return taken
+}
 
 // Conceals reports whether an absolute path, which may lie above the directory, is kept from the agent.
 func (s *Survey) Conceals(abs string) bool {
@@ -99,46 +113,79 @@ func (s *Survey) Conceals(abs string) bool {
 	return ok && s.policy.Conceals(name)
 }
 
-func (s *Survey) refresh(ctx context.Context, withIgnored bool) error {
-	lists := []*[]string{&s.Shared, &s.Linked, &s.Omitted, &s.Secrets, &s.Oversized, &s.Unreadable}
-	for _, list := range lists {
-		*list = nil
+func (w *walk) run(ctx context.Context) error {
+	changes := w.events.Take()
+	w.start, w.Lists, w.Repos = time.Now(), Lists{}, map[string]*git.Repo{}
+	w.Root.Class, w.Root.Present = Copied, true
+	w.isWhole, w.isAllNew = w.isWhole || changes.All() || !w.Root.isWatched(), w.changed.All()
+	err := w.scanRoot(ctx, changes)
+	if w.Sources = w.Root.summary().sources; err == nil && w.Sources.Exceeds(w.limit) {
+		err = ErrTooLarge
 	}
-	s.Repos = map[string]*git.Repo{}
-	s.Root.Class, s.Root.Present = Copied, true
-	root, err := os.OpenRoot(s.Dir())
-	if s.only != "" && errors.Is(err, fs.ErrNotExist) {
-		s.Root.Children = nil
+	if err != nil {
+		w.Root, w.changed = Node{Class: Copied, Present: true}, watch.Everything()
+	}
+	switch {
+	case w.only != "" && errors.Is(err, fs.ErrNotExist):
 		return nil
-	} else if err != nil {
+	case errors.Is(err, ErrTooLarge):
+		return fmt.Errorf(`%s is %w (over 200,000 files or 4 GiB): ask for a smaller directory, or set view = "direct"`, w.Dir(), err)
+	case err != nil:
+		return err
+	}
+	w.keepWithinBudget()
+	w.fillLists(&w.Root, ".")
+	for _, list := range [][]string{w.Shared, w.Linked, w.Omitted, w.Hidden, w.Secrets, w.Oversized, w.Unreadable} {
+		slices.Sort(list)
+	}
+	return nil
+}
+
+func (w *walk) scanRoot(ctx context.Context, changes *watch.Changes) error {
+	root, err := os.OpenRoot(w.Dir())
+	if err != nil {
 		return err
 	}
 	defer root.Close()
-	var outer *rules
-	if s.dir != "." {
-		outer = s.policy.Classifier(nil).dir(path.Dir(s.dir)).rules
+	if w.dir != "." {
+		w.outer = w.outer.updated(w.policy.Classifier(nil).dir(path.Dir(w.dir)).rules)
 	}
-	w := &walk{Survey: s, start: time.Now(), withIgnored: withIgnored}
-	err = disk.Walk(ctx, root, func(crew *disk.Crew, top disk.Folder, stamp disk.Stamp) error {
-		s.Root.Stamp, w.crew = stamp, crew
-		return w.scan(&s.Root, top, outer, new(tally))
+	return disk.Walk(ctx, root, func(crew *disk.Crew, top disk.Folder, stamp disk.Stamp) error {
+		w.Root.Stamp, w.crew = stamp, crew
+		return w.scan(&w.Root, top, inherited{w.outer, changes, new(tally)})
 	})
-	if err != nil {
-		s.Root = Node{}
-	} else {
-		w.keepWithinBudget()
-	}
-	if errors.Is(err, ErrTooLarge) {
-		return fmt.Errorf(`%s is %w (over 200,000 files or 4 GiB): ask for a smaller directory, or set view = "direct"`, s.Dir(), err)
-	}
-	for _, list := range lists {
-		slices.Sort(*list)
-	}
-	return err
 }
 
-func (s *Survey) list(to *[]string, name string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	*to = append(*to, name)
+// fillLists adds what is below the directory n to the lists and to Repos.
+func (s *Survey) fillLists(n *Node, dir string) {
+	if n.IsRepo {
+		s.Repos[dir] = n.dir.repo
+	}
+	for i := range n.Children {
+		child := &n.Children[i]
+		if !child.summary().remarkable {
+			continue
+		}
+		switch name := disk.Join(dir, child.Name); child.remark {
+		case hidden:
+			if n.Class == Copied {
+				s.Hidden = append(s.Hidden, name)
+			}
+		case secret:
+			s.Secrets = append(s.Secrets, name)
+		case linked:
+			s.Linked = append(s.Linked, name)
+			fallthrough
+		case shared:
+			s.Shared = append(s.Shared, name)
+		case omitted:
+			s.Omitted = append(s.Omitted, name)
+		case oversized:
+			s.Oversized = append(s.Oversized, name)
+		case unreadable:
+			s.Unreadable = append(s.Unreadable, name)
+		default:
+			s.fillLists(child, name)
+		}
+	}
 }

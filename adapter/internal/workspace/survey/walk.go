@@ -4,59 +4,95 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"acpbridge/adapter/internal/git"
 	"acpbridge/adapter/internal/workspace/disk"
+	"acpbridge/adapter/internal/workspace/watch"
 )
 
-// A walk is one Refresh.
+// A walk is one pass of a refresh.
 type walk struct {
 	*Survey
-	crew        *disk.Crew
-	start       time.Time
-	withIgnored bool
-	ignored     []*tally // guarded by the survey's lock
+	crew     *disk.Crew
+	start    time.Time
+	isWhole  bool // it passes nothing by for want of an event
+	isAllNew bool // no change needs recording
+	// metHardLink says that a file has changed whose other names, of which no event tells, may have been passed by.
+	metHardLink atomic.Bool
+	mu          sync.Mutex // for the survey's changed
 }
 
+// inherited is what an entry has from its directory.
+type inherited struct {
+	rules   *rules
+	changes *watch.Changes // at and below the entry
+	tally   *tally
+}
+
+func (n *Node) isWatched() bool { return n.dir != nil && n.dir.watched }
+
 // scan updates the directory n, whose stamp is already fresh.
-func (w *walk) scan(n *Node, dir disk.Folder, outer *rules, t *tally) error {
+func (w *walk) scan(n *Node, dir disk.Folder, in inherited) error {
+	if n.dir == nil {
+		n.dir = &directory{}
+	}
+	d, old := n.dir, *n.dir
+	if d.below = nil; in.changes.All() || !d.watched {
+		d.watched, in.changes = w.events.Watch(dir), watch.Everything()
+		if d.watched && !dir.Has(d.listed) { // a name may have come since its stamp was read, and before the watch
+			d.listed = disk.Stamp{}
+		}
+	}
 	if err := w.relist(n, dir); err != nil {
 		return err
 	}
-	old := n.rules
-	if n.rules, n.IsRepo = outer, false; n.Class == Copied {
-		n.rules = w.readRules(n, dir, outer, old)
+	if isMisspelt(n, dir, in.changes) {
+		in.changes = watch.Everything()
 	}
-	stale := n.classified != n.Class || n.Class == Copied && n.rules != old
-	n.classified = 0
+	if d.rules, d.repo = in.rules, nil; n.Class == Copied {
+		w.readRules(n, dir, old.rules)
+	}
+	n.IsRepo, d.index = d.repo != nil, d.rules.index()
+	newRules, newIndex := old.rules == nil || n.Class == Copied && d.rules != old.rules, d.index != old.index
 	for i := range n.Children {
 		child := &n.Children[i]
-		if stale {
-			child.Class = 0
-		}
-		if t.top != nil && t.size().Exceeds(w.ignoredLimit) {
+		if in.tally.isIgnored && in.tally.size().Exceeds(w.ignoredLimit) {
 			return nil
 		}
-		if err := w.visit(n, child, dir, t); err != nil {
+		changes := in.changes.In(child.Name)
+		if changes == nil && !newRules && !w.isWhole && child.Class != 0 {
+			if s := child.summary(); !s.restless && (!s.byIndex || !newIndex) {
+				continue
+			}
+		}
+		if err := w.visit(n, child, dir, inherited{d.rules, changes, in.tally}, newRules || newIndex && child.byIndex); err != nil {
 			return err
 		}
 	}
-	n.classified = n.Class
 	return nil
 }
 
-// readRules returns the ignore rules in force in n, and notes a repository that starts there.
-func (w *walk) readRules(n *Node, dir disk.Folder, outer, old *rules) *rules {
-	var repo *git.Repo
-	if n.Child(".git") != nil {
-		repo = git.At(filepath.Join(w.Dir(), dir.Path))
+// isMisspelt reports whether an event calls an entry of n by another name, as it may where case is ignored.
+func isMisspelt(n *Node, dir disk.Folder, changes *watch.Changes) bool {
+	for name := range changes.Names {
+		if n.Child(name) == nil {
+			if _, err := dir.Lstat(name); err == nil {
+				return true
+			}
+		}
 	}
-	if n.IsRepo = repo != nil; n.IsRepo {
-		w.mu.Lock()
-		w.Repos[dir.Path] = repo
-		w.mu.Unlock()
+	return false
+}
+
+// readRules adds the ignore rules that start in n, and notes a repository that does.
+func (w *walk) readRules(n *Node, dir disk.Folder, old *rules) {
+	if n.Child(".git") != nil {
+		n.dir.repo = git.At(filepath.Join(w.Dir(), dir.Path))
 	}
 	var ignore string
 	if n.Child(".gitignore") != nil {
@@ -64,20 +100,25 @@ func (w *walk) readRules(n *Node, dir disk.Folder, outer, old *rules) *rules {
 			ignore = c.Text()
 		}
 	}
-	return w.policy.enter(outer, old, disk.Join(w.dir, dir.Path), ignore, repo)
+	n.dir.rules = w.policy.enter(n.dir.rules, old, disk.Join(w.dir, dir.Path), ignore, n.dir.repo)
 }
 
 // relist reads the names in n, unless its stamp shows that they are the same.
-func (w *walk) relist(n *Node, dir disk.Folder) error {
-	if n.shown == n.Stamp {
+func (w *walk) relist(n *Node, dir disk.Folder) (err error) {
+	if n.dir.listed == n.Stamp {
 		return nil
 	}
 	names := []string{w.only}
 	if w.only == "" {
-		var err error
 		if names, err = dir.Names(); err != nil {
 			return disk.IgnoreMissing(err)
 		}
+	}
+	if n.dir.listed = (disk.Stamp{}); n.Stamp.Settled(w.start) {
+		n.dir.listed = n.Stamp
+	}
+	if slices.EqualFunc(n.Children, names, func(c Node, name string) bool { return c.Name == name }) {
+		return nil
 	}
 	children := make([]Node, len(names))
 	for i, name := range names {
@@ -86,84 +127,111 @@ func (w *walk) relist(n *Node, dir disk.Folder) error {
 		}
 		children[i].Name = name
 	}
-	n.Children, n.shown = children, disk.Stamp{}
-	if n.Stamp.Settled(w.start) {
-		n.shown = n.Stamp
-	}
+	n.Children = children
+	w.record((*watch.Changes).Touch, dir, ".")
 	return nil
 }
 
-// visit updates n, an entry of parent.
-func (w *walk) visit(parent, n *Node, dir disk.Folder, t *tally) error {
-	n.Present = false
-	stamp, err := dir.Lstat(n.Name)
+// record notes that the entry of dir called name has changed, in the given way.
+func (w *walk) record(change func(*watch.Changes, string), dir disk.Folder, name string) {
+	if !w.isAllNew {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		change(w.changed, dir.Join(name))
+	}
+}
+
+// visit updates n, an entry of parent, and records how it has changed.
+func (w *walk) visit(parent, n *Node, dir disk.Folder, in inherited, reclassify bool) error {
+	old := *n
+	err := w.update(parent, n, dir, reclassify)
+	if n.Class != old.Class || !n.Present {
+		n.Children, n.dir, n.IsRepo = nil, nil, false
+	}
+	if err == nil && n.Present && n.Class != Shared {
+		err = w.include(n, dir, in)
+	}
+	isDir, isNew := n.Stamp.Mode.IsDir(), n.Stamp != old.Stamp
+	switch {
+	case !n.Present && !old.Present:
+	case n.Present != old.Present || n.Class != old.Class || isDir != old.Stamp.Mode.IsDir() || !isDir && (isNew || old.Racy):
+		w.record((*watch.Changes).Add, dir, n.Name)
+	case isNew:
+		w.record((*watch.Changes).Touch, dir, n.Name)
+	}
+	if isNew && n.hardLinked && !w.isWhole {
+		w.metHardLink.Store(true)
+	}
+	if isNew && !isDir && in.changes == nil && old.Present && !old.Racy {
+		n.silent = true
+	}
+	return err
+}
+
+// update reads the status of n, and decides whether it belongs in the mirror.
+func (w *walk) update(parent, n *Node, dir disk.Folder, reclassify bool) error {
+	stamp, hardLinked, err := dir.Inspect(n.Name)
 	if err != nil {
-		return w.skip(err, dir.Join(n.Name))
+		*n = Node{Name: n.Name}
+		return n.skip(err)
 	}
 	changed := stamp != n.Stamp || n.Racy
 	if stamp.Mode.Type() != n.Stamp.Mode.Type() || n.overBudget && changed {
 		*n = Node{Name: n.Name}
 	}
-	n.Stamp, n.Racy = stamp, !stamp.Settled(w.start)
-	if n.Class == 0 {
-		n.Class = w.policy.classify(parent.rules, parent.Class, disk.Join(w.dir, dir.Join(n.Name)), stamp.Mode.IsDir())
+	n.Stamp, n.Racy, n.hardLinked, n.Present, n.remark = stamp, !stamp.Settled(w.start), hardLinked, false, 0
+	if n.Class == 0 || reclassify {
+		n.Class, n.byIndex = w.policy.classify(parent.dir.rules, parent.Class, disk.Join(w.dir, dir.Join(n.Name)), stamp.Mode.IsDir())
+	}
+	if changed && stamp.IsLink() {
+		n.Link, _ = dir.Top.Readlink(dir.Join(n.Name))
 	}
 	switch {
-	case n.Class == Hidden && !w.policy.Hidden(disk.Join(w.dir, dir.Join(n.Name))):
-		w.list(&w.Secrets, dir.Join(n.Name))
-	case n.Class == Hidden || n.Class == Metadata || n.Class != Copied && w.policy.NoIgnored:
+	case n.Class == Metadata:
+	case n.Class == Hidden && w.policy.Hidden(disk.Join(w.dir, dir.Join(n.Name))):
+		n.remark = hidden
+	case n.Class == Hidden:
+		n.remark = secret
+	case n.Class != Copied && w.policy.NoIgnored:
 	case n.overBudget && n.Class != Copied:
-		w.fallBack(n, dir.Join(n.Name))
+		n.fallBack()
 	case n.Class == Shared:
-		n.Present = true
-		w.list(&w.Shared, dir.Join(n.Name))
+		n.Present, n.remark = true, shared
+	case n.Class == Copied && stamp.Mode.IsRegular() && stamp.Size > disk.MaxFile:
+		n.remark = oversized
 	default:
-		if changed && stamp.IsLink() {
-			n.Link, _ = dir.Top.Readlink(dir.Join(n.Name))
-		}
-		return w.include(n, dir, parent.rules, t)
+		n.Present = stamp.Mode.IsDir() || stamp.Mode.IsRegular() || n.Link != ""
 	}
 	return nil
 }
 
-// include makes n, which is to be copied, part of the survey.
-func (w *walk) include(n *Node, dir disk.Folder, outer *rules, t *tally) error {
-	if n.Class.IsIgnored() && t.top == nil {
-		if !w.withIgnored {
-			return nil
-		}
-		t = &tally{top: n, name: dir.Join(n.Name)}
-		w.mu.Lock()
-		w.ignored = append(w.ignored, t)
-		w.mu.Unlock()
-	}
-	switch mode := n.Stamp.Mode; {
-	case mode.IsDir():
-		sub, err := dir.Enter(n.Name)
-		if err != nil {
-			return w.skip(err, sub.Path)
-		}
-		n.Present = true
-		w.crew.Visit(sub, func(sub disk.Folder) error { return w.scan(n, sub, outer, t) })
-		return nil
-	case n.Link == "" && !mode.IsRegular():
-		return nil
-	case n.Class == Copied && n.Stamp.Size > disk.MaxFile:
-		w.list(&w.Oversized, dir.Join(n.Name))
-		return nil
-	}
-	n.Present = true
-	if size := (Size{t.files.Add(1), t.bytes.Add(n.Stamp.Size)}); t.top == nil && size.Exceeds(w.limit) {
+// include counts the file n, or has the directory n scanned.
+func (w *walk) include(n *Node, dir disk.Folder, in inherited) error {
+	isTop := n.Class.IsIgnored() && !in.tally.isIgnored
+	switch t := in.tally; {
+	case n.Stamp.Mode.IsDir():
+	case !isTop && t.add(n.Stamp.Size).Exceeds(w.limit) && !t.isIgnored:
 		return ErrTooLarge
+	default:
+		return nil
 	}
+	if isTop {
+		in.tally = &tally{isIgnored: true}
+	}
+	sub, err := dir.Enter(n.Name)
+	if err != nil {
+		n.Present, n.Children, n.dir, n.IsRepo = false, nil, nil, false
+		return n.skip(err)
+	}
+	w.crew.Visit(sub, func(sub disk.Folder) error { return w.scan(n, sub, in) })
 	return nil
 }
 
 // skip passes over an entry that has gone or may not be read.
-func (w *walk) skip(err error, name string) error {
+func (n *Node) skip(err error) error {
 	switch {
 	case errors.Is(err, fs.ErrPermission):
-		w.list(&w.Unreadable, name)
+		n.remark = unreadable
 	case !errors.Is(err, syscall.ENOTDIR):
 		return disk.IgnoreMissing(err)
 	}
