@@ -63,6 +63,7 @@ func (w *world) expand(text string) string {
 
 var (
 	mirrorPath = regexp.MustCompile(`\$ROOT/home/\.cache/acp-bridge/mirrors/[^/]+/tree/(?:(?:[^/\s"]+/){1,2}work\b|[\w-]+)`)
+	memoryName = regexp.MustCompile(`/projects/[\w-]+-work/memory`) // Claude's spelling of $WORK
 	timestamp  = regexp.MustCompile(`\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:[\d.]+)?(Z|[+-]\d\d:\d\d)?`)
 	seconds    = regexp.MustCompile(`("seconds": ?)[\d.]+`)
 	duration   = regexp.MustCompile(`( after |, )(\d+m)?\d[\d.]* ?m?s\b`)
@@ -79,6 +80,7 @@ func (w *world) normalize(text string) string {
 		text = strings.ReplaceAll(text, name[1], name[0])
 	}
 	text = mirrorPath.ReplaceAllLiteralString(text, "$MIRROR")
+	text = memoryName.ReplaceAllLiteralString(text, "/projects/$WORK/memory")
 	text = timestamp.ReplaceAllLiteralString(text, "$TIME")
 	text = seconds.ReplaceAllString(text, "${1}0")
 	text = duration.ReplaceAllString(text, "$1$$DURATION")
