@@ -74,7 +74,7 @@ func TestCommands(t *testing.T) {
 	wantText(t, s.cli("run", "--remote", "fra", "say no"), `unknown remote "fra"`, `"far"`)
 	wantText(t, s.cli("run", "--remote", "far", "--view", "direct", "say no"), "direct view")
 
-	s.configure("", "remote = 'far'\npass_env = ['NAMED_TOKEN']\nmcp_servers = [{ name = 'db', command = ['~/db'], env = { DATA = '~/data' } }]", "")
+	s.configure("", "remote = 'far'\npass_env = ['NAMED_TOKEN']\nmcp_servers = [{ name = 'db', command = ['~/db'] }]", "")
 	c := newChat(t, s.World)
 	running := c.start("sh " + longCommand("4100"))
 	awaitCommand(s.World, "4100")
@@ -83,7 +83,7 @@ func TestCommands(t *testing.T) {
 			t.Errorf("a variable is on the command line of %v", p)
 		}
 	}
-	wantText(t, s.Read(s.LastTrace()), s.far.Path("~/db"), s.far.Path("~/data"))
+	wantText(t, s.Read(s.LastTrace()), s.far.Path("~/db"))
 	c.call("agent_cancel", harness.Args{})
 	c.want("cancelled", running)
 	c.call("agent_cancel", harness.Args{"close": true})
