@@ -66,3 +66,29 @@ func TestBorrowedObjectsAndALinkedWorkTreeCross(t *testing.T) {
 	p.pull()
 	p.expect(p.here("git fsck --no-progress; git log --format=%s; git status --short"), "second first")
 }
+
+func TestTheUsersFiltersShapeFarCommits(t *testing.T) {
+	p := newPair(t)
+	p.here(`git config --global filter.loud.clean 'tr a-z A-Z'; echo '*.up filter=loud' > .gitattributes; ` + newRepository)
+	p.push()
+	p.expect(p.there("echo text > a.up; git add .; git config pull.rebase true; git show :a.up"), "TEXT")
+	p.pull()
+	p.expect(p.here("git config --local --get-regexp 'filter|pull'"), "pull.rebase true")
+}
+
+func TestAWorkTreeThatStaysThereIsNotListedHere(t *testing.T) {
+	p := newPair(t)
+	p.here("echo .trees > .gitignore; " + newRepository)
+	p.push()
+	p.there("for dir in .trees/ignored ../beside inside; do git worktree add -q $dir; done; git -C ../beside commit -q --allow-empty -m second")
+	if notes := p.pull(); !strings.Contains(notes, "only the commits come back: beside, ignored.") {
+		t.Errorf("the notes are %q", notes)
+	}
+	p.expect(p.here("ls .git/worktrees; git log -1 --format=%s beside; git -C inside status -sb"), "inside second ## inside")
+	p.expect(p.push()+p.pull()+p.there("git -C ../beside status -sb"), "## beside")
+
+	p.link.Release()
+	p.mirror.Session = "two"
+	p.push()
+	p.expect(p.there("ls .. .git/worktrees"), "..: project .git/worktrees: inside")
+}

@@ -46,6 +46,7 @@ func (l *Link) Pull(ctx context.Context, m Mirror) (notes []string, err error) {
 	if err == nil {
 		return slices.Concat(
 			phrase.ListNote("Left on "+l.Name()+", since they are ignored", pulled.Ignored),
+			phrase.ListNote("Work trees left on "+l.Name()+", being ignored or outside the project, of which only the commits come back", pulled.WorkTrees),
 			phrase.ListNote("Left on "+l.Name()+", since they are over 64 MiB, unreadable or not regular files", pulled.Skipped),
 		), nil
 	}

@@ -104,11 +104,13 @@ func (m *mirror) agree(version string) error {
 func (m *mirror) reset(ctx context.Context) error {
 	s := m.slot.Load()
 	var doomed []string
-	items, err := tree.List(ctx, m.base, s.layout.Dirs(), func(name string, _ bool) bool {
-		if !m.index.Has(name) {
+	outermost, _, _ := strings.Cut(s.layout.Tree, "/") // An agent may have made something beside the tree.
+	items, err := tree.List(ctx, m.base, []string{outermost, s.layout.Git}, func(name string, isDir bool) bool {
+		stays := m.index.Has(name) || isDir && tree.Within(name, s.layout.Tree)
+		if !stays {
 			doomed = append(doomed, name)
 		}
-		return m.index.Has(name)
+		return stays
 	})
 	if err != nil {
 		return err
@@ -116,7 +118,9 @@ func (m *mirror) reset(ctx context.Context) error {
 	plan := m.index.Compare(m.base, items)
 	doomed = append(doomed, plan.Skipped...)
 	for _, item := range plan.Changed {
-		doomed = append(doomed, item.Name)
+		if m.index.Has(item.Name) {
+			doomed = append(doomed, item.Name)
+		}
 	}
 	for _, name := range doomed {
 		if err := disk.RemoveAll(m.base, name); err != nil {
@@ -181,30 +185,6 @@ func (m *mirror) receive(r io.Reader, t wire.Transfer) (pushed wire.Pushed, err 
 	return pushed, s.save(m.state)
 }
 
-// survey lists what may cross, and the ignored entries that may not.
-func (m *mirror) survey(ctx context.Context) (items []tree.Item, ignored map[string]bool, err error) {
-	layout := m.slot.Load().layout
-	isIgnored := m.state.Rules.Matcher(m.base, layout)
-	ignored = map[string]bool{}
-	items, err = tree.List(ctx, m.base, layout.Dirs(), func(name string, isDir bool) bool {
-		switch {
-		case m.index.Has(name):
-		case m.state.Local[name], layout.IsGit(name) && strings.HasSuffix(name, ".lock"):
-			return false
-		case isIgnored(name, isDir):
-			ignored[name] = true
-			return false
-		}
-		return true
-	})
-	for i, item := range items {
-		if item.Kind == tree.File && item.Stamp.Size > disk.MaxFile && !layout.IsGit(item.Name) {
-			items[i].Kind = 0
-		}
-	}
-	return items, ignored, err
-}
-
 // pull needs no room on the disk: without its pending index, the next connection starts anew.
 func (m *mirror) pull(ctx context.Context, stream *wire.Stream, t wire.Transfer) error {
 	m.mu.Lock()
@@ -233,18 +213,8 @@ func (m *mirror) pull(ctx context.Context, stream *wire.Stream, t wire.Transfer)
 		m.state.Ignored = ignored
 		_ = s.save(m.state)
 	}
-	_ = stream.Reply(wire.Pulled{Ignored: inTree(s.layout, fresh), Skipped: inTree(s.layout, plan.Skipped)}, err)
+	_ = stream.Reply(wire.Pulled{Ignored: inTree(s.layout, fresh), WorkTrees: workTreesIn(s.layout, fresh), Skipped: inTree(s.layout, plan.Skipped)}, err)
 	return nil
-}
-
-// inTree returns the names that are in the tree and not git's, relative to it.
-func inTree(layout tree.Layout, names []string) (short []string) {
-	for _, name := range names {
-		if !layout.IsGit(name) {
-			short = append(short, strings.TrimPrefix(name, layout.Tree+"/"))
-		}
-	}
-	return short
 }
 
 // afterSetup keeps what setup has made from counting as the agent's work.

@@ -56,14 +56,14 @@ const hiddenRemote = "files-hidden-from-agents"
 
 func isPartial(s setting) bool { return s.key == "extensions.partialclone" }
 
-// sendable returns the settings that may cross, after the user's name for commits.
+// sendable returns the settings that may cross, after those of the user's that decide what a commit holds.
 func (e *Exporter) sendable(ctx context.Context, name string, own []setting) (sent []setting) {
 	if path.Base(name) == "config" {
-		if e.identity == nil {
-			out, _ := e.git(ctx, "", "", "config", "--global", "--includes", "-z", "--get-regexp", `^(user\.(name|email)|core\.autocrlf)$`)
-			e.identity = append([]setting{}, parseList(out)...)
+		if e.personal == nil {
+			out, _ := e.git(ctx, "", "", "config", "--includes", "-z", "--get-regexp", `^(user\.(name|email)|core\.autocrlf|filter\..*)$`)
+			e.personal = append([]setting{}, parseList(out)...)
 		}
-		sent = slices.Clone(e.identity)
+		own = slices.Concat(e.personal, own)
 	}
 	for _, s := range own {
 		if strings.HasPrefix(s.value, noPush) {

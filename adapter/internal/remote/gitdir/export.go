@@ -34,7 +34,7 @@ type Options struct {
 // An Exporter stands between a mirror and its far copy. It is not safe for concurrent use.
 type Exporter struct {
 	Options
-	identity []setting          // the user's own, once it has been read
+	personal []setting          // the user's own, once it has been read
 	configs  map[string]config  // by name
 	packed   map[string]packing // by git directory
 }

@@ -78,8 +78,9 @@ type Pushed struct{ Overwritten []string }
 
 // Pulled lists what stays at the far end, by names in the tree.
 type Pulled struct {
-	Ignored []string // and new since the last pull
-	Skipped []string
+	Ignored   []string // and new since the last pull
+	WorkTrees []string // linked ones that are new, by git's names for them
+	Skipped   []string
 }
 
 // Setup runs a line of shell in the mirror.

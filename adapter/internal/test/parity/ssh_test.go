@@ -16,8 +16,13 @@ import (
 
 var overSSH = flag.Bool("ssh", false, "run TestOverSSH, which needs sshd")
 
-// notOverSSH are the jobs that need what is meant to stay on the user's machine.
-var notOverSSH = map[string]string{}
+// notOverSSH are the jobs that need what is meant not to cross.
+var notOverSSH = map[string]string{
+	"filter-with-a-key":               "keys do not cross",
+	"clone-into-an-ignored-directory": "ignored files do not come back",
+	"add-a-work-tree":                 "it is in an ignored directory",
+	"add-a-work-tree-next-door":       "only the project comes back",
+}
 
 // TestOverSSH plays the jobs of git with the agent on a machine that has neither the project nor the user's home.
 func TestOverSSH(t *testing.T) {
@@ -31,13 +36,14 @@ func TestOverSSH(t *testing.T) {
 	jobs, err := readJobs(filepath.Join(dir, "git.txt"), parts)
 	check(t, err)
 	for _, j := range jobs {
-		if notOverSSH[j.name] == "" {
-			t.Run(j.name, j.compareOverSSH)
-		}
+		t.Run(j.name, j.compareOverSSH)
 	}
 }
 
 func (j *job) compareOverSSH(t *testing.T) {
+	if reason := notOverSSH[j.name]; reason != "" {
+		t.Skip(reason)
+	}
 	t.Parallel()
 	top := newTop(t)
 	want := j.play(newProject(t, top, ""), byHand{})
