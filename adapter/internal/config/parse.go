@@ -83,7 +83,7 @@ func (c *Config) readAgent(agents *table, name string) {
 	if !builtIn {
 		a = Agent{Name: name, Title: name, ClientFS: true}
 	}
-	c.readCommand(t, &a.Command)
+	c.readCommand(t, "command", &a.Command)
 	if env := c.readEnv(t); a.Env == nil {
 		a.Env = env
 	} else {
@@ -115,7 +115,7 @@ func (c *Config) readAgent(agents *table, name string) {
 func (c *Config) readServer(t *table) MCPServer {
 	var s MCPServer
 	t.text("name", &s.Name)
-	c.readCommand(t, &s.Command)
+	c.readCommand(t, "command", &s.Command)
 	s.Env = c.readEnv(t)
 	if t.text("url", &s.URL) {
 		if u, err := url.Parse(s.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
@@ -137,8 +137,7 @@ func (c *Config) readServer(t *table) MCPServer {
 }
 
 // readCommand reads a list of words, or one string that is split as a shell would.
-func (c *Config) readCommand(t *table, target *[]string) {
-	const key = "command"
+func (c *Config) readCommand(t *table, key string, target *[]string) {
 	var argv []string
 	if line, ok := t.values[key].(string); ok {
 		t.text(key, &line)

@@ -44,6 +44,7 @@ mcp_servers = [
 command = ["ssh", "box"]
 program = "~/bin/acp-mcp"
 setup   = "npm ci"
+cleanup = "forget {id}"
 
 [sandbox]
 deny_commands  = ["git push"]
@@ -104,7 +105,7 @@ func TestEveryKey(t *testing.T) {
 	want.Actions = []Action{{
 		Name: "simplify", Title: "Simplify – gently", Prompt: "Simplify this.\nKeep its behaviour.", Result: ResultAnswer, Agent: "codex",
 	}}
-	want.Remotes = map[string]Remote{"box": {Name: "box", Command: []string{"ssh", "box"}, Program: "~/bin/acp-mcp", Setup: "npm ci"}}
+	want.Remotes = map[string]Remote{"box": {Name: "box", Command: []string{"ssh", "box"}, Program: "~/bin/acp-mcp", Setup: "npm ci", Cleanup: []string{"forget", "{id}"}}}
 	want.Agents["mine"] = Agent{
 		Name: "mine", Title: "mine", Command: []string{"my-agent", "--acp"},
 		Env:      map[string]string{"MY_SETTING": "1", "MY_DIR": home + "/data"},

@@ -18,6 +18,7 @@ type Remote struct {
 	Command []string // gives the far program its standard input and output; {id} is new for each connection
 	Program string   // this program, as the far machine finds it
 	Setup   string   // a line of shell to run in a new far mirror; may be empty
+	Cleanup []string // runs on this machine after each connection, with the same {id}; may be empty
 }
 
 // ErrUnknownRemote is wrapped in a message that lists the remotes.
@@ -31,7 +32,8 @@ func (c *Config) readRemotes(remotes *table) {
 	for _, name := range remotes.keys() {
 		t := remotes.table(name)
 		r := Remote{Name: name, Program: "acp-mcp"}
-		c.readCommand(t, &r.Command)
+		c.readCommand(t, "command", &r.Command)
+		c.readCommand(t, "cleanup", &r.Cleanup)
 		t.text("program", &r.Program)
 		t.text("setup", &r.Setup)
 		switch {

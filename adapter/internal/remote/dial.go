@@ -30,34 +30,38 @@ type connection struct {
 	*wire.Conn
 	remote   config.Remote
 	command  *sandbox.Process
+	cleanUp  func()
 	greeting wire.Greeting
 	closed   sync.Once
 }
 
-// commandLine appends only plain words, which mean the same with a far shell and without.
-func commandLine(r config.Remote) []string {
-	id := strings.ToLower(rand.Text()[:12])
-	var args []string
-	for _, word := range r.Command {
-		args = append(args, strings.ReplaceAll(word, "{id}", id))
+func withID(words []string, id string) (filled []string) {
+	for _, word := range words {
+		filled = append(filled, strings.ReplaceAll(word, "{id}", id))
 	}
-	return append(args, r.Program, wire.Command)
+	return filled
 }
 
+// dial appends only plain words to the command, which mean the same with a far shell and without.
 func dial(ctx context.Context, o Options, timeout time.Duration) (*connection, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the far program did not answer within %v", timeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("%w within %v", errNoAnswer, timeout))
 	defer cancel()
+	id := strings.ToLower(rand.Text()[:12])
+	cleanUp := prepareCleanup(o, id)
 	// The command has no terminal, so with this ssh has no way to ask for a password.
 	command, err := sandbox.Start(sandbox.Command{
-		Args: commandLine(o.Remote), Dir: o.Home, Env: append(os.Environ(), "SSH_ASKPASS_REQUIRE=never"), Grace: leavePatience,
+		Args: append(withID(o.Remote.Command, id), o.Remote.Program, wire.Command),
+		Dir:  o.Home, Env: append(os.Environ(), "SSH_ASKPASS_REQUIRE=never"), Grace: leavePatience,
 	})
 	if err != nil {
+		cleanUp()
 		return nil, unreachable{fmt.Errorf("cannot reach %s: %w; mend command under [remotes.%[1]s]", o.Remote.Name, err)}
 	}
-	c := &connection{remote: o.Remote, command: command}
+	c := &connection{remote: o.Remote, command: command, cleanUp: cleanUp}
 	r := bufio.NewReader(command.Stdout)
 	var banner tail
 	if err := c.greet(ctx, r, o.Version, &banner); err != nil {
+		cleanUp()
 		return nil, unreachable{fmt.Errorf("cannot reach %s: %w", o.Remote.Name, c.explain(err, banner.String()))}
 	}
 	c.Conn = wire.Near(r, command.Stdin)
@@ -101,18 +105,18 @@ func (c *connection) greet(ctx context.Context, r *bufio.Reader, version string,
 	return err
 }
 
-// abandon ends a command that has not greeted. A signal lets kubectl take back a pod that has not started.
+// abandon ends a command that has not greeted. One that is ending by itself has time to say why.
 func (c *connection) abandon(isEnding bool) {
 	if isEnding {
 		c.command.Stdin.Close()
-		c.awaitExit(exitPatience)
+		awaitExit(c.command, exitPatience)
 	}
 	c.command.Stop()
 }
 
-func (c *connection) awaitExit(patience time.Duration) {
+func awaitExit(p *sandbox.Process, patience time.Duration) {
 	select {
-	case <-c.command.Done():
+	case <-p.Done():
 	case <-time.After(patience):
 	}
 }
@@ -124,7 +128,7 @@ func (c *connection) lost() error {
 		return nil
 	}
 	if errors.Is(cause, wire.ErrEnded) {
-		c.awaitExit(exitPatience)
+		awaitExit(c.command, exitPatience)
 	}
 	return unreachable{withSaid(fmt.Errorf("the connection to %s was lost: %w", c.remote.Name, cause), c.command.Stderr())}
 }
@@ -152,9 +156,10 @@ func (c *connection) close() {
 		}
 		c.Close()
 		c.command.Stdin.Close()
-		c.awaitExit(patience)
+		awaitExit(c.command, patience)
 		c.command.Kill()
 		c.Wait()
+		c.cleanUp()
 	})
 }
 

@@ -8,13 +8,18 @@ import (
 	"slices"
 	"strings"
 
+	"mvdan.cc/sh/v3/syntax"
+
 	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/remote/wire"
 )
 
 const maxSaidLines = 10
 
-var errPrompt = errors.New("a prompt")
+var (
+	errPrompt   = errors.New("a prompt")
+	errNoAnswer = errors.New("the far program did not answer")
+)
 
 var (
 	promptText  = regexp.MustCompile(`(?i)(password|passphrase|passcode|verification code|\(yes/no)[^\n]*[:?] ?$`)
@@ -28,7 +33,7 @@ var (
 func (c *connection) explain(err error, banner string) error {
 	r, exit := c.remote, c.command.Wait()
 	said := strings.TrimSpace(banner + "\n" + c.command.Stderr())
-	byHand := "`" + strings.Join(append(slices.Clone(r.Command), r.Program, "version"), " ") + "`"
+	byHand := "`" + shellLine(append(withID(r.Command, "test"), r.Program, "version")) + "`"
 	namesProgram := slices.ContainsFunc(strings.Split(said, "\n"), func(line string) bool {
 		return strings.Contains(line, r.Program) && missingText.MatchString(line)
 	})
@@ -36,6 +41,8 @@ func (c *connection) explain(err error, banner string) error {
 	case errors.Is(err, errPrompt), deniedText.MatchString(said):
 		err = fmt.Errorf("it asks for a password or another answer, and the bridge cannot give one; "+
 			"set up a key or an ssh agent, so that %s runs without a question", byHand)
+	case errors.Is(err, errNoAnswer):
+		err = fmt.Errorf("%w; see that %s prints a version, and raise start_timeout if it is only slow", err, byHand)
 	case !errors.Is(err, io.EOF):
 	case hostKeyText.MatchString(said):
 		err = fmt.Errorf("ssh does not know its host key, or that has changed; run %s in a terminal and check the key", byHand)
@@ -52,6 +59,15 @@ func (c *connection) explain(err error, banner string) error {
 		err = fmt.Errorf("its command ended (%v) before the far program answered; see that %s prints a version", exit, byHand)
 	}
 	return withSaid(err, said)
+}
+
+func shellLine(words []string) string {
+	for i, word := range words {
+		if quoted, err := syntax.Quote(word, syntax.LangBash); err == nil {
+			words[i] = quoted
+		}
+	}
+	return strings.Join(words, " ")
 }
 
 func withSaid(err error, said string) error {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -56,7 +57,7 @@ func newPair(t *testing.T) *pair {
 	p.opts = Options{
 		Remote: config.Remote{Name: "box", Program: self, Command: []string{"env", "HOME=" + p.farHome, "GORACE=atexit_sleep_ms=0"}},
 		Agent:  config.PortableAgent{Name: "shell", Command: []string{"sh"}}, Contain: config.ContainOff,
-		Timeout: time.Minute, Version: "test", Home: filepath.Join(top, "home"),
+		Timeout: time.Minute, Version: "test", Home: filepath.Join(top, "home"), Log: slog.New(slog.DiscardHandler),
 	}
 	p.mirror = Mirror{Session: "one", Source: "/project", Base: filepath.Join(p.opts.Home, "slot"), Layout: tree.Layout{Tree: "tree/project", Git: "git/dirs"}}
 	p.near = filepath.Join(p.mirror.Base, p.mirror.Layout.Tree)

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"reflect"
 	"sync"
 	"sync/atomic"
@@ -32,14 +33,7 @@ type Options struct {
 	Timeout time.Duration // for the far program's greeting
 	Version string        // this program's
 	Home    string
-}
-
-// OptionsFor returns the options for an agent that has a remote.
-func OptionsFor(cfg *config.Config, agent config.Agent, version string) (Options, error) {
-	r, err := cfg.Remote(agent.Remote)
-	return Options{
-		Remote: r, Agent: agent.Portable(), Contain: cfg.Contain, Timeout: cfg.StartTimeout, Version: version, Home: cfg.Dirs.Home,
-	}, err
+	Log     *slog.Logger
 }
 
 // A Link is one session's way to its remote, through as many connections as that takes. It

@@ -127,3 +127,20 @@ func TestACommandThatGivesNoFarEnd(t *testing.T) {
 		})
 	}
 }
+
+func TestCleanupFollowsEachConnection(t *testing.T) {
+	p := newPair(t)
+	p.opts.Remote.Command = append(p.opts.Remote.Command, "sh", "-c", `touch pod-{id}; exec "$@"`, "sh")
+	p.opts.Remote.Cleanup = []string{"rm", "pod-{id}"}
+	pods := func() string { return p.sh(p.opts.Home, "", "ls | grep -c pod- || true") }
+	p.relink()
+	p.push()
+	p.expect(pods(), "1")
+
+	p.opts.Remote.Program = "no-such-program"
+	p.relink()
+	p.expect(pods(), "0")
+	_, err := p.link.Inspect(t.Context())
+	p.expectError(err, "is not installed there")
+	p.expect(pods(), "0")
+}

@@ -32,7 +32,7 @@ func (d *Doctor) checkRemote(ctx context.Context, name string) Check {
 		first, said, _ := strings.Cut(err.Error(), "\n")
 		cause, cure, ok := strings.Cut(first, "; ")
 		if !ok {
-			cure = fmt.Sprintf("run command under [remotes.%s] by hand, and raise start_timeout if it is only slow", name)
+			cure = fmt.Sprintf("run command under [remotes.%s] by hand", name)
 		}
 		return Check{Status: trouble, Detail: cause + "\n" + said, Fix: cure}
 	}

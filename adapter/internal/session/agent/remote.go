@@ -16,11 +16,14 @@ func (l *Launcher) NewLink(cfg *config.Config, agent config.Agent) (*remote.Link
 	if agent.Remote == "" {
 		return nil, nil
 	}
-	opts, err := remote.OptionsFor(cfg, agent, l.opts.Version)
+	r, err := cfg.Remote(agent.Remote)
 	if err != nil {
 		return nil, err
 	}
-	return remote.NewLink(opts), nil
+	return remote.NewLink(remote.Options{
+		Remote: r, Agent: agent.Portable(), Contain: cfg.Contain, Timeout: cfg.StartTimeout,
+		Version: l.opts.Version, Home: cfg.Dirs.Home, Log: l.opts.Log,
+	}), nil
 }
 
 // spawnRemote is spawn for another machine, which decides on containment and the environment itself.

@@ -26,13 +26,13 @@ func newProject(t *testing.T) *harness.World {
 	return w
 }
 
-func configure(w *harness.World, agent harness.Agent, command []string) {
+func configure(w *harness.World, agent harness.Agent, command []string, more string) {
 	table := agent.Table()
 	if table == "" {
 		table = "[agents." + agent.Name + "]\n"
 	}
-	w.Configure(fmt.Sprintf("default_agent = %q\nstart_timeout = \"3m\"\n[sandbox]\nhidden = [\"private.txt\"]\n%sremote = \"far\"\n%ssetup = \"mkdir node_modules\"\n",
-		agent.Name, table, harness.RemoteTable("far", command)))
+	w.Configure(fmt.Sprintf("default_agent = %q\nstart_timeout = \"3m\"\n[sandbox]\nhidden = [\"private.txt\"]\n%sremote = \"far\"\n%ssetup = \"mkdir node_modules\"\n%s\n",
+		agent.Name, table, harness.RemoteTable("far", command), more))
 }
 
 // allowing plays a script, and allows its one command.
@@ -95,7 +95,7 @@ func TestSSH(t *testing.T) {
 		t.Run(agent.Name, func(t *testing.T) {
 			t.Parallel()
 			w, far := newProject(t), harness.New(t, agent)
-			configure(w, agent, w.SSHTo(far, harness.SSHOptions{}).Command)
+			configure(w, agent, w.SSHTo(far, harness.SSHOptions{}).Command, "")
 			c := work(t, w)
 			c.killDuringACommand(fmt.Sprint(4000 + i))
 			c.goOn()
@@ -108,7 +108,7 @@ func TestPodman(t *testing.T) {
 	agent := harness.Opencode()
 	w, far := newProject(t), harness.New(t, agent)
 	podman := startPodman(t, far, agent)
-	configure(w, agent, []string{podman, "exec", "-i", "dev"})
+	configure(w, agent, []string{podman, "exec", "-i", "dev"}, "")
 	c := work(t, w)
 	c.killDuringACommand("4010")
 	harness.Within30s(t, "the container is idle", func() bool {
@@ -122,10 +122,9 @@ func TestKubernetes(t *testing.T) {
 	agent := harness.Opencode()
 	w, far := newProject(t), harness.New(t, agent)
 	kubectl := startKubernetes(t, w, far, agent)
-	configure(w, agent, []string{
-		kubectl, "run", "acp-{id}", "-i", "--rm", "--quiet", "--restart=Never", "--image=localhost/agents:1",
-		`--overrides={"spec": {"hostNetwork": true}}`, "--command", "--", // The cluster has no network of its own.
-	})
+	const overrides = `--overrides={"spec": {"hostNetwork": true}}` // The cluster has no network of its own.
+	command := []string{kubectl, "run", "acp-{id}", "-i", "--rm", "--quiet", "--restart=Never", "--image=localhost/agents:1", overrides, "--command", "--"}
+	configure(w, agent, command, "")
 	pods := func() []string { return strings.Fields(w.Run(kubectl, "get", "pods", "--output=name")) }
 	c := work(t, w)
 	first := pods()
@@ -144,4 +143,19 @@ func TestKubernetes(t *testing.T) {
 	wantEqual(t, "what the new pod knows", r.Answer, "[false,true]")
 	wantText(t, r.Text, "The earlier context was lost", "far no longer has the turn's mirror")
 	wantEqual(t, "what is held", changes(r), "idea.txt:held")
+	c.call("agent_cancel", harness.Args{"close": true})
+
+	// kubectl does not take back a pod that has not started, so that is left to the cleanup command.
+	command[slices.Index(command, overrides)] = `--overrides={"spec": {"nodeSelector": {"no": "room"}}}`
+	for how, end := range map[string]func(*chat){
+		"cancelled": func(c *chat) { c.call("agent_cancel", harness.Args{}) },
+		"killed":    func(c *chat) { check(t, c.host.Process.Kill()) },
+	} {
+		configure(w, agent, command, fmt.Sprintf("cleanup = [%q, 'delete', 'pod', 'acp-{id}', '--ignore-not-found', '--wait=false']", kubectl))
+		c := newChat(t, w)
+		c.start("hello")
+		w.Await("a pod that waits for room", func() bool { return len(pods()) == 1 })
+		end(c)
+		harness.Within30s(t, "the waiting pod is gone, once its turn is "+how, func() bool { return len(pods()) == 0 })
+	}
 }
