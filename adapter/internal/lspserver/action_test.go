@@ -23,8 +23,8 @@ func TestWhatIsOffered(t *testing.T) {
 	same(t, "on a mention of no agent", automatic("b.py", e.cursorAt("b.py", "x = 1")), "bot: Follow this comment")
 	same(t, "on a diagnostic", automatic("a.go", cursor, problem...), "bot: Fix this problem")
 	same(t, "on our own notice", automatic("a.go", cursor, object{"message": "held", "source": "acp"}), "")
-	same(t, "on a selection", automatic("a.go", e.find("a.go", "var y")), onSelection)
-	same(t, "by hand", titles(e.actions("a.go", cursor)), onSelection+", bot: Switch to other")
+	same(t, "on a selection", automatic("a.go", e.find("a.go", "var y")), onSelection+", bot: Ask about this")
+	same(t, "by hand", titles(e.actions("a.go", cursor)), onSelection+", bot: Open the conversation")
 	same(t, "in an unopened file", automatic("c.go", cursor), "")
 
 	only := func(kind string) string {
@@ -32,7 +32,7 @@ func TestWhatIsOffered(t *testing.T) {
 	}
 	same(t, "on save", only("source")+only("source.fixAll")+only("source.organizeImports"), "")
 	same(t, "quick fixes", only("quickfix"), "bot: Follow this comment, bot: Fix this problem")
-	same(t, "refactorings", only("refactor"), onSelection)
+	same(t, "refactorings", only("refactor"), onSelection+", bot: Ask about this")
 
 	e.typeOver("a.go", "double it", "double it AI!")
 	e.save("a.go")
@@ -121,7 +121,7 @@ func TestOwnActions(t *testing.T) {
 		files: map[string]string{".acp-bridge.toml": "[actions.explain]\ntitle = 'Explain'\nprompt = 'Double it.'\nresult = 'edit'\n"},
 	})
 	same(t, "actions", titles(e.actions("a.go", text.Range{})),
-		"bot: Explain, bot: Refactor, bot: Write tests, bot: Write docs, bot: Review, other: Simplify, bot: Explain (project), bot: Switch to other")
+		"bot: Explain, bot: Refactor, bot: Write tests, bot: Write docs, bot: Review, other: Simplify, bot: Explain (project), bot: Open the conversation")
 	e.command("acp.action", "simplify")
 	e.expect("other: answer ready")
 	contains(t, "the prompt", e.answer(), "Keep it simple.")

@@ -30,8 +30,9 @@ func (s *server) codeAction(ctx context.Context, p *codeActionParams) (any, erro
 		Scope: o.Scope, Project: s.projectNear(o.Place, project.Recent), URI: o.document, OnPage: o.page != nil, OldPage: o.oldPage,
 		ByHand: p.Context.TriggerKind != protocol.CodeActionTriggerKindAutomatic,
 	}
+	_, sit.Outline = s.outlineOf(p.TextDocument)
 	if b, open := s.buffers.Find(o.document); open {
-		sit.InFile = !s.pages.includes(b)
+		sit.InFile = !s.isOwn(b)
 		s.buffers.Read(b.ID, func(doc *text.Document) {
 			sit.At = buffers.Location{Document: b.ID, Range: s.selection(doc, p.Range)}
 			if comment, found := action.CommentAt(doc, sit.At.Range); found {

@@ -31,6 +31,10 @@ func commands() map[string]command {
 		action.CommandUndo:    define((*server).undo),
 		action.CommandNew:     define((*server).newConversation),
 		action.CommandUse:     define((*server).use),
+		action.CommandChat:    define((*server).openChat),
+		action.CommandSend:    define((*server).send),
+		action.CommandResume:  define((*server).resume),
+		action.CommandSet:     define((*server).set),
 	}
 }
 
@@ -63,6 +67,9 @@ func (s *server) executeCommand(ctx context.Context, p *commandParams) (any, err
 		return nil, jsonrpc2.Errorf(jsonrpc2.InvalidParams, "%s: %v", p.Command, err)
 	}
 	o := s.originOf(args.Where())
+	if p.Command == action.CommandSend {
+		o.drafts = s.chats.Drafts()
+	}
 	previous, done := s.lastCommand, make(chan struct{})
 	s.lastCommand = done
 	defer close(done)
@@ -131,6 +138,9 @@ func (s *server) newConversation(o *origin, _ *action.Target) error {
 	if err != nil {
 		return err
 	}
+	if err := s.clearChat(o, at); err != nil {
+		return err
+	}
 	for _, b := range s.openFiles() {
 		if s.placeOf(b) == at {
 			s.buffers.DropFindings(b.ID, func(client.Diagnostic) bool { return true })
@@ -154,6 +164,7 @@ func (s *server) use(o *origin, args *action.UseArgs) error {
 	}
 	if args.Agent != "" {
 		s.projects.Use(name)
+		s.chats.Use(name)
 	}
 	s.sendIdle(o.Place)
 	s.client.Tell(client.Info, "acp: using "+name)
@@ -162,6 +173,6 @@ func (s *server) use(o *origin, args *action.UseArgs) error {
 
 func (s *server) sendIdle(at project.Place) {
 	if s.client.WantsStatus {
-		s.conversations.SendIdle(s.projectNear(at, project.Recent).Agent)
+		s.conversations.SendIdle(s.projectNear(at, project.Recent).InstalledAgent())
 	}
 }

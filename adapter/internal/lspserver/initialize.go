@@ -3,6 +3,7 @@ package lspserver
 import (
 	"context"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"go.lsp.dev/jsonrpc2"
@@ -11,6 +12,7 @@ import (
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/lspserver/action"
 	"acpbridge/adapter/internal/lspserver/buffers"
+	"acpbridge/adapter/internal/lspserver/chat"
 	"acpbridge/adapter/internal/lspserver/client"
 	"acpbridge/adapter/internal/lspserver/conversation"
 	"acpbridge/adapter/internal/lspserver/project"
@@ -51,6 +53,8 @@ func (s *server) initialize(_ context.Context, p *initializeParams) (any, error)
 	s.buffers = buffers.NewStore(s.client, s.timing, s.pages.dir)
 	s.projects = project.NewFinder(s.opts.Config, buffers.RealPath(s.opts.Config.Dirs.Home), settings)
 	s.conversations = conversation.NewList(s.opts.Pool, s.client, s.buffers, s.projects, s.showQuestion)
+	s.chats = chat.NewSet(chat.Parts{Pool: s.opts.Pool, Client: s.client, Buffers: s.buffers, Projects: s.projects, Turns: s.conversations},
+		filepath.Join(buffers.RealPath(s.opts.Config.Dirs.State), "conversations"))
 	if len(p.WorkspaceFolders) == 0 {
 		p.WorkspaceFolders = []buffers.Ref{{URI: p.RootURI}}
 	}
@@ -78,6 +82,10 @@ func capabilities(p client.Profile) protocol.ServerCapabilities {
 			Save:      &protocol.SaveOptions{IncludeText: new(true)},
 		},
 		HoverProvider:          protocol.Boolean(true),
+		DefinitionProvider:     protocol.Boolean(true),
+		FoldingRangeProvider:   protocol.Boolean(true),
+		CompletionProvider:     &protocol.CompletionOptions{TriggerCharacters: []string{"@", "/", " "}},
+		CodeLensProvider:       &protocol.CodeLensOptions{},
 		CodeActionProvider:     actions,
 		ExecuteCommandProvider: protocol.ExecuteCommandOptions{Commands: slices.Sorted(maps.Keys(commands()))},
 		Workspace: &protocol.WorkspaceOptions{

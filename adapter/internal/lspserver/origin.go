@@ -13,6 +13,7 @@ import (
 
 	"acpbridge/adapter/internal/lspserver/action"
 	"acpbridge/adapter/internal/lspserver/buffers"
+	"acpbridge/adapter/internal/lspserver/chat"
 	"acpbridge/adapter/internal/lspserver/conversation"
 	"acpbridge/adapter/internal/lspserver/project"
 	"acpbridge/adapter/internal/text"
@@ -25,11 +26,13 @@ type origin struct {
 	conversation.Scope
 	document string // "" if the request does not say
 	page     *page
-	oldPage  bool // it is a page that another server showed
+	chat     *chat.Chat // whose document it is
+	oldPage  bool       // it is a page that another server showed
 
 	// For a command: the buffer that a turn would be about, as it was when the command came, and the range in it.
 	buffer    *buffers.Snapshot
 	selection *text.Range
+	drafts    map[*chat.Chat]string // for acp.send
 }
 
 // originAt returns the origin of a request in a document, which need not be open.
@@ -39,10 +42,13 @@ func (s *server) originAt(document string) origin {
 	if !open {
 		b.Path = buffers.FilePath(document)
 	}
+	o.chat = s.chats.At(b.Path)
 	switch o.page = s.pages.at(b.Path); {
+	case o.chat != nil:
+		o.Place = o.chat.Place
 	case o.page != nil:
 		o.Place, o.Session = o.page.turn.Place, o.page.turn.Session
-	case b.Path != "" && !s.pages.includes(b):
+	case b.Path != "" && !s.isOwn(b):
 		o.Place = s.placeOf(b)
 	default:
 		o.Open, o.oldPage = s.openProjects(), b.Path != ""
@@ -59,6 +65,8 @@ func (s *server) originOf(target *action.Target) origin {
 	case o.page != nil: // what is asked from a page is a follow-up to it
 		asked := s.conversations.Locate(o.page.turn)
 		b.ID, o.selection = asked.Document, &asked.Range
+	case o.chat != nil:
+		b.ID, o.selection = "", nil
 	case o.document == "" && len(files) == 1:
 		b = files[0]
 	}
@@ -113,9 +121,12 @@ func (s *server) placeOf(b buffers.Info) project.Place {
 	return s.projects.PlaceOf(b.Path)
 }
 
-// openFiles returns the buffers that are not pages.
+// isOwn reports whether a buffer has a page or a conversation.
+func (s *server) isOwn(b buffers.Info) bool { return s.pages.includes(b) || s.chats.Includes(b.Path) }
+
+// openFiles returns the buffers of the user's own.
 func (s *server) openFiles() []buffers.Info {
-	return slices.DeleteFunc(s.buffers.All(), s.pages.includes)
+	return slices.DeleteFunc(s.buffers.All(), s.isOwn)
 }
 
 // openProjects returns the directories in which files are open.

@@ -131,8 +131,8 @@ func TestWordsAndQuestionsBetweenTurns(t *testing.T) {
 stop end_turn
 wait file $gate
 ask execute make command=make
-put late.txt late
-say The build says $result.`})
+say The build says $result.
+put late.txt late`})
 	e.command("acp.ask", "go")
 	e.expect("bot: answer ready")
 	e.openGate()

@@ -22,14 +22,21 @@ import (
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/lspserver/buffers"
+	"acpbridge/adapter/internal/lspserver/chat"
 	"acpbridge/adapter/internal/lspserver/client"
 	"acpbridge/adapter/internal/lspserver/conversation"
 	"acpbridge/adapter/internal/lspserver/project"
 )
 
+// A Pool is what is needed of a session pool.
+type Pool interface {
+	conversation.Pool
+	chat.Pool
+}
+
 // Options are what [Serve] needs from the rest of the program.
 type Options struct {
-	Pool    conversation.Pool
+	Pool    Pool
 	Config  *config.Config
 	Log     *slog.Logger
 	Version string
@@ -57,6 +64,7 @@ type server struct {
 	buffers       *buffers.Store // nil until initialize
 	projects      *project.Finder
 	conversations *conversation.List
+	chats         *chat.Set
 	ignored       []string      // initializationOptions that mean nothing
 	lastCommand   chan struct{} // closed once the latest command is over
 }
@@ -112,15 +120,20 @@ func (s *server) dispatch(ctx context.Context, req *jsonrpc2.Request) (any, erro
 	case protocol.MethodShutdown:
 		s.client.ShutDown()
 		// Helix kills a server once it has answered, so the stopped turns must be stored by then.
-		s.client.Aside(ctx, func() { s.conversations.AwaitTurns(shutdownPatience) })
+		s.client.Aside(ctx, func() {
+			s.chats.Save()
+			s.conversations.AwaitTurns(shutdownPatience)
+		})
 		return nil, nil
 	case protocol.MethodTextDocumentDidOpen:
 		return nil, s.didOpen(params)
 	case protocol.MethodTextDocumentDidChange:
+		defer s.chats.Wake()
 		return nil, s.buffers.DidChange(params)
 	case protocol.MethodTextDocumentDidSave:
 		return nil, s.buffers.DidSave(params)
 	case protocol.MethodTextDocumentDidClose:
+		s.chats.Save()
 		return nil, notification(params, s.buffers.DidClose)
 	case protocol.MethodWorkspaceDidRenameFiles:
 		return nil, notification(params, s.buffers.DidRename)
@@ -132,6 +145,16 @@ func (s *server) dispatch(ctx context.Context, req *jsonrpc2.Request) (any, erro
 		return request(ctx, params, s.codeAction)
 	case protocol.MethodTextDocumentHover:
 		return request(ctx, params, s.hover)
+	case protocol.MethodTextDocumentCompletion:
+		return request(ctx, params, s.completion)
+	case protocol.MethodTextDocumentDefinition:
+		return request(ctx, params, s.definition)
+	case protocol.MethodTextDocumentFoldingRange:
+		return request(ctx, params, s.foldingRanges)
+	case protocol.MethodTextDocumentCodeLens:
+		return request(ctx, params, s.codeLenses)
+	case methodChoices:
+		return request(ctx, params, s.choices)
 	case protocol.MethodWorkspaceExecuteCommand:
 		return request(ctx, params, s.executeCommand)
 	}
@@ -142,6 +165,10 @@ func (s *server) didOpen(params []byte) error {
 	b, err := s.buffers.DidOpen(params)
 	switch {
 	case err != nil || b.Untitled:
+	case s.chats.Includes(b.Path):
+		if err = s.chats.DidOpen(b); err != nil {
+			s.client.Tell(client.Warning, "acp: "+err.Error())
+		}
 	case s.pages.includes(b):
 		s.pages.markOpened(b)
 	default:

@@ -28,7 +28,7 @@ func (s *server) ask(o *origin, args *action.AskArgs) error {
 		return errors.New(`say what to do: acp.ask "add a timeout"`)
 	}
 	// Only what the user types can name a file outside the project. A comment may be anybody's.
-	if t.Files, err = p.MentionedFiles(t.Prompt); err != nil {
+	if t.Files, err = p.MentionedFiles(t.Prompt, s.buffers.Has); err != nil {
 		return err
 	}
 	for _, name := range args.Files {
@@ -119,7 +119,7 @@ func (s *server) taskAt(o *origin, given action.Problems) (*action.Task, *projec
 		return nil, nil, errors.New("this page is out of date; ask from a file")
 	case o.page != nil:
 		given = nil
-	case o.document != "" && o.buffer == nil:
+	case o.document != "" && o.buffer == nil && o.chat == nil:
 		return nil, nil, errors.New("this file is not attached; open it again")
 	case err != nil:
 		return nil, nil, err

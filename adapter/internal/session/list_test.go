@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/session/store"
 )
 
 func TestNewestIsTheStartOfTheListWithinTheRoots(t *testing.T) {
@@ -14,14 +15,16 @@ func TestNewestIsTheStartOfTheListWithinTheRoots(t *testing.T) {
 	f := newFixture(t, "say hello", func(c *config.Config) { c.Roots = []string{root} })
 	var inside []string
 	for i := range 6 {
-		rec, err := f.pool.store.Create()
+		rec := store.NewRecord()
+		err := f.pool.store.Create(rec)
 		must(t, err)
 		if rec.Dir = f.dir; i%2 == 0 {
 			rec.Dir, inside = root, slices.Insert(inside, 0, rec.ID)
 		}
 		must(t, f.pool.store.Save(rec))
 	}
-	damaged, err := f.pool.store.Create()
+	damaged := store.NewRecord()
+	err := f.pool.store.Create(damaged)
 	must(t, err)
 	must(t, os.WriteFile(f.pool.store.Path(damaged.ID, "session.jsonl"), []byte("{\n"), 0o600))
 

@@ -147,6 +147,8 @@ func (r *run) steer(req Request) (joined bool, err error) {
 	if err := r.checkFiles(&req); err != nil {
 		return false, requestError{err}
 	}
+	r.steering.Lock()
+	defer r.steering.Unlock()
 	ctx := r.turn.Context()
 	err = r.worker.agent.Steer(ctx, func() ([]acp.Block, error) { return r.blocks(ctx, &req) })
 	switch {

@@ -109,3 +109,6 @@ func (p *Pool) Events(id string, offset int64) (page []events.Event, next int64,
 	p.live.sequence(id).Flush()
 	return events.Read(p.store.Events(id), offset)
 }
+
+// TranscriptPath returns the file that has a session's transcript.
+func (p *Pool) TranscriptPath(id string) string { return p.store.Transcript(id) }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/sourcegraph/conc/panics"
 
@@ -30,6 +31,8 @@ type run struct {
 	notes   []string    // from before it had a recorder
 	turn    *turn.Recorder
 
+	steering sync.Mutex // held from giving the agent another prompt until the turn has logged it
+
 	told  int  // how far into the history of changes the prompt tells the agent
 	begun bool // the workspace waits for Finish
 	end   turn.Ending
@@ -37,6 +40,8 @@ type run struct {
 
 func (r *run) run() {
 	r.guard(r.runAgent)
+	r.steering.Lock()
+	r.steering.Unlock() //nolint:staticcheck // It only waits.
 	r.guard(r.collectChanges)
 	var res turn.Result
 	var stored bool

@@ -32,9 +32,14 @@ func (p *Pool) Start(req Request) (*turn.Turn, error) {
 		return t, err
 	}
 
-	rec, err := p.newRecord(req)
+	rec, err := p.planRecord(req)
 	if err != nil {
 		return nil, err
+	}
+	if rec.ID = p.live.takeSpare(rec); rec.ID == "" {
+		if err := p.store.Create(rec); err != nil {
+			return nil, err
+		}
 	}
 	var t *turn.Turn
 	s, err := p.live.acquire(rec.ID)
@@ -43,6 +48,7 @@ func (p *Pool) Start(req Request) (*turn.Turn, error) {
 	}
 	if err != nil {
 		// A refused request leaves no session behind; what cannot be removed now expires.
+		p.live.stop(rec.ID)
 		_ = p.store.Remove(rec.ID)
 	}
 	return t, err
@@ -72,8 +78,8 @@ func (p *Pool) acquireStored(id string) (*session, *store.Record, error) {
 	return s, rec, nil
 }
 
-// newRecord gives a new session its id and its directory.
-func (p *Pool) newRecord(req Request) (*store.Record, error) {
+// planRecord returns the record of a new session, without an id.
+func (p *Pool) planRecord(req Request) (*store.Record, error) {
 	dir, file, err := req.place()
 	if err != nil {
 		return nil, err
@@ -86,10 +92,7 @@ func (p *Pool) newRecord(req Request) (*store.Record, error) {
 	if err := checkRemote(cfg, remote, direct); err != nil {
 		return nil, requestError{err}
 	}
-	rec, err := p.store.Create()
-	if err != nil {
-		return nil, err
-	}
+	rec := store.NewRecord()
 	rec.Agent, rec.Dir, rec.File, rec.Title = chosen.Name, dir, file, phrase.Title(cmp.Or(req.Title, req.Prompt))
 	rec.Direct, rec.Remote = direct, remote
 	rec.DirectOnRequest = direct && chosen.View == ""

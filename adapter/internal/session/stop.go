@@ -89,6 +89,9 @@ func (t *table) stopLocked(s *session) {
 	if t.stopWorkerLocked(s); s.stopping == nil {
 		t.unlock(s.processLock)
 		delete(t.sessions, s.id)
+		if s.spare != nil {
+			_ = t.store.Remove(s.id) // What cannot be removed now expires.
+		}
 	}
 }
 

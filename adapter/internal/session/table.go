@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sourcegraph/conc"
 
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/session/agent"
 	"acpbridge/adapter/internal/session/store"
 	"acpbridge/adapter/internal/session/turn"
 )
@@ -31,6 +33,7 @@ type session struct {
 	id                 string
 	lease, processLock *store.Lock
 	turns              turn.Sequence
+	agent              atomic.Pointer[agent.Agent] // of its latest worker, for those who have no lease
 
 	// Guarded by table.mu.
 	state     state
@@ -38,6 +41,8 @@ type session struct {
 	idleSince time.Time
 	idleTimer *time.Timer
 	stopping  chan struct{} // closed when the previous worker is gone
+	preparing chan struct{} // closed when the lease that starts its agent ahead of a turn ends
+	spare     *store.Record // what it was started for, until a request takes it
 
 	// Owned by the lease's holder; while there is none, guarded by table.mu.
 	worker *worker
@@ -83,6 +88,7 @@ func (t *table) acquire(id string) (*session, error) {
 	if err := t.store.Find(id); err != nil {
 		return nil, err
 	}
+	t.awaitPrepared(id)
 	s, err := t.markLeased(id)
 	for errors.Is(err, errClosing) {
 		t.awaitStopped(s)

@@ -122,6 +122,7 @@ func (p *Pool) ensureWorker(s *session, cfg *config.Config, chosen config.Agent,
 		Exited:   func(stderr string) { p.live.agentExited(s, stderr) },
 	})
 	s.worker = w
+	s.agent.Store(w.agent)
 	return stoppedAgent, nil
 }
 

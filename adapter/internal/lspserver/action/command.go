@@ -27,6 +27,10 @@ const (
 	CommandUndo    = "acp.undo"
 	CommandNew     = "acp.new"
 	CommandUse     = "acp.use"
+	CommandChat    = "acp.chat"
+	CommandSend    = "acp.send"
+	CommandResume  = "acp.resume"
+	CommandSet     = "acp.set"
 )
 
 // Args are a command's arguments. Every one may be left out.

@@ -11,6 +11,7 @@ import (
 	"acpbridge/adapter/internal/lspserver/buffers"
 	"acpbridge/adapter/internal/lspserver/client"
 	"acpbridge/adapter/internal/lspserver/conversation"
+	"acpbridge/adapter/internal/lspserver/document"
 	"acpbridge/adapter/internal/lspserver/instruction"
 	"acpbridge/adapter/internal/lspserver/markup"
 	"acpbridge/adapter/internal/lspserver/project"
@@ -33,7 +34,8 @@ type Situation struct {
 	At      buffers.Location
 	InFile  bool // the document is open, and is no page
 	OnPage  bool
-	OldPage bool // that another server showed
+	OldPage bool              // that another server showed
+	Outline *document.Outline // set in the conversation document
 
 	Comment      *instruction.Instruction
 	CommentLines buffers.Location
@@ -50,7 +52,7 @@ func Menu(s *Situation) []protocol.CodeAction {
 	if !s.ByHand && !needsUser && len(offered) == 0 {
 		return putBack(s)
 	}
-	return slices.Concat(answers(s), putBack(s), controls(s), offered, afterTurn(s), switches(s))
+	return slices.Concat(answers(s), putBack(s), inDocument(s), controls(s), offered, toDocument(s), afterTurn(s))
 }
 
 type menu []protocol.CodeAction
@@ -181,22 +183,6 @@ func afterTurn(s *Situation) (m menu) {
 	m.add(Rewrite, t.Agent, "Show answer", CommandShow, &ShowArgs{Target{Turn: t.Number}, ShowAnswer})
 	if c, err := s.LastApplier(s.Scope); err == nil && c.Phase == conversation.Idle {
 		m.add(Rewrite, c.Agent, "Undo last turn ("+c.Applied.String()+")", CommandUndo, &Target{Session: c.ID, Turn: c.Applied.Turn})
-	}
-	current := func(c *conversation.Conversation) bool {
-		return c.Standing == conversation.Current && s.Scope.Has(c.Last)
-	}
-	if c := s.LastConversation(current); c != nil {
-		m.add(Rewrite, c.Agent, "New conversation", CommandNew, &Target{Session: c.ID})
-	}
-	return m
-}
-
-// switches choose another agent.
-func switches(s *Situation) (m menu) {
-	for _, other := range s.Project.Installed {
-		if s.ByHand && other != s.Project.Agent {
-			m.add(Rewrite, s.Project.Agent, "Switch to "+other, CommandUse, &UseArgs{Agent: other})
-		}
 	}
 	return m
 }

@@ -37,6 +37,11 @@ func (s *Signal) unless(mu *sync.Mutex, cond func() bool) <-chan struct{} {
 	if cond() {
 		return nil
 	}
+	return s.Next()
+}
+
+// Next returns a channel that is closed when the signal is next raised. The caller holds the mutex.
+func (s *Signal) Next() <-chan struct{} {
 	if s.raised == nil {
 		s.raised = make(chan struct{})
 	}

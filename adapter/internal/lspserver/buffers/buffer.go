@@ -41,6 +41,7 @@ type buffer struct {
 	menu    menuGuess    // if the editor's menus break
 	history []pastText   // if its menus take back; oldest first
 	removed removedEdits // by such a menu
+	redrawn bool         // its owner makes such edits again
 
 	findings  []client.Diagnostic
 	published []client.Diagnostic

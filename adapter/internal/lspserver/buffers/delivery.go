@@ -20,6 +20,7 @@ type delivery struct {
 	editor.Edit
 	store    *Store
 	to       *buffer
+	rewrite  Rewriter // if set, it stands in for the Edit
 	announce func(editor.Edited) bool
 	crossed  int    // how often an attempt met typing
 	obstacle string // why it is held, if time runs out now
@@ -103,12 +104,8 @@ func (d *delivery) attempt(ctx context.Context) (_ editor.Edited, again bool) {
 	if e == nil {
 		return held(obstacle), false
 	}
-	var merges bool
-	if e.after, merges = d.Merged(e.before); s.client.ImpliesEOL {
-		e.after = withFinalNewlineOf(e.before, e.after)
-	}
-	hunks := text.Edits(e.before, e.after, s.client.Encoding)
-	switch {
+	after, hunks, merges := d.plan(e.before)
+	switch e.after = after; {
 	case d.metTyping(e):
 		return editor.Edited{}, true
 	case !merges:

@@ -5,6 +5,7 @@ package buffers
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -84,6 +85,11 @@ func (s *Store) All() (all []Info) {
 		all = append(all, b.Info)
 	}
 	return all
+}
+
+// Has reports whether a file is open.
+func (s *Store) Has(path string) bool {
+	return slices.ContainsFunc(s.All(), func(b Info) bool { return b.Path == path })
 }
 
 // Snapshot returns a buffer as it is now, or nil if it is not open.

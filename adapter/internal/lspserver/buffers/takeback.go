@@ -45,7 +45,7 @@ type removedEdits struct {
 
 // noteText adds the buffer's text to its history. expected is the edit that was on its way before the change.
 func (s *Store) noteText(b *buffer, expected *edit, skippedVersions int32) {
-	if !s.client.MenusTakeBack {
+	if !s.client.MenusTakeBack || b.redrawn {
 		return
 	}
 	current := b.doc.Text()

@@ -48,7 +48,7 @@ func (c *Client) WorkspaceEdit(document uri.URI, version int32, edits []text.Edi
 	versioned := &protocol.TextDocumentEdit{}
 	versioned.TextDocument.URI, versioned.TextDocument.Version = document, &version
 	for _, e := range edits {
-		edit := protocol.TextEdit{Range: wireRange(e.Range), NewText: e.Text}
+		edit := protocol.TextEdit{Range: WireRange(e.Range), NewText: e.Text}
 		plain, versioned.Edits = append(plain, edit), append(versioned.Edits, &edit)
 	}
 	if c.Versioned {
@@ -72,14 +72,15 @@ func (c *Client) Publish(document uri.URI, diagnostics []Diagnostic) {
 	params := protocol.PublishDiagnosticsParams{URI: document, Diagnostics: []protocol.Diagnostic{}}
 	for _, d := range diagnostics {
 		params.Diagnostics = append(params.Diagnostics, protocol.Diagnostic{
-			Range: wireRange(d.Range), Severity: d.Severity, Code: protocol.String(d.Code),
+			Range: WireRange(d.Range), Severity: d.Severity, Code: protocol.String(d.Code),
 			Source: protocol.NewOptional(DiagnosticSource), Message: protocol.String(d.Message),
 		})
 	}
 	c.Notify(protocol.MethodTextDocumentPublishDiagnostics, &params)
 }
 
-func wireRange(r text.Range) protocol.Range {
+// WireRange returns a range as the protocol has it.
+func WireRange(r text.Range) protocol.Range {
 	return protocol.Range{
 		Start: protocol.Position{Line: uint32(r.Start.Line), Character: uint32(r.Start.Character)},
 		End:   protocol.Position{Line: uint32(r.End.Line), Character: uint32(r.End.Character)},

@@ -10,6 +10,7 @@ import (
 	"go.lsp.dev/uri"
 
 	"acpbridge/adapter/internal/lspserver/markup"
+	"acpbridge/adapter/internal/text"
 )
 
 // A Level says how serious a message is.
@@ -40,11 +41,38 @@ func (c *Client) call(method string, params, result any) bool {
 	return err == nil
 }
 
-// Tell shows the user one line. If that is not the whole message, the whole goes to the editor's log.
-func (c *Client) Tell(level Level, message string) {
+// methodNotice is a notification of our own, for a client with the experimental capability acpNotices.
+const methodNotice = "acp/notice"
+
+// MaxNotice is how many columns one has at most.
+const MaxNotice = 2000
+
+type noticeParams struct {
+	Type    Level    `json:"type"`
+	Message string   `json:"message"`
+	Actions []Button `json:"actions,omitempty"`
+}
+
+// A Button runs one of the server's commands from a message.
+type Button struct {
+	Title     string `json:"title"`
+	Command   string `json:"command"`
+	Arguments []any  `json:"arguments"`
+}
+
+// Tell shows the user one line, with buttons where the editor has them. If that is not the whole
+// message, the whole goes to the editor's log.
+func (c *Client) Tell(level Level, message string, buttons ...Button) {
 	line := markup.OneLine(message, c.columns)
+	if c.wantsNotices {
+		line = markup.OneLine(message, MaxNotice)
+	}
 	if line != message {
 		c.Record(level, message)
+	}
+	if c.wantsNotices {
+		c.Notify(methodNotice, Encode(noticeParams{level, line, buttons}))
+		return
 	}
 	c.Notify(protocol.MethodWindowShowMessage, &protocol.ShowMessageParams{Type: level, Message: line})
 }
@@ -55,10 +83,17 @@ func (c *Client) Record(level Level, message string) {
 }
 
 // ShowFile has the editor open a file, which takes the focus. It does not wait.
-func (c *Client) ShowFile(path string) {
+func (c *Client) ShowFile(path string) { c.show(path, nil) }
+
+// ShowFileAt is ShowFile with a place for the cursor.
+func (c *Client) ShowFileAt(path string, at text.Position) {
+	c.show(path, new(WireRange(text.Range{Start: at, End: at})))
+}
+
+func (c *Client) show(path string, selection *protocol.Range) {
 	c.Go(func() {
 		var result struct{ Success bool }
-		params := protocol.ShowDocumentParams{URI: uri.File(path), TakeFocus: new(true)}
+		params := protocol.ShowDocumentParams{URI: uri.File(path), TakeFocus: new(true), Selection: selection}
 		if !c.showsDocuments || !c.call(protocol.MethodWindowShowDocument, &params, &result) || !result.Success {
 			// The path is of no use unless it is whole.
 			c.Notify(protocol.MethodWindowShowMessage, &protocol.ShowMessageParams{Type: Info, Message: "acp: open " + path})

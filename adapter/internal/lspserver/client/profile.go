@@ -22,7 +22,7 @@ type Description struct {
 			WorkDoneProgress bool
 			ShowDocument     struct{ Support bool }
 		}
-		Experimental struct{ ACPStatus, ACPGuardsCompletion bool }
+		Experimental struct{ ACPStatus, ACPNotices, ACPGuardsCompletion bool }
 	}
 }
 
@@ -44,6 +44,7 @@ type Profile struct {
 
 	columns        int    // the widest message that it shows well
 	notNow         string // its reason for refusing an edit while a completion is open
+	wantsNotices   bool   // it shows acp/notice, and fits that to its screen
 	showsDocuments bool
 	showsProgress  bool
 }
@@ -57,6 +58,7 @@ func (d *Description) Profile() Profile {
 		WantsStatus:    can.Experimental.ACPStatus,
 		TakesLiterals:  can.TextDocument.CodeAction.CodeActionLiteralSupport != nil,
 		columns:        59,
+		wantsNotices:   can.Experimental.ACPNotices,
 		showsDocuments: can.Window.ShowDocument.Support,
 		showsProgress:  can.Window.WorkDoneProgress,
 	}
@@ -73,6 +75,7 @@ func (d *Description) Profile() Profile {
 		p.notNow, p.MenusBreak = "completing", !can.Experimental.ACPGuardsCompletion
 	case name == "helix":
 		p.showsDocuments, p.BlockCursor = true, true
+		p.columns = 300                                          // it cuts a message at the edge of the screen
 		p.notNow, p.MenusTakeBack = "document has changed", true // an item's preview is a version that it does not report
 	case name == "eglot":
 		p.EditsOnDemand, p.Blocks = true, true

@@ -16,6 +16,7 @@ import (
 	"acpbridge/adapter/internal/lspserver/markup"
 	"acpbridge/adapter/internal/lspserver/project"
 	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/session/agent"
 	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/adapter/internal/workspace"
 )
@@ -51,11 +52,13 @@ type List struct {
 	visited   map[project.Place]bool
 	searching int // visits that have yet to find what is held
 	searched  async.Signal
+	changed   async.Signal
+	chosen    map[agentAt]agent.Settings
 }
 
 // NewList returns an empty list.
 func NewList(pool Pool, c *client.Client, store *buffers.Store, projects *project.Finder, showQuestion func(*Turn) error) *List {
-	l := &List{show: showQuestion, pool: pool, client: c, buffers: store, projects: projects, visited: map[project.Place]bool{}}
+	l := &List{show: showQuestion, pool: pool, client: c, buffers: store, projects: projects, visited: map[project.Place]bool{}, chosen: map[agentAt]agent.Settings{}}
 	if pool != nil {
 		c.Go(l.poll)
 	}
@@ -92,6 +95,7 @@ func (l *List) update(change func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	change()
+	l.changed.Raise()
 	var notices []buffers.Notice
 	for _, t := range l.state.Asking() {
 		notices = append(notices, buffers.Notice{Severity: protocol.DiagnosticSeverityWarning, Code: "question", Message: t.questionNotice()})

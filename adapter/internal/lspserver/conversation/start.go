@@ -18,12 +18,13 @@ import (
 // MaxTitle is how many columns of a prompt name its turn.
 const MaxTitle = 30
 
-// A Request asks for a turn. Start fills in the session's part that says where.
+// A Request asks for a turn. Start fills in the session's part that says where. One that has a Session runs there or not at all.
 type Request struct {
 	session.Request
-	Action  config.Action
-	Place   project.Place
-	Follows string // the session of the page that it was asked on
+	Action     config.Action
+	Place      project.Place
+	Follows    string // the session of the page that it was asked on
+	InDocument bool   // it was written in the conversation document, where the user will see the answer
 
 	Buffer   *buffers.Snapshot // nil if it is about no file
 	At       text.Range
@@ -34,8 +35,9 @@ type Request struct {
 // Start begins a turn in the conversation that it follows up. If that one is running, the request
 // steers it or is queued behind it if WhenBusy says so, and else runs beside it in a new one.
 // A turn that cannot start is reported as one that failed, so that the whole error can be shown.
-func (l *List) Start(req Request) {
-	t := &Turn{Agent: req.Agent, Title: req.Action.Title, Action: req.Action, Place: req.Place, FileName: req.FileName}
+// Start returns the turn that has the prompt, or nil.
+func (l *List) Start(req Request) *turn.Turn {
+	t := &Turn{Agent: req.Agent, Title: req.Action.Title, Action: req.Action, Place: req.Place, FileName: req.FileName, inDocument: req.InDocument}
 	var at buffers.Location
 	if req.Buffer != nil {
 		at = buffers.Location{Document: req.Buffer.ID, Range: req.At}
@@ -43,27 +45,30 @@ func (l *List) Start(req Request) {
 	t.mark = l.buffers.Mark(at, req.Buffer)
 	t.view, t.finished = l.buffers.View(req.Place.Dir), make(chan struct{})
 	req.Dir, req.File, req.Editor = req.Place.Dir, req.Place.File, t.view
+	named, start := req.Session, l.startChosen
+	req.Follows = cmp.Or(named, req.Follows)
 	continued := l.Snapshot().continued(&req)
-	if req.Session = continued.ID; continued.Phase == Running && req.WhenBusy == session.Steer {
+	if req.Session = cmp.Or(named, continued.ID); continued.Phase == Running && req.WhenBusy == session.Steer {
 		req.Focus, req.Model = nil, "" // The running turn has its own, and a request that brings any cannot join it.
+		start = l.pool.Start
 	}
 
 	var err error
-	t.live, err = l.pool.Start(req.Request)
+	t.live, err = start(req.Request)
 	// Another process may have the session, or have deleted it.
-	if req.Session != "" && (errors.Is(err, session.ErrBusy) || errors.Is(err, session.ErrUnknownSession)) {
+	if req.Session != named && (errors.Is(err, session.ErrBusy) || errors.Is(err, session.ErrUnknownSession)) {
 		req.Session = ""
-		t.live, err = l.pool.Start(req.Request)
+		t.live, err = l.startChosen(req.Request)
 	}
 	if err != nil {
 		l.finish(t, &req, turn.Result{Agent: t.Agent, Status: turn.Failed, Error: err.Error()})
 		l.sendStatus(l.status(t))
-		return
+		return nil
 	}
 	if l.Snapshot().LastTurn(func(other *Turn) bool { return other.live == t.live }) != nil {
 		l.buffers.Drop(t.mark)
 		l.client.Tell(client.Info, markup.Label(t.Agent)+": added to the running turn")
-		return
+		return t.live
 	}
 	t.Session, t.Result = t.live.Session(), t.live.Result()
 	t.Result.Status, t.Result.Question = turn.Running, nil // until watch says otherwise
@@ -74,6 +79,7 @@ func (l *List) Start(req Request) {
 	if !l.client.Go(func() { l.watch(t, &req, ahead) }) {
 		t.Cancel()
 	}
+	return t.live
 }
 
 // add puts a turn that has started into its conversation, and returns the turn that it is queued behind, or nil.

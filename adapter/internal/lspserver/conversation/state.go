@@ -124,11 +124,12 @@ type Turn struct {
 	Asked        buffers.Location // what it was asked on; set only in a snapshot
 	Result       turn.Result      // once it has ended, its Question is one that the agent has asked since
 
-	summary  string // of how it ended
-	mark     *buffers.Mark
-	view     buffers.View
-	live     *turn.Turn
-	finished chan struct{} // closed once its end is recorded
+	summary    string // of how it ended
+	inDocument bool   // it was asked there
+	mark       *buffers.Mark
+	view       buffers.View
+	live       *turn.Turn
+	finished   chan struct{} // closed once its end is recorded
 
 	// What the agent has said and done by itself since the turn ended.
 	later      string

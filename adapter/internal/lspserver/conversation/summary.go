@@ -45,6 +45,8 @@ func (t *Turn) summarize(findings int) (client.Level, string) {
 		return level, name + ": " + changed
 	case t.Action.Result == config.ResultEdit && t.Action.Name != "":
 		return client.Info, name + ": changed nothing; see Show answer"
+	case t.inDocument:
+		return client.Info, name + ": done"
 	}
 	return client.Info, name + ": answer ready (hover, or Show answer)"
 }

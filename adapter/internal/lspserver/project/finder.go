@@ -85,6 +85,11 @@ func (f *Finder) PlaceOf(path string) Place {
 // PlaceIn returns the place of the files in a directory.
 func (f *Finder) PlaceIn(dir string) Place { return f.PlaceOf(filepath.Join(dir, "file")) }
 
+// Holds reports whether a session that works in a directory is one of a place's.
+func (f *Finder) Holds(at Place, dir string) bool {
+	return dir == at.Dir || at.File != "" && dir == filepath.Dir(at.File) || f.PlaceIn(dir) == at
+}
+
 func innermost(path string, dirs []string) (found string) {
 	for _, dir := range dirs {
 		if len(dir) > len(found) && paths.Within(dir, path) {
@@ -113,6 +118,7 @@ func (f *Finder) Project(at Place, maxAge time.Duration) *Project {
 		return p
 	}
 	p := &Project{Config: f.config, dir: at.Dir, settings: f.settings, read: time.Now()}
+	p.files = sync.OnceValue(p.listFiles)
 	if at.Dir != "" {
 		// A bad project file is reported by the pool, when it refuses to start a turn.
 		if cfg, err := f.config.ForWorkspace(at.Dir); err == nil {

@@ -1,8 +1,6 @@
 package project
 
 import (
-	"cmp"
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -25,6 +23,7 @@ type Project struct {
 	dir      string
 	settings Settings
 	read     time.Time
+	files    func() []string
 }
 
 // Model returns the model that the editor has set for an agent. Its name would mean nothing to another.
@@ -33,6 +32,14 @@ func (p *Project) Model(agent string) string {
 		return ""
 	}
 	return p.settings.Model
+}
+
+// InstalledAgent returns Agent if that can be started, else "".
+func (p *Project) InstalledAgent() string {
+	if p.Agent == config.Demo || slices.Contains(p.Installed, p.Agent) {
+		return p.Agent
+	}
+	return ""
 }
 
 // Proposes reports whether every turn's changes are to be held.
@@ -70,26 +77,6 @@ func isSlip(word, name string) bool {
 func (p *Project) has(name string) bool {
 	_, err := os.Lstat(filepath.Join(p.dir, name))
 	return p.dir != "" && err == nil
-}
-
-var fileMention = regexp.MustCompile(`(?:^|\s)@(?:"([^"\n]+)"|(\S+))`)
-
-// MentionedFiles returns the files that words name with an @ and a path that is absolute or starts with ~/, ./ or ../.
-// A path that names nothing is an error if its directory exists, and else is taken for something other than a file.
-func (p *Project) MentionedFiles(words string) (files []string, err error) {
-	for _, m := range fileMention.FindAllStringSubmatch(words, -1) {
-		name := cmp.Or(m[1], strings.TrimRight(m[2], ".,:;?!)"))
-		if first, _, more := strings.Cut(filepath.ToSlash(name), "/"); !filepath.IsAbs(name) && (!more || first != "~" && first != "." && first != "..") {
-			continue
-		}
-		path := p.Path(name)
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-			files = append(files, path)
-		} else if _, dirErr := os.Stat(filepath.Dir(path)); err != nil && dirErr == nil && filepath.Dir(filepath.Dir(path)) != filepath.Dir(path) {
-			return nil, fmt.Errorf("there is no file %s", name)
-		}
-	}
-	return files, nil
 }
 
 // Path returns the absolute path of a name that may start with ~, or be relative to the project.

@@ -21,6 +21,7 @@ type Agent struct {
 	hooks     Hooks
 	process   atomic.Pointer[process]
 	prompting atomic.Pointer[acp.Session] // while a prompt is with the agent
+	warmUp    atomic.Pointer[warmUp]      // until a prompt takes it over
 }
 
 // Hooks connect an agent to its session, during turns and between them. None may wait for the agent.
@@ -89,6 +90,9 @@ const (
 // would leave it, and restores the conversation.
 func (a *Agent) Prompt(ctx context.Context, req Request) (acp.Outcome, error) {
 	x := &exchange{Request: req, agent: a}
+	if err := x.takeOverWarmUp(ctx); err != nil {
+		return acp.Outcome{}, err
+	}
 	warm, err := x.ensureProcess(ctx)
 	if err != nil {
 		return acp.Outcome{}, err
@@ -152,7 +156,7 @@ func (x *exchange) outdated() ([]string, error) {
 // restart stops the agent's process, if it has one, and starts another.
 func (x *exchange) restart(ctx context.Context) (err error) {
 	a, l := x.agent, x.agent.launcher
-	a.Stop()
+	a.stopProcess()
 	x.proc = nil
 	x.Report.SetActivity("Starting " + x.Config.Name)
 	// The session has a slot, so this waits only for a stopped process to exit.
@@ -256,7 +260,7 @@ func (a *Agent) reportSettings(proc *process) {
 
 // Mode returns the agent's current mode, or nothing if it has none or is not running.
 func (a *Agent) Mode() string {
-	if proc := a.process.Load(); proc != nil && proc.conversation != nil {
+	if proc := a.process.Load(); proc != nil && !a.isWarming() && proc.conversation != nil {
 		return settingsOf(proc.conversation).Mode
 	}
 	return ""
@@ -278,8 +282,11 @@ func (a *Agent) Steer(ctx context.Context, prompt func() ([]acp.Block, error)) e
 	return conversation.Steer(ctx, blocks)
 }
 
-// Running reports whether the agent has a process that can take a prompt.
+// Running reports whether the agent has a process that can take a prompt, or is starting one ahead of it.
 func (a *Agent) Running() bool {
+	if a.isWarming() {
+		return true
+	}
 	proc := a.process.Load()
 	return proc != nil && !proc.ended()
 }
@@ -294,6 +301,11 @@ func (a *Agent) Replaced() []string {
 
 // Stop lets the agent save its state and exit, and returns when its whole tree is gone.
 func (a *Agent) Stop() {
+	a.endWarmUp()
+	a.stopProcess()
+}
+
+func (a *Agent) stopProcess() {
 	if proc := a.process.Swap(nil); proc != nil {
 		proc.stop()
 	}
@@ -301,6 +313,7 @@ func (a *Agent) Stop() {
 
 // Kill is like Stop, but ends the tree at once.
 func (a *Agent) Kill() {
+	a.endWarmUp()
 	if proc := a.process.Swap(nil); proc != nil {
 		proc.kill()
 	}

@@ -114,16 +114,20 @@ func (proc *process) inspect(ctx context.Context) (Info, error) {
 		return info, proc.startFailure(err)
 	}
 	proc.conversation = conversation
+	ctx, cancel := context.WithTimeout(ctx, commandsPatience)
+	defer cancel()
+	info.fill(ctx, conversation)
+	return info, nil
+}
+
+// fill takes in what a conversation offers. It waits for the commands until ctx ends.
+func (info *Info) fill(ctx context.Context, conversation *acp.Session) {
 	info.Models = Choice(conversation.Choice(acp.Model))
 	info.Modes = Choice(conversation.Choice(acp.Mode))
 	info.Efforts = Choice(conversation.Choice(acp.Effort))
-
-	ctx, cancel := context.WithTimeout(ctx, commandsPatience)
-	defer cancel()
 	for _, c := range conversation.Commands(ctx) {
 		info.Commands = append(info.Commands, Command{c.Name, phrase.Title(c.Description)})
 	}
-	return info, nil
 }
 
 // Forget has the named agent delete its side of a conversation.

@@ -72,6 +72,7 @@ type process struct {
 	conversation *acp.Session
 	state        conversationState
 	watched      atomic.Pointer[acp.Session] // the conversation, except while the bridge itself changes its settings
+	warmed       atomic.Pointer[acp.Session] // the conversation, if it was opened ahead of a prompt
 
 	cleanUp       sync.Once
 	replacedAtEnd atomic.Pointer[[]string] // what the snapshot said before it was closed

@@ -23,13 +23,13 @@ const (
 	Message  Kind = "message"  // Text from the agent, or from its Subagent
 	Tool     Kind = "tool"     // ID, Tool, Title, Status, Paths, Command and the end of its Output; logged as it begins and as it ends
 	Plan     Kind = "plan"     // Steps, or a whole plan as Text
-	Question Kind = "question" // ID, Title, its detail as Text, and Options
+	Question Kind = "question" // ID, Title, its detail as Text, URL, Schema and Options
 	Answer   Kind = "answer"   // Text says how question ID was closed
 	Decision Kind = "decision" // the request Title was given the Status allowed or rejected, for the reason in Text
 	Settings Kind = "settings" // Model, Mode and Effort, as they are now
 	Note     Kind = "note"     // Text from the bridge
 	Unknown  Kind = "unknown"  // a message named Title that the bridge cannot use; Text is its start
-	End      Kind = "end"      // the turn's Status, its error as Text, and its Changes
+	End      Kind = "end"      // the turn's Status, its error as Text, its Changes, what it did to Git, and its Usage
 )
 
 // An Event is one line of the log.
@@ -54,10 +54,23 @@ type Event struct {
 	Options []string `json:"options,omitempty"`
 	Steps   []Step   `json:"steps,omitempty"`
 	Changes []Change `json:"changes,omitempty"`
+	Git     []string `json:"git,omitempty"`
+	Usage   Usage    `json:"usage,omitzero"`
+
+	URL    string          `json:"url,omitempty"`
+	Schema json.RawMessage `json:"schema,omitempty"`
 
 	Model  string `json:"model,omitempty"`
 	Mode   string `json:"mode,omitempty"`
 	Effort string `json:"effort,omitempty"`
+}
+
+// Usage is what a turn cost, as far as the agent says.
+type Usage struct {
+	Input    int64   `json:"input_tokens"`
+	Output   int64   `json:"output_tokens"`
+	Cost     float64 `json:"cost,omitempty"`
+	Currency string  `json:"currency,omitempty"`
 }
 
 // A Step is one entry of a plan.

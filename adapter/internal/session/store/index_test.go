@@ -15,7 +15,8 @@ import (
 
 func addSession(t *testing.T, st Store) *Record {
 	t.Helper()
-	rec, err := st.Create()
+	rec := NewRecord()
+	err := st.Create(rec)
 	must(t, err)
 	must(t, st.Save(rec))
 	return rec

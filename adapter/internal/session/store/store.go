@@ -48,16 +48,20 @@ func (st Store) Path(id string, file ...string) string {
 	return filepath.Join(st.dir, id, filepath.Join(file...))
 }
 
-// Create makes the directory of a new session and returns its record, which is not yet saved.
-func (st Store) Create() (*Record, error) {
+// NewRecord returns an empty record in the current format.
+func NewRecord() *Record { return &Record{Format: format} }
+
+// Create gives a new session its id and its directory. Its record is not yet saved.
+func (st Store) Create(rec *Record) error {
 	err := os.MkdirAll(st.dir, 0o700)
 	for err == nil || errors.Is(err, fs.ErrExist) {
 		id := strings.ToLower(rand.Text()[:idLength])
 		if err = os.Mkdir(st.Path(id), 0o700); err == nil {
-			return &Record{Format: format, ID: id}, nil
+			rec.ID = id
+			return nil
 		}
 	}
-	return nil, fmt.Errorf("cannot store a new session: %w", err)
+	return fmt.Errorf("cannot store a new session: %w", err)
 }
 
 // Find returns an error unless id names a stored session. Every id from outside passes here

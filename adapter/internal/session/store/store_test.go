@@ -30,8 +30,8 @@ func TestFormat1IsKeptByteForByte(t *testing.T) {
 
 func TestASaveThatIsCutShortLeavesTheEarlierRecord(t *testing.T) {
 	st := New(t.TempDir())
-	rec, err := st.Create()
-	must(t, err)
+	rec := NewRecord()
+	must(t, st.Create(rec))
 	id := rec.ID
 	for rec.Questions = 1; rec.Questions <= 1000; rec.Questions++ {
 		must(t, st.Save(rec))

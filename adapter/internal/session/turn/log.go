@@ -65,5 +65,11 @@ func (t *Turn) logEnd(res Result) {
 	for _, c := range res.Changes {
 		e.Changes = append(e.Changes, events.Change{Path: c.Path, Kind: string(c.Kind), Added: c.Added, Removed: c.Removed, State: string(c.State)})
 	}
+	for _, g := range res.Git {
+		e.Git = append(e.Git, g.Summary())
+	}
+	if u := res.Usage; u != nil {
+		e.Usage = events.Usage{Input: u.InputTokens, Output: u.OutputTokens, Cost: u.Cost, Currency: u.Currency}
+	}
 	t.log(e)
 }

@@ -1,0 +1,167 @@
+package chat
+
+import (
+	"errors"
+	"time"
+
+	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/lspserver/action"
+	"acpbridge/adapter/internal/lspserver/buffers"
+	"acpbridge/adapter/internal/lspserver/document"
+	"acpbridge/adapter/internal/session"
+	"acpbridge/adapter/internal/text"
+)
+
+const (
+	pace      = 50 * time.Millisecond  // the least time between two updates
+	pollPause = time.Second            // between two looks at sessions that another bridge may be running
+	savePause = 500 * time.Millisecond // the most typing that killing the server can lose
+	// openPatience is how long the file is left alone for an editor that is reading it.
+	openPatience = 3 * time.Second
+)
+
+// follow keeps the document up to date until the server ends.
+func (c *Chat) follow() {
+	ctx := c.parts.Client.Context()
+	// An update may wait for as long as the user types, which is when saving matters.
+	c.parts.Client.Go(c.keepSaving)
+	var refused attempt
+	var drafted bool
+	for {
+		changed := c.parts.Turns.Changed()
+		drafts := document.Split(c.text()).Prompt() != ""
+		c.prepare(drafts && !drafted && c.open() != nil) // It may have been stopped for being idle.
+		drafted = drafts
+		if b := c.open(); b == nil || !c.parts.Client.EditsOnDemand {
+			refused = c.update(refused)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-changed:
+		case <-c.woken:
+		case <-time.After(pollPause):
+		}
+		time.Sleep(pace - min(pace, time.Since(refused.at)))
+	}
+}
+
+func (c *Chat) keepSaving() {
+	defer c.home.release()
+	for {
+		select {
+		case <-c.parts.Client.Context().Done():
+			c.save()
+			return
+		case <-time.After(savePause):
+			c.save()
+		}
+	}
+}
+
+// An attempt is an update. If the editor refused it, it has the texts, so that the same is not tried again.
+type attempt struct {
+	at            time.Time
+	before, after string
+}
+
+// update brings the buffer up to date, or else the file.
+func (c *Chat) update(last attempt) attempt {
+	c.drawing.Lock()
+	defer c.drawing.Unlock()
+	now := attempt{at: time.Now()}
+	b := c.open()
+	if b == nil {
+		if err := c.write(); err != nil {
+			c.parts.Client.Log.Warn("cannot write the conversation", "error", err)
+		}
+		return now
+	}
+	next := c.revise(b.Content.Text)
+	switch {
+	case next.text == b.Content.Text:
+		c.locked(func() { c.sheet.commit(next) })
+	case c.mustWait(b):
+	case last.before == b.Content.Text && last.after == next.text:
+		return last
+	default:
+		edited := c.parts.Buffers.Rewrite(c.parts.Client.Context(), b.ID, func(current string) (string, []text.Edit) {
+			if current != b.Content.Text {
+				next = c.revise(current)
+			}
+			return next.text, document.Edits(current, next.text, c.parts.Client.Encoding)
+		})
+		if edited.State == change.Held {
+			now.before, now.after = b.Content.Text, next.text
+			return now
+		}
+		c.locked(func() { c.sheet.commit(next) })
+	}
+	return now
+}
+
+func (c *Chat) revise(current string) revision {
+	drawn := c.draw()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.sheet.revise(current, drawn)
+}
+
+// mustWait reports whether the user may have a completion open in an editor that an edit would then corrupt.
+func (c *Chat) mustWait(b *buffers.Snapshot) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.parts.Client.MenusBreak && !c.sheet.waits() && document.Split(b.Content.Text).Prompt() != ""
+}
+
+// write updates the file of a document that is in no buffer. The caller holds c.drawing.
+func (c *Chat) write() error {
+	next := c.revise(c.text())
+	file := c.home.file()
+	c.mu.Lock() // Meanwhile didOpen waits, so that the file and the sheet agree for it.
+	defer c.mu.Unlock()
+	if time.Since(c.shownAt) < openPatience || c.parts.Buffers.Snapshot(c.buffer) != nil {
+		return nil
+	}
+	if next.text != file {
+		if err := replaceFile(c.Path, []byte(next.text)); err != nil {
+			return err
+		}
+	}
+	c.sheet.commit(next)
+	c.sheet.text, c.sheet.file = next.text, digest(next.text)
+	return nil
+}
+
+// prepare starts the next prompt's agent in the background, if that is wanted.
+func (c *Chat) prepare(anyway bool) {
+	var start bool
+	c.locked(func() {
+		if start = c.readiness == wanted || anyway && c.readiness == asItIs; start {
+			c.readiness = starting
+		}
+	})
+	if !start {
+		return
+	}
+	req := c.sessionRequest(c.standing())
+	c.parts.Client.Go(func() {
+		err := c.parts.Pool.Prepare(c.parts.Client.Context(), req)
+		c.change(func() {
+			if c.readiness == starting {
+				c.readiness = asItIs
+			}
+			if c.problem = ""; err != nil && !errors.Is(err, session.ErrBusy) && !errors.Is(err, session.ErrFull) {
+				c.problem = err.Error()
+			}
+		})
+	})
+}
+
+// sessionRequest says which session the next prompt goes to, as the pool needs to know it.
+func (c *Chat) sessionRequest(now standing) session.Request {
+	req := now.request(action.Task{Place: c.Place, Action: config.Action{Result: config.ResultEdit}}).Request
+	req.Dir, req.File, req.Editor = c.Place.Dir, c.Place.File, c.parts.Buffers.View(c.Place.Dir)
+	return req
+}

@@ -1,0 +1,160 @@
+package document
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"acpbridge/adapter/internal/phrase"
+	"acpbridge/adapter/internal/session/events"
+)
+
+const (
+	tailLines    = 10  // of a tool's output
+	maxLineBytes = 200 // of each of those
+	maxListed    = 50  // changed files
+)
+
+func (t *turn) heading(e *entry) string {
+	switch {
+	case e.steers:
+		return Heading + " (added to the running turn)"
+	case e.Kind == events.Prompt:
+		return fmt.Sprintf("%s (turn %d)", Heading, t.number)
+	case e.Background:
+		return "## " + inline(t.Agent) + " (after its turn)"
+	}
+	return "## " + inline(t.Agent)
+}
+
+func (t *turn) draw(e *entry) string {
+	switch e.Kind {
+	case events.Prompt:
+		return prose(e.Text)
+	case events.Message:
+		if e.Subagent != "" {
+			return "> **Subagent**" + literal(tail(e.Text))
+		}
+		return prose(e.Text)
+	case events.Tool:
+		return drawCall(e)
+	case events.Plan:
+		return drawPlan(e)
+	case events.Question:
+		return t.drawQuestion(e)
+	case events.Decision:
+		return "> **Rejected** " + code(e.Title) + ": " + inline(e.Text)
+	case events.End:
+		return t.drawEnd(e)
+	}
+	return "> Note: " + inline(e.Text)
+}
+
+// tail returns the last lines of some output.
+func tail(output string) string {
+	output = strings.TrimRight(output, " \t\r\n")
+	start := len(output)
+	for n := 0; n < tailLines && start >= 0; n++ {
+		start = strings.LastIndexByte(output[:start], '\n')
+	}
+	var lines []string
+	if start > 0 {
+		lines = append(lines, "…")
+	}
+	for line := range strings.SplitSeq(output[start+1:], "\n") {
+		line = strings.TrimRight(line, "\r")
+		line = line[strings.LastIndexByte(line, '\r')+1:] // as a terminal shows a progress bar
+		lines = append(lines, phrase.Clip(colors.ReplaceAllString(line, ""), maxLineBytes))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func drawCall(e *entry) string {
+	kind := map[string]string{
+		"read": "Read", "edit": "Edit", "delete": "Delete", "move": "Move", "search": "Search", "execute": "Run", "fetch": "Fetch", "think": "Think",
+	}[e.Tool]
+	line := "> **" + cmp.Or(kind, "Tool") + "** " + code(cmp.Or(e.Title, phrase.Title(e.Command), e.ID))
+	switch {
+	case e.isRunning():
+		line += " …"
+	case e.Status != "completed":
+		line += " (" + inline(e.Status) + ")"
+	case e.Tool == "read":
+		return line // The user has the file.
+	}
+	output := e.Output
+	if e.Command != "" && !strings.Contains(e.Title, e.Command) {
+		output = "$ " + phrase.Clip(e.Command, tailLines*maxLineBytes) + "\n" + output
+	}
+	return line + literal(output)
+}
+
+func drawPlan(e *entry) string {
+	plan := "> **Plan**" + literal(e.Text)
+	for _, step := range e.Steps {
+		box, suffix := " ", ""
+		switch step.Status {
+		case "completed":
+			box = "x"
+		case "in_progress":
+			suffix = " …"
+		}
+		plan += fmt.Sprintf("\n> - [%s] %s%s", box, inline(step.Text), suffix)
+	}
+	return plan
+}
+
+func (t *turn) drawQuestion(e *entry) string {
+	detail := e.Text
+	if strings.Contains(e.Title, strings.TrimSpace(detail)) {
+		detail = ""
+	}
+	question := questionLead(t.Agent, e.ID) + " " + code(e.Title) + literal(detail) + literal(e.URL)
+	if len(e.Options) > 0 {
+		question += "\n>"
+	}
+	for _, option := range e.Options {
+		question += "\n> - " + code(option)
+	}
+	if e.answer == "" && len(e.Schema) > 0 {
+		question += "\n>\n> To fill in its form, run `acp.allow` with `{\"values\": {...}}`:" + literal(string(e.Schema))
+	}
+	return question + "\n>\n> " + inline(cmp.Or(e.answer, "Answer with a code action")) + "."
+}
+
+func (t *turn) drawEnd(e *entry) string {
+	var lines []string
+	if len(e.Changes)+len(e.Git) > 0 {
+		lines = append(lines, fmt.Sprintf("> **Changes** in turn %d of %s", t.number, t.ID))
+		for _, c := range e.Changes[:min(len(e.Changes), maxListed)] {
+			lines = append(lines, fmt.Sprintf("> - %s %s (+%d -%d)%s", code(c.Path), c.Kind, c.Added, c.Removed, asItEnded(c.State)))
+		}
+		if more := len(e.Changes) - maxListed; more > 0 {
+			lines = append(lines, "> - and "+phrase.Count(more, "more file"))
+		}
+		for _, summary := range e.Git {
+			lines = append(lines, "> - git "+inline(summary))
+		}
+		lines = append(lines, "")
+	}
+	outcome := map[string]string{"done": "Done", "cancelled": "Stopped", "failed": "Failed"}[e.Status]
+	return strings.Join(append(lines, "> **"+cmp.Or(outcome, "Did not finish")+"**"+drawUsage(e.Usage)+literal(e.Text)), "\n")
+}
+
+func asItEnded(state string) string {
+	if state == "applied" {
+		return ""
+	}
+	return ", " + state + " as the turn ended"
+}
+
+func drawUsage(u events.Usage) string {
+	var usage string
+	if u.Input+u.Output > 0 {
+		usage = fmt.Sprintf(" · %d tokens in, %d out", u.Input, u.Output)
+	}
+	if u.Cost > 0 {
+		usage += strings.TrimRight(fmt.Sprintf(" · %.4f %s", u.Cost, inline(u.Currency)), " ")
+	}
+	return usage
+}

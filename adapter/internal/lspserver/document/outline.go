@@ -1,0 +1,148 @@
+package document
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"acpbridge/adapter/internal/text"
+)
+
+func questionLead(agent, id string) string {
+	return fmt.Sprintf("> **%s asks** (%s)", inline(agent), id)
+}
+
+func heldLead(session string) string { return "> **Held** in " + session + ":" }
+
+var changesLine = regexp.MustCompile(`^> \*\*Changes\*\* in turn (\d+) of (\w+)$`)
+
+// An Outline says where the bridge's parts stand in a document as the user has it. Lines count from 0.
+type Outline struct {
+	Heading int // -1 if it has been deleted
+	Changes []Changes
+	Folds   []Fold
+	leads   []lead
+}
+
+// Changes is the list of what one turn changed.
+type Changes struct {
+	First, Last int
+	Session     string
+	Turn        int
+}
+
+// A Fold is a section, or one of the bridge's paragraphs.
+type Fold struct {
+	First, Last int
+	IsOutput    bool // it is a tool's, and seldom needed
+}
+
+type lead struct {
+	line int
+	text string
+}
+
+// HeadingLine returns the line of the last [Heading], or -1.
+func HeadingLine(doc *text.Document) int {
+	line := doc.LineCount() - 1
+	for line >= 0 && !isHeading(doc.Line(line)) {
+		line--
+	}
+	return line
+}
+
+var toolLine = regexp.MustCompile(`^> \*\*(Read|Edit|Delete|Move|Search|Run|Fetch|Think|Tool|Subagent)\*\*`)
+
+// OutlineOf reads a document.
+func OutlineOf(doc *text.Document) Outline {
+	o := Outline{Heading: HeadingLine(doc)}
+	var open fence
+	section := -1
+	for i := 0; i <= o.Heading; i++ {
+		switch line := doc.Line(i); {
+		case open.marks != "" && i < o.Heading:
+			if open.closedBy(line) {
+				open = fence{}
+			}
+		case strings.HasPrefix(line, "## "):
+			if section >= 0 {
+				o.fold(Fold{First: section, Last: i - 2})
+			}
+			section = i
+		case strings.HasPrefix(line, ">"):
+			first := i
+			for strings.HasPrefix(doc.Line(i+1), ">") {
+				i++
+			}
+			o.leads = append(o.leads, lead{first, line})
+			o.fold(Fold{first, i, toolLine.MatchString(line)})
+			if m := changesLine.FindStringSubmatch(line); m != nil {
+				number, _ := strconv.Atoi(m[1]) // One that is too large names no turn.
+				o.Changes = append(o.Changes, Changes{first, i, m[2], number})
+			}
+		default:
+			open = openedBy(line)
+		}
+	}
+	return o
+}
+
+func (o *Outline) fold(f Fold) {
+	if f.Last > f.First {
+		o.Folds = append(o.Folds, f)
+	}
+}
+
+// Question returns the line of a question, or else of the heading.
+func (o Outline) Question(agent, id string) int { return o.lineOf(questionLead(agent, id)) }
+
+// Held returns the line that tells of a session's held changes, or else that of the heading.
+func (o Outline) Held(session string) int { return o.lineOf(heldLead(session)) }
+
+func (o Outline) lineOf(start string) int {
+	for _, l := range slices.Backward(o.leads) {
+		if strings.HasPrefix(l.text, start) {
+			return l.line
+		}
+	}
+	return o.Heading
+}
+
+var (
+	link     = regexp.MustCompile(`\[[^\]]*\]\(([^\s)]+)\)`)
+	fileName = regexp.MustCompile("@\"([^\"]+)\"|@?((?:[A-Za-z]:)?[^\\s:#@`'\"()\\[\\]<>,;*]+)(?:(?::|#L)(\\d+))?")
+)
+
+// A Reference is a path or a URI, and a line in it that counts from 1, or 0.
+type Reference struct {
+	Name string
+	Line int
+}
+
+// ReferenceAt returns what a line of text refers to at a byte offset. It may be any word.
+func ReferenceAt(line string, offset int) Reference {
+	for _, m := range link.FindAllStringSubmatchIndex(line, -1) {
+		if target := line[m[2]:m[3]]; m[0] <= offset && offset < m[1] {
+			if strings.HasPrefix(target, "file:") {
+				return Reference{Name: target}
+			}
+			line, offset = target, 0
+			break
+		}
+	}
+	for _, m := range fileName.FindAllStringSubmatchIndex(line, -1) {
+		switch {
+		case offset < m[0] || offset > m[1]:
+		case m[2] >= 0:
+			return Reference{Name: line[m[2]:m[3]]}
+		case m[6] >= 0:
+			number, _ := strconv.Atoi(line[m[6]:m[7]]) // One that is too large is the last line.
+			return Reference{line[m[4]:m[5]], number}
+		default:
+			return Reference{Name: strings.TrimRight(line[m[4]:m[5]], ".?!")}
+		}
+	}
+	return Reference{}
+}
