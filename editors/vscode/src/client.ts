@@ -2,15 +2,14 @@ import { homedir } from "node:os";
 import * as vscode from "vscode";
 import {
   LanguageClient,
-  MessageType,
   RevealOutputChannelOn,
   ShowMessageNotification,
   ShowMessageRequest,
-  type ShowMessageParams,
+  type DynamicFeature,
   type StaticFeature,
 } from "vscode-languageclient/node";
-import { inert } from "./text.ts";
-import type { Status } from "./turns.ts";
+import { conversationLanguage, showDocument } from "./conversation.ts";
+import { showMessage } from "./notices.ts";
 
 export const schemes = ["file", "untitled"];
 
@@ -20,10 +19,10 @@ export function program(): string {
   return path.replace(/^~(?=[/\\])/, homedir);
 }
 
-/** Asks for `acp/status` in place of progress, which would say the same beside our status item. */
-const statusFeature: StaticFeature = {
+/** Asks for the server's own notifications, and for no progress, which would say the same beside our status item. */
+const extensions: StaticFeature = {
   fillClientCapabilities(capabilities) {
-    capabilities.experimental = { acpStatus: true };
+    capabilities.experimental = { acpStatus: true, acpNotices: true, acpChanges: true };
     capabilities.window = { ...capabilities.window, workDoneProgress: false };
   },
   initialize: () => undefined,
@@ -31,29 +30,30 @@ const statusFeature: StaticFeature = {
   clear: () => undefined,
 };
 
-function show<T extends vscode.MessageItem>(params: ShowMessageParams, items: T[]): Thenable<T | undefined> {
-  const message = inert(params.message);
-  switch (params.type) {
-    case MessageType.Error:
-      return vscode.window.showErrorMessage(message, ...items);
-    case MessageType.Warning:
-      return vscode.window.showWarningMessage(message, ...items);
-    default:
-      return vscode.window.showInformationMessage(message, ...items);
-  }
-}
+const onlyInConversation = ["codeLens", "completion", "definition", "foldingRange"].map((name) => `textDocument/${name}`);
 
-/** Keeps its errors to the log. The extension reports a failed start itself, with the cure. */
-class QuietClient extends LanguageClient {
+class Client extends LanguageClient {
+  /** Keeps errors to the log. The extension reports a failed start itself, with the cure. */
   override error(message: string, data?: unknown): void {
     super.error(message, data, false);
   }
+
+  /** Keeps the conversation's features out of other files, where they would add menu items that do nothing. */
+  override registerFeature(feature: StaticFeature | DynamicFeature<unknown>): void {
+    if ("registrationType" in feature && onlyInConversation.includes(feature.registrationType.method)) {
+      const initialize = feature.initialize.bind(feature);
+      feature.initialize = (capabilities) => {
+        initialize(capabilities, [{ scheme: "file", language: conversationLanguage }]);
+      };
+    }
+    super.registerFeature(feature);
+  }
 }
 
-/** Returns a client for the current settings, not yet started. */
-export function newClient(log: vscode.LogOutputChannel, onStatus: (status: Status) => void): LanguageClient {
+/** Returns a client for the current settings, not yet started. `place` tells the server which project or page is meant. */
+export function newClient(log: vscode.LogOutputChannel, place: () => object): LanguageClient {
   const settings = vscode.workspace.getConfiguration("acp");
-  const client = new QuietClient(
+  const client: LanguageClient = new Client(
     "acp",
     "acp-bridge",
     // Not started in the workspace: Windows looks for a program in the current directory first.
@@ -64,33 +64,30 @@ export function newClient(log: vscode.LogOutputChannel, onStatus: (status: Statu
         agent: settings.get<string>("agent", "") || undefined,
         model: settings.get<string>("model", "") || undefined,
         edits: settings.get<boolean>("propose") ? "propose" : undefined,
+        marks: settings.get<boolean>("marks") ? undefined : false,
       },
       outputChannel: log,
       revealOutputChannelOn: RevealOutputChannelOn.Never,
       markdown: { isTrusted: false, supportHtml: false },
       middleware: {
-        // The palette gives no argument. The active document tells the server which project or page is meant.
+        // The palette and a key give no argument, and an editor's title gives its URI and group.
         executeCommand(command, args: unknown[], next): unknown {
-          const uri = vscode.window.activeTextEditor?.document.uri;
-          const placed = uri && schemes.includes(uri.scheme) && args.every((arg) => typeof arg === "string");
-          return next(command, placed ? [{ uri: uri.toString() }, ...args] : args);
+          const given = args[0] instanceof vscode.Uri ? [] : args;
+          return next(command, given.every((arg) => typeof arg === "string") ? [place(), ...given] : given);
         },
         window: {
-          // Beside the code, not over it.
-          async showDocument({ uri, takeFocus }) {
-            const options = { viewColumn: vscode.ViewColumn.Beside, preserveFocus: !takeFocus };
-            await vscode.window.showTextDocument(vscode.Uri.parse(uri), options);
+          async showDocument({ uri, takeFocus, selection }) {
+            await showDocument(vscode.Uri.parse(uri), { preserveFocus: !takeFocus, selection: client.protocol2CodeConverter.asRange(selection) });
             return { success: true };
           },
         },
       },
     },
   );
-  client.registerFeature(statusFeature);
-  client.onNotification("acp/status", onStatus);
-  client.onNotification(ShowMessageNotification.type, (params) => void show(params, []));
+  client.registerFeature(extensions);
+  client.onNotification(ShowMessageNotification.type, (params) => void showMessage(params, []));
   client.onRequest(ShowMessageRequest.type, async (params, token) => {
-    const choice = await show(params, params.actions ?? []);
+    const choice = await showMessage(params, params.actions ?? []);
     // An extension cannot close its notification when the question is answered elsewhere.
     if (choice && token.isCancellationRequested) {
       void vscode.window.showInformationMessage("That question is no longer open.");

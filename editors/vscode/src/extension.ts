@@ -1,10 +1,12 @@
 import * as vscode from "vscode";
 import { State, type LanguageClient } from "vscode-languageclient/node";
-import { AnswerView } from "./answer.ts";
 import { newClient, program, schemes } from "./client.ts";
-import { drawStatus, showMenu } from "./status.ts";
-import { inert } from "./text.ts";
-import { isRunning, Turns } from "./turns.ts";
+import { followConversation } from "./conversation.ts";
+import { reportFailure, showNotice, type Notice } from "./notices.ts";
+import { pick, type Topic } from "./pickers.ts";
+import { Review, type Changes, type Extent } from "./review.ts";
+import { drawStatus, firstSteps, showMenu } from "./status.ts";
+import { isRunning, Turns, type Status } from "./turns.ts";
 
 /** The running turn that a prompt is for. Without one it runs beside any turn. */
 interface Addressee {
@@ -15,7 +17,7 @@ interface Addressee {
 /** The server and its views. The language client registers the server's own commands, `acp.*`. */
 class Bridge {
   readonly #turns = new Turns();
-  readonly #answer = new AnswerView(this.#turns);
+  readonly #review = new Review();
   readonly #log = vscode.window.createOutputChannel("acp-bridge", { log: true });
   readonly #item = vscode.window.createStatusBarItem("status", vscode.StatusBarAlignment.Left);
   #client: LanguageClient | undefined;
@@ -25,19 +27,30 @@ class Bridge {
     this.#item.name = "acp-bridge";
     this.#item.command = "acpBridge.menu";
     this.#item.show();
+    const commands: Record<string, (given?: Addressee) => Promise<void>> = {
+      ask: (given) => this.#ask(given?.whenBusy ? given : {}), // The context menu gives the document's URI.
+      steer: () => this.#ask({ whenBusy: "steer" }),
+      chat: () => run("acp.chat", this.#selection()),
+      menu: () => showMenu(this.#turns),
+      use: () => this.#pick("agent"),
+      install: () => this.#pick("agent", true),
+      resume: () => this.#pick("session"),
+      model: () => this.#pick("model"),
+      mode: () => this.#pick("mode"),
+      effort: () => this.#pick("effort"),
+      restart: () => this.restart(),
+    };
+    for (const verb of ["keep", "revert"]) {
+      for (const what of ["hunk", "file", "turn"] satisfies Extent[]) {
+        commands[`${verb}.${what}`] = () => run(`acp.${verb}`, this.#review.target(what) ?? { ...this.#selection(), what });
+      }
+    }
     context.subscriptions.push(
-      this.#answer,
+      this.#review,
       this.#log,
       this.#item,
-      vscode.commands.registerCommand("acpBridge.ask", (given?: Addressee) =>
-        // The context menu gives the document's URI.
-        this.#ask(given?.whenBusy ? given : {}),
-      ),
-      vscode.commands.registerCommand("acpBridge.steer", () => this.#ask({ whenBusy: "steer" })),
-      vscode.commands.registerCommand("acpBridge.menu", () => showMenu(this.#turns)),
-      vscode.commands.registerCommand("acpBridge.watch", () => this.#answer.show()),
-      vscode.commands.registerCommand("acpBridge.use", () => this.#use()),
-      vscode.commands.registerCommand("acpBridge.restart", () => this.restart()),
+      followConversation(),
+      ...Object.entries(commands).map(([name, command]) => vscode.commands.registerCommand(`acpBridge.${name}`, command)),
       vscode.workspace.onDidChangeConfiguration(async (event) => {
         if (event.affectsConfiguration("acp")) {
           await this.#reconfigure();
@@ -67,10 +80,16 @@ class Bridge {
   }
 
   async #start(): Promise<void> {
-    const client = newClient(this.#log, (status) => {
+    const client = newClient(this.#log, () => this.#place());
+    client.onNotification("acp/status", (status: Status) => {
       this.#turns.update(status);
       this.#draw();
     });
+    client.onNotification("acp/notice", (notice: Notice) => {
+      const lacksAgent = this.#turns.agent === "" && notice.actions?.some(({ command }) => command === "acp.use");
+      void showNotice(lacksAgent ? { ...notice, actions: firstSteps } : notice);
+    });
+    client.onNotification("acp/changes", (changes: Changes) => this.#review.update(changes));
     client.onDidChangeState(({ newState }) => {
       if (newState !== State.Running) {
         this.#turns.clear();
@@ -81,7 +100,8 @@ class Bridge {
     try {
       await client.start();
     } catch (error) {
-      void reportFailure(error);
+      this.#draw();
+      void reportFailure(program(), error);
     }
   }
 
@@ -94,15 +114,34 @@ class Bridge {
 
   #draw(): void {
     drawStatus(this.#item, this.#turns);
-    this.#answer.refresh();
     void vscode.commands.executeCommand("setContext", "acpBridge.running", this.#turns.agent !== undefined);
+  }
+
+  /** Which project, or which page, a command is for. */
+  #place(): object {
+    const uri = vscode.window.activeTextEditor?.document.uri;
+    return { uri: this.#review.activePage ?? (uri && schemes.includes(uri.scheme) ? uri.toString() : undefined) };
+  }
+
+  /** The place, with the selection if it is in a file. */
+  #selection(): object {
+    const editor = vscode.window.activeTextEditor;
+    if (!editor || !schemes.includes(editor.document.uri.scheme)) {
+      return this.#place();
+    }
+    return { uri: editor.document.uri.toString(), range: this.#client?.code2ProtocolConverter.asRange(editor.selection) };
+  }
+
+  async #pick(what: Topic, onlyMissing = false): Promise<void> {
+    if (this.#client) {
+      await pick(this.#client, what, this.#place(), onlyMissing);
+    }
   }
 
   async #ask(addressee: Addressee): Promise<void> {
     const editor = vscode.window.activeTextEditor;
     if (!this.#client || !editor || !schemes.includes(editor.document.uri.scheme)) {
-      void vscode.window.showInformationMessage("Put the cursor in a file first: the agent is asked about that place.");
-      return;
+      return run("acp.chat", this.#place());
     }
     const convert = this.#client.code2ProtocolConverter;
     const prompt = await vscode.window.showInputBox({
@@ -116,7 +155,7 @@ class Bridge {
     const { document, selection } = editor;
     const lines = document.lineAt(selection.start).range.union(document.lineAt(selection.end).range);
     const diagnostics = vscode.languages.getDiagnostics(document.uri).filter((d) => d.range.intersection(lines));
-    await vscode.commands.executeCommand("acp.ask", {
+    await run("acp.ask", {
       ...addressee,
       prompt,
       uri: convert.asUri(document.uri),
@@ -124,25 +163,10 @@ class Bridge {
       diagnostics: await convert.asDiagnostics(diagnostics),
     });
   }
-
-  async #use(): Promise<void> {
-    const agent = await vscode.window.showInputBox({
-      title: "Switch agent",
-      prompt: "A name such as claude, codex, gemini, opencode, qwen or demo.",
-      value: this.#turns.agent,
-    });
-    if (agent?.trim()) {
-      await vscode.commands.executeCommand("acp.use", agent.trim());
-    }
-  }
 }
 
-async function reportFailure(error: unknown): Promise<void> {
-  const cause = error instanceof Error ? error.message : String(error);
-  const message = `Could not start ${program()}. Install it, or give its full path in the setting acp.path. ${cause}`;
-  if (await vscode.window.showErrorMessage(inert(message), "Open Settings")) {
-    await vscode.commands.executeCommand("workbench.action.openSettings", "acp.path");
-  }
+async function run(command: string, argument: object): Promise<void> {
+  await vscode.commands.executeCommand(command, argument);
 }
 
 let bridge: Bridge | undefined;

@@ -2,6 +2,12 @@ import * as vscode from "vscode";
 import { inert, label } from "./text.ts";
 import { isRunning, type Turn, type Turns } from "./turns.ts";
 
+/** What to offer while no agent is installed. */
+export const firstSteps = [
+  { title: "Try the Demo", command: "acp.use", arguments: [{ agent: "demo" }] },
+  { title: "Install an Agent...", command: "acpBridge.install" },
+];
+
 /** Shows the most pressing turn in the status bar, else the agent in use. */
 export function drawStatus(item: vscode.StatusBarItem, turns: Turns): void {
   const turn = turns.pressing;
@@ -72,10 +78,20 @@ function choicesFor(turn: Turn): Choice[] {
       ...(turn.branch ? [choice(`Take the commits as the branch ${turn.branch}`, "acp.apply", { branch: turn.branch })] : []),
       choice("Discard changes", "acp.discard"),
     );
-  } else {
-    choices.push(choice("Show answer", "acp.show", { what: "answer" }));
+  } else if (turn.undo) {
+    choices.push(choice("Show changes", "acp.show", { what: "changes" }));
   }
-  if (turn.undo && !isRunning(turn)) {
+  if (isRunning(turn)) {
+    return choices;
+  }
+  choices.push(choice("Show answer", "acp.show", { what: "answer" }));
+  if (turn.marks) {
+    choices.push(choice("Keep the turn", "acp.keep", { what: "turn" }));
+  }
+  if (turn.redo) {
+    choices.push({ ...choice("Redo", "acp.redo"), description: label(`${turn.agent}: ${turn.redo}`, 200) });
+  }
+  if (turn.undo) {
     choices.push({
       ...choice("Undo last turn", "acp.undo", { turn: turn.undo.turn }),
       description: label(`${turn.agent}: ${turn.undo.title}`, 200),
@@ -91,10 +107,13 @@ export async function showMenu(turns: Turns): Promise<void> {
       ? [{ label: "Restart the server", command: "acpBridge.restart" }]
       : [
           ...turns.all.flatMap(choicesFor),
+          ...(turns.agent ? [] : firstSteps.map((step) => ({ label: step.title, command: step.command, argument: step.arguments?.[0] }))),
+          { label: "Open the conversation", command: "acpBridge.chat" },
           { label: "Ask the agent...", command: "acpBridge.ask" },
-          { label: "Watch the answer", command: "acpBridge.watch" },
           { label: "New conversation", command: "acp.new" },
+          { label: "Resume a session...", command: "acpBridge.resume" },
           { label: "Switch agent...", command: "acpBridge.use" },
+          { label: "Choose the model...", command: "acpBridge.model" },
         ];
   const choice = await vscode.window.showQuickPick(choices, { title: "acp-bridge" });
   if (choice) {

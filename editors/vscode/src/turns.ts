@@ -18,14 +18,15 @@ export interface Status {
   branch?: string;
   /** What an undo in this session would take back, which may be an earlier turn. The title names it and its files. */
   undo?: { turn: number; title: string };
-  /** More of the answer. */
-  append?: string;
+  /** How many marked hunks are neither kept nor rejected. */
+  marks?: number;
+  /** What a redo would make again. */
+  redo?: string;
 }
 
 export interface Turn extends Status {
   session: string;
   turn: number;
-  answer: string;
 }
 
 export function isRunning(turn: Turn): boolean {
@@ -48,13 +49,12 @@ export class Turns {
     if (previous && previous.turn > turn) {
       return; // The last word on the interval before that turn.
     }
-    const kept = previous?.turn === turn ? previous.answer : "";
     for (const old of this.#bySession.values()) {
       if (old.turn < turn && !isRunning(old) && !old.held && !old.question) {
         this.#bySession.delete(old.session);
       }
     }
-    this.#bySession.set(session, { ...status, session, turn, answer: kept + (status.append ?? "") });
+    this.#bySession.set(session, { ...status, session, turn });
   }
 
   clear(): void {

@@ -3,16 +3,6 @@ import { test } from "node:test";
 import { inert, label } from "../src/text.ts";
 import { Turns } from "../src/turns.ts";
 
-await test("an answer grows within its turn, and starts again with the next", () => {
-  const turns = new Turns();
-  const status = { session: "s", turn: 1, agent: "demo", status: "running" } as const;
-  const answers = [{ append: "a" }, {}, { append: "b" }, { turn: 2 }].map((change) => {
-    turns.update({ ...status, ...change });
-    return turns.all[0]?.answer;
-  });
-  assert.deepEqual(answers, ["a", "a", "ab", ""]);
-});
-
 await test("a question comes before work, and work before held changes", () => {
   const turns = new Turns();
   const question = { id: "r1", title: "Run: ls" };

@@ -36,7 +36,7 @@ func packageExtension(t *testing.T, w *harness.World) string {
 		t.Fatal("run `npm ci` in editors/vscode first")
 	}
 	w.Run("mkdir", build)
-	w.Run("cp", "-r", source+"/src", source+"/package.json", source+"/tsconfig.json", source+"/README.md", build)
+	w.Run("cp", "-r", source+"/src", source+"/package.json", source+"/tsconfig.json", source+"/README.md", source+"/conversation.tmLanguage.json", build)
 	w.Run("ln", "-s", source+"/node_modules", build)
 	w.Run("env", "PATH="+harness.Peers()+"/bin:/usr/bin:/bin", "npm", "--prefix", build, "run", "package")
 	return build + "/acp-bridge.vsix"
