@@ -54,7 +54,7 @@ func targets() []target {
 		{"vscode", host(vscode), "For the chat, merge this into mcp.json (MCP: Open User Configuration).\n" +
 			"For code actions, install the extension of editors/vscode, and set acp.path to the same program."},
 		{"zed", host(zed), "Merge this into Zed's settings.json."},
-		{"neovim", editor(neovim), "Save this as ~/.config/nvim/plugin/acp.lua. Then use gra, or :Acp PROMPT."},
+		{"neovim", editor(neovim), "Save this as ~/.config/nvim/plugin/acp.lua. Then use :AcpChat, or gra."},
 		{"helix", editor(helix), "Add this to the end of ~/.config/helix/languages.toml. Then use space a.\n" +
 			"To see progress, set display-progress-messages = true under [editor.lsp] in config.toml."},
 		{"emacs", editor(emacs), "Add this to your init file. Then use M-x acp-eglot, and M-x eglot-code-actions."},

@@ -1,0 +1,110 @@
+-- The conversation's buffer and window.
+
+local buffers = require("acp.buffers")
+local options = require("acp.options")
+
+local api = vim.api
+local M = {}
+
+--- Moves from the conversation's window to one for code.
+function M.leave()
+  if buffers.kind(0) ~= "chat" then
+    return
+  end
+  local previous = vim.fn.win_getid(vim.fn.winnr("#"))
+  local win = previous ~= 0 and buffers.kind(api.nvim_win_get_buf(previous)) == "file" and previous or buffers.window("file")
+  if win then
+    api.nvim_set_current_win(win)
+  else
+    vim.cmd("topleft vnew")
+  end
+end
+
+--- Folds the output of the tool calls so far.
+function M.fold()
+  local win = buffers.window("chat")
+  if win then
+    vim.lsp.foldclose("region", win)
+  end
+end
+
+--- Shows a conversation at the right, in the window that one already has.
+---@param buf integer
+function M.open(buf)
+  vim.fn.bufload(buf)
+  local win = buffers.window("chat")
+  if win then
+    api.nvim_set_current_win(win)
+    api.nvim_win_set_buf(win, buf)
+  else
+    api.nvim_open_win(buf, true, { split = "right", win = -1 })
+  end
+end
+
+local function go_to_definition()
+  vim.lsp.buf.definition({
+    on_list = function(list)
+      local item = list.items[1]
+      M.leave()
+      vim.lsp.util.show_document(item.user_data, "utf-8", { focus = true })
+    end,
+  })
+end
+
+--- The server keeps the text, a draft too, so there is nothing to save and nothing to block `:q`.
+---@param buf integer
+local function set_buffer(buf)
+  vim.bo[buf].buftype, vim.bo[buf].bufhidden = "nofile", "hide"
+  vim.bo[buf].completeopt = "menuone,noselect,fuzzy,nosort,popup"
+  vim.keymap.set({ "n", "i" }, options.send, function()
+    return (buffers.is_completing(buf) and "<C-y>" or "") .. "<Cmd>AcpSend<CR>"
+  end, { buffer = buf, expr = true, desc = "Send the prompt" })
+  for _, key in ipairs({ "gd", "<C-]>" }) do
+    vim.keymap.set("n", key, go_to_definition, { buffer = buf, desc = "Open the file under the cursor" })
+  end
+end
+
+local function set_window()
+  local wo = vim.wo[0][0]
+  wo.wrap, wo.linebreak, wo.breakindent = true, true, true
+  wo.number, wo.relativenumber = false, false
+  wo.conceallevel = 0 -- A command that asks must be seen as it is.
+  wo.foldmethod, wo.foldexpr, wo.foldtext, wo.foldlevel = "expr", "v:lua.vim.lsp.foldexpr()", "", 99
+  wo.winbar = "%{v:lua.require'acp.progress'.bar()}"
+end
+
+---@param client vim.lsp.Client
+---@param buf integer
+function M.attach(client, buf)
+  vim.bo[buf].omnifunc = "v:lua.vim.lsp.omnifunc"
+  if not (package.loaded["blink.cmp"] or package.loaded["cmp"]) then -- They open a menu of their own.
+    vim.lsp.completion.enable(true, client.id, buf, { autotrigger = true })
+  end
+end
+
+---@param group integer
+function M.setup(group)
+  ---@param event string
+  ---@param callback fun(buf: integer)
+  local function on(event, callback)
+    api.nvim_create_autocmd(event, {
+      group = group,
+      pattern = "*.acp.md",
+      callback = function(args)
+        if buffers.kind(args.buf) == "chat" then
+          callback(args.buf)
+        end
+      end,
+    })
+  end
+  on("BufReadPre", function(buf)
+    vim.bo[buf].swapfile, vim.bo[buf].modeline = false, false -- An agent writes here.
+  end)
+  on("BufReadPost", set_buffer)
+  on("BufWinEnter", set_window)
+  on("BufUnload", function(buf)
+    vim.bo[buf].buftype = "" -- Else it would not be read again.
+  end)
+end
+
+return M
