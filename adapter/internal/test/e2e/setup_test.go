@@ -101,6 +101,7 @@ func TestSetupNeovim(t *testing.T) {
 	n.startHeadless("-n", "--listen", n.socket(), "a.txt")
 	n.command(`Acp @demo replace "old" with "new" in a.txt`)
 	editorHas(t, w, n.text, "the edit", "new\n")
+	wantText(t, "the health report", n.health(), "The server runs", "No agent is installed", "claude: npm install")
 }
 
 func TestSetupHelix(t *testing.T) {
