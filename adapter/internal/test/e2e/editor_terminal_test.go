@@ -41,9 +41,11 @@ func (term *terminal) tmux(args ...string) string {
 // press sends keys by tmux's names for them.
 func (term *terminal) press(keys ...string) { term.tmux(append([]string{"send-keys"}, keys...)...) }
 
+func (term *terminal) typeText(text string) { term.tmux("send-keys", "-l", "--", text) }
+
 // typeLine types text, then Enter.
 func (term *terminal) typeLine(text string) {
-	term.tmux("send-keys", "-l", "--", text)
+	term.typeText(text)
 	term.press("Enter")
 }
 

@@ -22,7 +22,7 @@ func startHelix(t *testing.T, w *harness.World, file string) helix {
 	e.sees(file)
 	// Helix shows nothing when a server is ready, but then it completes the server's commands.
 	w.Await("the server to start", func() bool {
-		e.tmux("send-keys", "-l", ":lsp-workspace-command acp.sto")
+		e.typeText(":lsp-workspace-command acp.sto")
 		e.sees(":lsp-workspace-command acp.sto")
 		ready := strings.Contains(e.screen(), "acp.stop")
 		e.press("C-c")
@@ -55,6 +55,23 @@ func (e helix) text() string {
 	e.w.Await("the buffer's text", func() bool { return e.w.Exists("~/buffer") })
 	defer e.w.Run("rm", e.w.Path("~/buffer"))
 	return e.w.Read("~/buffer")
+}
+
+func (e helix) quote(first, last int) {
+	e.goTo(first)
+	e.press(fmt.Sprint(last-first+1), "x", "Space", "A", "o")
+	e.sees("## You")
+	e.press("A")
+}
+
+func (e helix) offers(item string) { e.sees(item) }
+func (e helix) complete(string)    { e.press("C-n", "Enter") }
+func (e helix) send()              { e.press("M-Enter") }
+func (e helix) backToCode()        { e.press("g", "a") }
+
+func (e helix) allow() {
+	e.leaveInsert()
+	e.press("Space", "A", "y", "A")
 }
 
 func (e helix) act(title string) {

@@ -21,14 +21,15 @@ type nvim struct {
 
 func (n nvim) socket() string { return n.w.Path("~/nvim.sock") }
 
-func (n nvim) arguments(file string) []string {
-	return []string{"-n", "--listen", n.socket(), "--cmd", "set runtimepath+=" + harness.Checkout() + "/editors/neovim", file}
+func (n nvim) arguments(files ...string) []string {
+	return append([]string{"-n", "--listen", n.socket(), "--cmd", "set runtimepath+=" + harness.Checkout() + "/editors/neovim"}, files...)
 }
 
 // startNvim opens a file in a headless Neovim, and returns once the server has it.
 func startNvim(t *testing.T, w *harness.World, file string) nvim {
 	n := nvim{t, w}
 	n.startHeadless(n.arguments(file)...)
+	n.awaitServer()
 	return n
 }
 
@@ -46,7 +47,7 @@ func (n nvim) startHeadless(args ...string) {
 		defer time.AfterFunc(harness.Patience, func() { _ = cmd.Process.Kill() }).Stop()
 		_ = cmd.Wait()
 	})
-	n.awaitServer()
+	n.w.Await("Neovim's socket", func() bool { return n.w.Exists(n.socket()) })
 }
 
 // remote has a deadline, since Neovim does not answer while it waits for Enter.
@@ -103,6 +104,24 @@ func (n nvim) awaitMessage(text string) {
 	n.w.Await("the message "+text, func() bool { return strings.Contains(n.lua(`return vim.fn.execute("messages")`), text) })
 }
 
+// awaitText waits until the current buffer has all of these parts.
+func (n nvim) awaitText(parts ...string) {
+	n.t.Helper()
+	for _, part := range parts {
+		n.w.Await(part+" in the buffer", func() bool { return strings.Contains(n.text(), part) })
+	}
+}
+
+// pick runs a command that opens a picker, and takes the first row that contains text.
+func (n nvim) pick(command, text string) {
+	n.lua(`local text, select = ..., vim.ui.select
+		vim.ui.select = function(items, opts, chosen)
+			vim.ui.select = select
+			chosen(vim.iter(items):find(function(item) return opts.format_item(item):find(text, 1, true) end))
+		end`, text)
+	n.command(command)
+}
+
 // codeAction runs the action at the cursor whose title contains text.
 func (n nvim) codeAction(text string) {
 	n.lua(`local text = ...
@@ -137,6 +156,23 @@ func (e nvimTerminal) redo()         { e.press("C-r") }
 func (e nvimTerminal) leaveInsert() {
 	e.press("Escape")
 	e.w.Await("Normal mode", func() bool { return e.nvim.lua(`return vim.fn.mode()`) == "n" })
+}
+
+func (e nvimTerminal) quote(first, last int) {
+	e.typeLine(fmt.Sprintf(":%d,%dAcpChat", first, last))
+	e.sees("## You")
+	e.press("A")
+}
+
+func (e nvimTerminal) offers(item string) { e.sees(item) }
+func (e nvimTerminal) complete(string)    { e.press("C-n", "C-y") }
+func (e nvimTerminal) send()              { e.press("C-s") }
+func (e nvimTerminal) backToCode()        { e.press("C-w", "p") }
+
+func (e nvimTerminal) allow() {
+	e.leaveInsert()
+	e.act("Allow: ")
+	e.press("A")
 }
 
 func (e nvimTerminal) act(title string) {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"acpbridge/adapter/internal/test/e2e/harness"
+	"acpbridge/adapter/internal/test/e2e/model"
 )
 
 func (n nvim) health() string {
@@ -44,4 +45,38 @@ func TestNeovimKeepsItsDefaults(t *testing.T) {
 	n.awaitMessage("the manual of printf")
 	n.lua(`vim.api.nvim_input("jK")`)
 	w.Await("the hover", func() bool { return n.lua(`return vim.b.lsp_floating_preview`) != "nil" })
+}
+
+func TestNeovimKeepsRevertsAndRedoes(t *testing.T) {
+	w := harness.New(t, harness.Claude())
+	w.Write("a.txt", "one\n\ntwo\n\nthree\n")
+	w.Commit()
+	n := startNvim(t, w, "a.txt")
+	n.lua(`vim.lsp.start({ name = "other", cmd = function()
+		return {
+			request = function(_, _, reply) reply(nil, { capabilities = {} }) return true, 1 end,
+			notify = function(method, params) if method == "workspace/didChangeWatchedFiles" then vim.g.heard = params.changes end return true end,
+			is_closing = function() return false end,
+			terminate = function() end,
+		}
+	end })`)
+	heard := func() string {
+		return n.lua(`return vim.iter(vim.g.heard or {}):map(function(c) return vim.fs.basename(c.uri) .. " " .. c.type end):join(", ")`)
+	}
+	marks := func() string {
+		return n.lua(`return vim.iter(vim.diagnostic.get(0)):map(function(d) return d.lnum + 1 end):join(" ")`)
+	}
+	n.command("Acp " + model.Script(model.Read("a.txt"), model.Write("a.txt", "1\n\n2\n\n3\n"), model.Write("closed.txt", "new\n")))
+	editorHas(t, w, marks, "a mark on each hunk", "1 3 5")
+	editorHas(t, w, heard, "the other server to hear of the new file", "closed.txt 1")
+
+	n.command("AcpKeep")
+	editorHas(t, w, marks, "the kept hunk to lose its mark", "3 5")
+	n.command("normal ]d")
+	n.command("AcpRevert")
+	editorHas(t, w, n.text, "the next hunk to go", "1\n\ntwo\n\n3\n")
+	n.command("AcpRedo")
+	editorHas(t, w, n.text, "the hunk to come back", "1\n\n2\n\n3\n")
+	n.command("AcpUndo")
+	editorHas(t, w, heard, "the other server to hear that the file went", "closed.txt 3")
 }

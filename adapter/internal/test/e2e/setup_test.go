@@ -99,6 +99,7 @@ func TestSetupNeovim(t *testing.T) {
 	n := nvim{t, w}
 	w.Setenv("PATH", harness.Peers()+"/bin:/usr/bin:/bin") // without the bridge
 	n.startHeadless("-n", "--listen", n.socket(), "a.txt")
+	n.awaitServer()
 	n.command(`Acp @demo replace "old" with "new" in a.txt`)
 	editorHas(t, w, n.text, "the edit", "new\n")
 	wantText(t, "the health report", n.health(), "The server runs", "No agent is installed", "claude: npm install")

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -15,10 +16,12 @@ import (
 )
 
 const (
-	vscodeSettings = "~/.local/share/code-server/User/settings.json"
-	vscodeStatus   = `[id="acp-bridge.acp-bridge.status"]`
-	vscodePicker   = ".quick-input-widget"
-	vscodeToasts   = ".notifications-toasts"
+	vscodeSettings  = "~/.local/share/code-server/User/settings.json"
+	vscodeStatus    = `[id="acp-bridge.acp-bridge.status"]`
+	vscodeButtons   = ".codelens-decoration"
+	vscodeActiveTab = ".editor-group-container.active .tab.active"
+	vscodePicker    = ".quick-input-widget"
+	vscodeToasts    = ".notifications-toasts"
 )
 
 // vscode is code-server with the packaged extension, in Chromium, driven through editors/vscode/test/driver.ts.
@@ -42,13 +45,34 @@ func packageExtension(t *testing.T, w *harness.World) string {
 	return build + "/acp-bridge.vsix"
 }
 
+func writeVSCodeSettings(w *harness.World, more string) {
+	w.Write(vscodeSettings, `{
+		"files.autoSave": "off", "files.trimTrailingWhitespace": true, "git.enabled": false, "editor.minimap.enabled": false,
+		"workbench.reduceMotion": "on", "workbench.startupEditor": "none", "chat.disableAIFeatures": true,
+		"workbench.secondarySideBar.defaultVisibility": "hidden", "security.workspace.trust.startupPrompt": "never", `+more+"}")
+}
+
+// configure changes a setting of the extension, and waits for the server to end, as it then does.
+func (e vscode) configure(setting string) {
+	e.command("Notifications: Clear All Notifications")
+	old := vscodeServer(e.w)
+	writeVSCodeSettings(e.w, setting)
+	e.w.Await("a restart", func() bool { return vscodeServer(e.w) != old })
+}
+
+// vscodeServer returns the server's process id, or 0.
+func vscodeServer(w *harness.World) int {
+	for _, p := range w.Processes() {
+		if strings.HasSuffix(p.Args[0], "acp-lsp") && slices.Contains(p.Args, "lsp") {
+			return p.PID
+		}
+	}
+	return 0
+}
+
 // startVSCode opens the project, and returns in Restricted Mode.
 func startVSCode(t *testing.T, w *harness.World) vscode {
-	w.Write(vscodeSettings, `{
-		"files.autoSave": "off", "git.enabled": false, "editor.minimap.enabled": false, "workbench.reduceMotion": "on",
-		"workbench.startupEditor": "none", "chat.disableAIFeatures": true,
-		"workbench.secondarySideBar.defaultVisibility": "hidden", "security.workspace.trust.startupPrompt": "never"
-	}`)
+	writeVSCodeSettings(w, `"acp.agent": ""`)
 	w.Write("~/.bash_profile", "export PATH="+w.Run("printenv", "PATH")) // VS Code takes a login shell's
 	w.Run("code-server", "--install-extension", packageExtension(t, w))
 	address := vscodeServe(t, w)
@@ -141,6 +165,17 @@ func (e vscode) pick(key, query, want string) {
 
 func (e vscode) command(title string) { e.pick("F1", title, title) }
 
+// choose takes a row of the picker that is open.
+func (e vscode) choose(row string) {
+	e.do("click", fmt.Sprintf("%s .monaco-list-row:has-text(%q)", vscodePicker, row))
+}
+
+// closeEditor closes the active editor, which must ask nothing.
+func (e vscode) closeEditor(name string) {
+	e.command("View: Close Editor")
+	e.w.Await(name+" to close", func() bool { return !strings.Contains(e.do("read", ".tab"), name) })
+}
+
 // trust leaves Restricted Mode.
 func (e vscode) trust() {
 	e.command("Workspaces: Manage Workspace Trust")
@@ -173,6 +208,32 @@ func (e vscode) text() string {
 		e.do("press", key)
 	}
 	return e.do("clipboard", "")
+}
+
+func (e vscode) typeText(text string) { e.do("type", text) }
+func (e vscode) offers(item string)   { e.seesIn(".suggest-widget", item) }
+func (e vscode) complete(string)      { e.do("press", "Tab") }
+func (e vscode) send()                { e.do("press", "Control+Enter") }
+func (e vscode) backToCode()          { e.command("View: Focus First Editor Group") }
+
+func (e vscode) quote(first, last int) {
+	e.goTo(first)
+	for range last - first + 1 {
+		e.do("press", "Shift+ArrowDown")
+	}
+	e.command("ACP: Open the Conversation")
+	e.seesIn(vscodeButtons, "Send")
+}
+
+func (e vscode) allow() {
+	e.seesIn(vscodeButtons, "Stop")
+	e.do("click", vscodeButtons+` a:text-is("Allow")`)
+	e.command("Notifications: Clear All Notifications")
+}
+
+// press presses a notification's button.
+func (e vscode) press(button string) {
+	e.do("click", fmt.Sprintf("%s .monaco-button:has-text(%q)", vscodeToasts, button))
 }
 
 func (e vscode) act(title string) {

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -18,6 +17,7 @@ const plainFile = "plain.go"
 func TestVSCode(t *testing.T) {
 	w := editorWorld(t, harness.Claude())
 	writeQuestionFile(w)
+	writeTalkFiles(w)
 	w.Write(plainFile, "package main\n")
 	w.Write("impostor", "#!/bin/sh\ntouch ~/impostor-ran\n")
 	w.Run("chmod", "+x", "impostor")
@@ -26,7 +26,7 @@ func TestVSCode(t *testing.T) {
 
 	e := startVSCode(t, w)
 	e.open(followFile)
-	if slices.ContainsFunc(w.Processes(), func(p harness.Process) bool { return strings.HasSuffix(p.Args[0], "acp-lsp") }) || e.do("read", vscodeStatus) != "" {
+	if vscodeServer(w) != 0 || e.do("read", vscodeStatus) != "" {
 		t.Error("the extension runs in Restricted Mode")
 	}
 	e.trust()
@@ -35,12 +35,80 @@ func TestVSCode(t *testing.T) {
 		t.Error("the repository chose the program")
 	}
 
+	e.open(talkFile)
+	editorConverses(t, w, e)
+	vscodeChooses(t, w, e)
 	e.open(followFile)
 	editorFlows(t, w, e)
 	vscodeAsks(t, w, e)
 	vscodeEditsUntitled(t, w, e)
 	vscodeUndoes(t, w, e)
 	editorAnswers(t, w, e)
+	vscodeReviews(t, w, e)
+	vscodeStartsFromNothing(w, e)
+}
+
+// vscodeChooses uses a picker, and closes the conversation on a draft.
+func vscodeChooses(t *testing.T, w *harness.World, e vscode) {
+	e.command("ACP: Choose the Model...")
+	e.choose("haiku")
+	e.sees("model haiku from the next turn")
+	e.command("ACP: Open the Conversation")
+	e.seesIn(vscodeActiveTab, ".acp.md")
+	wantEqual(t, "how often it is open", strings.Count(e.do("read", ".tab"), ".acp.md"), 1)
+	e.typeText("a draft ")
+	e.closeEditor(".acp.md")
+	e.command("ACP: Open the Conversation")
+	e.seesIn(vscodeActiveTab, ".acp.md")
+	w.Await("the draft", func() bool { return strings.HasSuffix(e.text(), "## You\na draft \n") })
+	e.closeEditor(".acp.md")
+}
+
+// vscodeReviews takes a proposal apart in the diff editor.
+func vscodeReviews(t *testing.T, w *harness.World, e vscode) {
+	w.Write("one.txt", "old one\n\n\nold two\n")
+	w.Write("two.txt", "old three\n")
+	e.configure(`"acp.propose": true`)
+	e.seesIn(vscodeStatus, "claude")
+	e.open(plainFile)
+	e.command("ACP: Ask the Agent...")
+	e.seesIn(vscodePicker, "Ask about")
+	e.typeLine(model.Script(model.Read("one.txt"), model.Write("one.txt", "new one\n\n\nnew two\n"),
+		model.Read("two.txt"), model.Write("two.txt", "new three\n"), model.Say("Proposed.")))
+	e.seesIn(vscodeToasts, "Show Answer")
+	e.press("Show Changes")
+	e.seesIn(".multiDiffEditor", "new three")
+	e.snap("diff of two files")
+
+	e.do("click", `.multiDiffEditor .view-line:has-text("new three")`)
+	e.command("ACP: Reject This File")
+	w.Await("the diff of the other file", func() bool { return e.do("read", ".multiDiffEditor") == "" })
+	e.do("click", `.monaco-diff-editor .view-line:has-text("new two")`)
+	e.snap("diff of one file")
+	e.do("click", `.editor-actions [aria-label*="Keep This Hunk"]`)
+	w.Await("the hunk to be applied", func() bool { return w.Read("one.txt") == "old one\n\n\nnew two\n" })
+	e.command("ACP: Reject the Turn")
+	w.Await("the diff to close", func() bool { return e.do("read", ".monaco-diff-editor") == "" })
+	wantEqual(t, "the files", w.Read("one.txt")+w.Read("two.txt"), "old one\n\n\nnew two\nold three\n")
+}
+
+// vscodeStartsFromNothing meets a missing program, and then no agent.
+func vscodeStartsFromNothing(w *harness.World, e vscode) {
+	e.configure(`"acp.path": "no-acp-lsp"`)
+	e.seesIn(vscodeToasts, "go install")
+	w.Uninstall("claude-agent-acp")
+	e.configure(`"acp.agent": "claude"`)
+	e.seesIn(vscodeStatus, "No agent")
+	e.open(plainFile)
+	e.act("Explain")
+	e.seesIn(vscodeToasts, "Try the Demo")
+	e.snap("no agent")
+	e.press("Install an Agent")
+	e.choose("codex")
+	w.Await("the command to be copied", func() bool { return strings.HasPrefix(e.do("clipboard", ""), "npm install") })
+	e.do("click", vscodeStatus)
+	e.choose("Try the Demo")
+	e.seesIn(vscodeStatus, "demo")
 }
 
 func vscodeEditsUntitled(t *testing.T, w *harness.World, e vscode) {
@@ -57,8 +125,6 @@ func vscodeEditsUntitled(t *testing.T, w *harness.World, e vscode) {
 // vscodeAsks uses what the extension adds, with an agent that tries to pass its text off as controls.
 func vscodeAsks(t *testing.T, w *harness.World, e vscode) {
 	const link = "[details](command:acp.allow)"
-	e.command("ACP: Watch the Answer")
-	e.sees("# claude: Follow this comment")
 	e.open(plainFile)
 	e.command("ACP: Ask the Agent...")
 	e.seesIn(vscodePicker, "Ask about this file")
@@ -77,8 +143,10 @@ func vscodeAsks(t *testing.T, w *harness.World, e vscode) {
 	e.seesIn(vscodePicker+" .monaco-list-row.focused", "Reject: ")
 	e.snap("status menu")
 	e.do("press", "Enter")
-	e.sees("<b>Live</b> [details](") // The rest wraps.
+	e.press("Show Answer")
+	e.sees("Live")
 	e.snap("answer")
+	e.closeEditor(".acp.md")
 }
 
 // vscodeUndoes asks a question after an edit. The menu's undo must name the edit.

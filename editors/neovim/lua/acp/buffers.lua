@@ -10,7 +10,7 @@ local M = {}
 ---@return acp.Kind?
 function M.kind(buf)
   local name = api.nvim_buf_get_name(buf):gsub("\\", "/")
-  if name:find("/conversations/%w+/[^/]+%.acp%.md$") then
+  if name:find("/conversations/%x+%-%d+/[^/]+%.acp%.md$") then
     return "chat"
   elseif name:find("/editor/%w+/changes%-%d+%.diff$") or name:find("/editor/%w+/history%-%d+%.md$") then
     return "page"

@@ -20,7 +20,7 @@ local M = {}
 ---@field before? fun()
 
 local actions = choices.one_of({ "comment", "document", "explain", "fix", "refactor", "review", "tests" })
-local views = choices.one_of({ "answer", "changes", "history", "progress", "question" })
+local views = choices.one_of({ "answer", "changes", "history", "progress", "question", "session" })
 local extents = choices.one_of({ "file", "hunk", "turn" })
 local markers = { markers = true }
 
@@ -41,7 +41,7 @@ local commands = {
   AcpStop = { "acp.stop", "Stop the turns in this project" },
   AcpAllow = { "acp.allow", "Allow or answer; with !, for this session", nargs = "?", complete = choices.answers, bang = { session = true } },
   AcpReject = { "acp.reject", "Reject what the agent asks" },
-  AcpShow = { "acp.show", "Show the progress, question, answer, changes or history", nargs = "?", complete = views },
+  AcpShow = { "acp.show", "Show the progress, question, answer, changes, history, or turn N", nargs = "?", complete = views },
 
   AcpKeep = { "acp.keep", "Keep this hunk, file or turn", nargs = "?", lines = "if any", complete = extents },
   AcpRevert = { "acp.revert", "Reject this hunk, file or turn", nargs = "?", lines = "if any", complete = extents },
