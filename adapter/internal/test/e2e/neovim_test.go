@@ -51,8 +51,8 @@ func nvimAnswer(n nvim) string {
 	n.t.Helper()
 	n.awaitMessage("answer ready")
 	n.command("messages clear | AcpShow answer")
-	n.w.Await("the answer to open", func() bool { return n.lua(`return vim.bo.filetype`) == "markdown" })
-	defer n.command("bwipeout")
+	n.awaitText("**Done**")
+	defer n.command("close")
 	return n.text()
 }
 
