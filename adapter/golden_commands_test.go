@@ -63,6 +63,8 @@ func (w *world) command(line string) string {
 		return w.run("git", append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.com"}, args...))
 	case "await":
 		return w.await(args)
+	case "chat", "draft", "conversation":
+		return w.chatCommand(name, args)
 	case "open", "type", "save", "close", "actions", "action":
 		return w.editorCommand(name, args)
 	default:

@@ -33,6 +33,8 @@ type editor struct {
 	log      []string
 	awaited  int               // how much of the log await has used up
 	problems map[string]string // the diagnostics last logged, by path
+
+	opensConversation bool // as an editor would; else that document is only logged
 }
 
 type buffer struct {
@@ -216,6 +218,11 @@ func (e *editor) handle(_ context.Context, req *jsonrpc2.Request) (any, error) {
 	case "window/showMessage":
 		e.log = append(e.log, "message: "+p.Message+"\n")
 	case "window/showDocument":
+		if path := p.URI.FsPath(); e.opensConversation && isConversation(path) {
+			e.open[path] = &buffer{text: e.w.contentOf(path), version: 1}
+			e.notify("textDocument/didOpen", object{"textDocument": object{"uri": p.URI, "version": 1, "text": e.open[path].text}})
+			return object{"success": true}, nil
+		}
 		e.log = append(e.log, "document:\n"+indent(e.w.contentOf(p.URI.FsPath())))
 		return object{"success": true}, nil
 	case "textDocument/publishDiagnostics":
@@ -247,7 +254,9 @@ func (e *editor) apply(d documentEdit) bool {
 		from, to := edit.Range.Start, edit.Range.End
 		fmt.Fprintf(&entry, "  %d:%d-%d:%d %q\n", from.Line+1, from.Character, to.Line+1, to.Character, edit.NewText)
 	}
-	e.log = append(e.log, entry.String())
+	if !isConversation(path) {
+		e.log = append(e.log, entry.String())
+	}
 	doc := text.NewDocument(b.text, text.UTF16)
 	for _, edit := range slices.Backward(d.Edits) {
 		doc.Replace(edit.Range, edit.NewText)

@@ -277,7 +277,7 @@ func (w *world) changedBuffers() (sections []txtar.File) {
 	w.editor.mu.Lock()
 	defer w.editor.mu.Unlock()
 	for _, path := range slices.Sorted(maps.Keys(w.editor.open)) {
-		if text := w.editor.open[path].text; text != w.buffers[path] {
+		if text := w.editor.open[path].text; text != w.buffers[path] && !isConversation(path) {
 			name := strings.TrimPrefix(strings.TrimPrefix(path, w.work), w.root)
 			sections = append(sections, txtar.File{Name: "want buffer" + name, Data: []byte(printable(w.normalize(text)))})
 		}

@@ -30,8 +30,8 @@ import (
 
 func (a *app) runCommand() *cobra.Command {
 	var (
-		request = session.Request{ByUser: true, OutsideFiles: true}
-		asJSON  bool
+		request      = session.Request{ByUser: true, OutsideFiles: true}
+		asJSON, goOn bool
 	)
 	cmd := &cobra.Command{
 		Use:   "run PROMPT",
@@ -45,19 +45,29 @@ Exit: 0 done, 1 failed, 2 usage, 3 incomplete or in conflict, 130 cancelled.`,
 			`run --agent demo "list the TODOs"`, "needs no account",
 			`run --file main.go "explain this"`, "",
 			`run --edits propose "fix the tests"`, "hold the changes for review",
-			`run --session k3f9a2 "now document it"`, "follow up",
+			`run --continue "now document it"`, "follow up",
 			`run "what went wrong?" - < build.log`, "",
 		),
 		Args:              arguments(1, math.MaxInt),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(_ *cobra.Command, args []string) (err error) {
+			if goOn && request.Session != "" {
+				return usagef("give --continue or --session, not both")
+			}
 			if request.Prompt, err = readPrompt(args, a.process.Stdin); err != nil {
 				return err
 			}
 			if isRedirected(a.process.Stdin) && !slices.Contains(args, "-") {
 				a.stderr.Line(console.Yellow, `note: standard input is not read; to send it, add "-" to the prompt`)
 			}
-			return a.withBridge(func(ctx context.Context, b *bridge) error { return a.run(ctx, b, request, asJSON) })
+			return a.withBridge(func(ctx context.Context, b *bridge) error {
+				if goOn {
+					if err := a.continueLatest(b, &request); err != nil {
+						return err
+					}
+				}
+				return a.run(ctx, b, request, asJSON)
+			})
 		},
 	}
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
@@ -68,6 +78,7 @@ Exit: 0 done, 1 failed, 2 usage, 3 incomplete or in conflict, 130 cancelled.`,
 	})
 	flags := cmd.Flags()
 	flags.StringVar(&request.Session, "session", "", "continue the session `ID`")
+	flags.BoolVar(&goOn, "continue", false, "continue this workspace's latest session")
 	flags.StringVar(&request.Remote, "remote", "", "run the agent on the remote `NAME`, in a new session")
 	flags.StringVar(&request.Dir, "cwd", "", "work in `DIR`, not in the current directory")
 	flags.StringArrayVar(&request.Files, "file", nil, "give the agent `FILE`, which may be an image, and lie anywhere (repeatable)")

@@ -35,17 +35,22 @@ func (e *editor) notify(method string, params object) {
 	e.send(object{"method": method, "params": params})
 }
 
+func (e *editor) read() []byte {
+	header, err := e.frames.ReadMIMEHeader()
+	check(e.b, err)
+	length, err := strconv.Atoi(header.Get("Content-Length"))
+	check(e.b, err)
+	body := make([]byte, length)
+	_, err = io.ReadFull(e.frames.R, body)
+	check(e.b, err)
+	return body
+}
+
 func (e *editor) request(method string, params object) json.RawMessage {
 	e.id++
 	e.send(object{"id": e.id, "method": method, "params": params})
 	for {
-		header, err := e.frames.ReadMIMEHeader()
-		check(e.b, err)
-		length, err := strconv.Atoi(header.Get("Content-Length"))
-		check(e.b, err)
-		body := make([]byte, length)
-		_, err = io.ReadFull(e.frames.R, body)
-		check(e.b, err)
+		body := e.read()
 		var m struct {
 			Method        string
 			Result, Error json.RawMessage
