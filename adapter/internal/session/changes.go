@@ -50,7 +50,7 @@ func (p *Pool) Undo(ctx context.Context, id string, e editor.Editor) (change.Rep
 // checkTurn refuses a turn that the session has not had.
 func checkTurn(rec *store.Record, turn int) error {
 	if turn > rec.Turns || turn < change.WholeSession {
-		return fmt.Errorf("%w: session %s has no turn %d, but only %s", workspace.ErrSelection, rec.ID, turn, phrase.Count(rec.Turns, "turn"))
+		return workspace.SelectionError(fmt.Sprintf("session %s has no turn %d: it has had %s", rec.ID, turn, phrase.Count(rec.Turns, "turn")))
 	}
 	return nil
 }

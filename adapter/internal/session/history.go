@@ -82,7 +82,7 @@ func (p *Pool) Log(id string) (turns []LoggedTurn, err error) {
 		reports, forgotten, err := ws.Reports()
 		for i := range turns {
 			t := &turns[i]
-			if report, known := reports[t.Turn]; known && t.Turn > forgotten {
+			if report := reports[t.Turn]; !report.IsEmpty() && t.Turn > forgotten {
 				t.Changes, t.Git = report.Changes, report.Git
 			}
 			t.TooOld = t.Turn <= forgotten

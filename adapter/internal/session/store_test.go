@@ -1,7 +1,6 @@
 package session
 
 import (
-	"bytes"
 	"errors"
 	"io/fs"
 	"os"
@@ -16,20 +15,10 @@ import (
 	"acpbridge/adapter/internal/workspace"
 )
 
-// The files under testdata/stored were written by the program. They stand for what users have
-// on their disks, so they are never updated.
 func TestFormat1Opens(t *testing.T) {
 	const id = "tnfe2v"
 	f := newFixture(t, "say $session", func(c *config.Config) { c.Agents["demo"] = c.Agents["fake"] })
-	f.pool.Close()
-	must(t, os.CopyFS(f.pool.store.Path(""), os.DirFS("../../../testdata/stored/format1")))
-	for _, name := range []string{"session.jsonl", "changes/held.json", "changes/undo-00000001.json"} {
-		data, err := os.ReadFile(f.pool.store.Path(id, name))
-		must(t, err)
-		must(t, os.WriteFile(f.pool.store.Path(id, name), bytes.ReplaceAll(data, []byte("$WORKSPACE"), []byte(f.dir)), 0o600))
-	}
-	must(t, os.WriteFile(filepath.Join(f.dir, "a.txt"), []byte("ONE\ntwo\nthree\n"), 0o644))
-	f.pool = f.open()
+	f.restore(t, id, map[string]string{"a.txt": "ONE\ntwo\nthree\n"})
 
 	if list, warnings := f.pool.List(); len(list) != 1 || list[0].Held != 1 || list[0].Status != turn.Done || warnings != nil {
 		t.Errorf("List gives %+v and %q", list, warnings)

@@ -19,6 +19,9 @@ type Request = ledger.Request
 // ApplyOptions are a Request whose action is to apply.
 type ApplyOptions = Request
 
+// A SelectionError is an [ErrSelection] with a text of its own.
+type SelectionError = ledger.SelectionError
+
 // Turns1 tells which turns the records of format 1 are from.
 type Turns1 = ledger.Turns1
 

@@ -1,8 +1,11 @@
 package store
 
 import (
+	"bytes"
+	"encoding/json"
 	"os"
 	"regexp"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -16,6 +19,10 @@ func (rec *Record) IsFormat1() bool { return rec.Format == 1 }
 type Turn1 struct {
 	Prompt, Status string
 	Changes        change.Set
+	// What the user did before the next turn, as far as the record file still tells.
+	AppliedLater, Settled bool // changes were applied; none were left held
+
+	start int64 // in the transcript
 }
 
 var (
@@ -26,8 +33,12 @@ var (
 // Turns1 returns the turns in a session's transcript. Without one, the count starts anew.
 func (st Store) Turns1(id string) (turns []Turn1) {
 	transcript, _ := os.ReadFile(st.Transcript(id))
-	for _, section := range strings.Split(string(transcript), "\n\n## User\n\n")[1:] {
-		t := Turn1{Status: "failed"}
+	const heading = "\n\n## User\n\n"
+	sections := strings.Split(string(transcript), heading)
+	at := len(sections[0])
+	for _, section := range sections[1:] {
+		t := Turn1{Status: "failed", start: int64(at)}
+		at += len(heading) + len(section)
 		t.Prompt, _, _ = strings.Cut(section, "\n\n## ")
 		if found := statusLine.FindAllStringSubmatchIndex(section, -1); found != nil {
 			last := found[len(found)-1]
@@ -42,7 +53,23 @@ func (st Store) Turns1(id string) (turns []Turn1) {
 		}
 		turns = append(turns, t)
 	}
+	st.addReviews(id, turns)
 	return turns
+}
+
+// addReviews goes through the updates of a session's record.
+func (st Store) addReviews(id string, turns []Turn1) {
+	updates, _ := os.ReadFile(st.Path(id, recordFile)) // It has just been read.
+	for line := range bytes.Lines(updates) {
+		var rec Record
+		if json.Unmarshal(line, &rec) != nil {
+			continue
+		}
+		if i := sort.Search(len(turns), func(i int) bool { return turns[i].start >= rec.Transcribed }) - 1; i >= 0 {
+			turns[i].AppliedLater = turns[i].AppliedLater || rec.Last.Changes.Has(change.Applied, change.Unconfirmed)
+			turns[i].Settled = rec.Held == 0
+		}
+	}
 }
 
 // Upgrade saves a record of format 1, which has had so many turns, in the current format. That is no update to the session.

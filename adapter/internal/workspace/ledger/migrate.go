@@ -27,16 +27,15 @@ type record1 struct {
 
 // Turns1 tells which turns the records of format 1 are from.
 type Turns1 struct {
-	Count int // of all the session's turns
-	Held  int
-	// Applied is given the paths of what was last applied, as reports give them.
-	Applied func(paths []string) int
+	Count               int // of all the session's turns
+	FirstHeld, LastHeld int // 0 if not known
+	Applied             int
 }
 
 // Migrate rewrites the records of format 1. If it is cut short, it can be called again.
 func (l *Ledger) Migrate(turns Turns1) error {
 	undoNames, _ := fs.Glob(os.DirFS(l.records.dir), "undo-*.json") // the pattern is valid
-	old, changed := map[string]record1{}, []string(nil)
+	old := map[string]record1{}
 	for _, name := range append([]string{heldRecord, journalRecord, turnRecord}, undoNames...) {
 		var rec record1
 		data, err := os.ReadFile(l.records.path(name))
@@ -47,18 +46,23 @@ func (l *Ledger) Migrate(turns Turns1) error {
 			old[name] = rec
 		}
 	}
-	for _, name := range undoNames {
-		for _, c := range old[name].Changes {
-			changed = append(changed, l.display(string(c.Path)))
-		}
-	}
-	held := cmp.Or(turns.Held, turns.Count)
-	applied := cmp.Or(l.records.newest().Turn, turns.Applied(changed), turns.Count)
+	held := cmp.Or(turns.LastHeld, turns.Count)
+	firstHeld, applied := cmp.Or(turns.FirstHeld, held), cmp.Or(turns.Applied, max(turns.FirstHeld-1, 0), turns.Count)
 	if old[heldRecord].Partial {
 		applied = held
 	}
+	oldest := turns.Count + 1 // of the turns that have records
+	if old[turnRecord].Format == 1 || old[journalRecord].Format == 1 {
+		oldest = turns.Count
+	}
+	if old[heldRecord].Format == 1 {
+		oldest = firstHeld
+	}
+	if len(undoNames) > 0 {
+		oldest = min(oldest, applied)
+	}
 	if !l.records.has(forgottenRecord) {
-		if err := l.forgetBefore(old, len(changed) > 0, held, applied, turns.Count); err != nil {
+		if err := l.records.save(forgottenRecord, record{Turn: max(oldest-1, 0)}); err != nil {
 			return err
 		}
 	}
@@ -74,8 +78,10 @@ func (l *Ledger) Migrate(turns Turns1) error {
 			return err
 		}
 	}
+	stillHeld := old[heldRecord].converted("", held)
+	stillHeld.First = firstHeld
 	for name, rec := range map[string]record{
-		heldRecord:    old[heldRecord].converted("", held),
+		heldRecord:    stillHeld,
 		turnRecord:    old[turnRecord].converted("", turns.Count),
 		journalRecord: l.convertedJournal(old[journalRecord], applied, turns.Count),
 	} {
@@ -86,19 +92,6 @@ func (l *Ledger) Migrate(turns Turns1) error {
 		}
 	}
 	return nil
-}
-
-// forgetBefore marks as too old the turns before those of which format 1 has records.
-func (l *Ledger) forgetBefore(old map[string]record1, hasApplied bool, held, applied, count int) error {
-	oldest := count + 1
-	if hasApplied {
-		oldest = applied
-	} else if old[heldRecord].Format == 1 {
-		oldest = held
-	} else if old[turnRecord].Format == 1 || old[journalRecord].Format == 1 {
-		oldest = count
-	}
-	return l.records.save(forgottenRecord, record{Turn: max(oldest-1, 0)})
 }
 
 func (old record1) converted(action change.Action, turn int) record {

@@ -37,8 +37,8 @@ func (l *Ledger) News(after int) (news string, reached int) {
 		return "", reached
 	}
 	var out, hunks strings.Builder
-	out.WriteString("Since your last turn the user has reviewed your changes, and the files are now as the user wants them. " +
-		"Read them again before you rely on them, and do not bring back what was rejected or undone unless asked to.\n")
+	out.WriteString("Since your last turn the user has reviewed your changes. " +
+		"Read these files again before you rely on them, and do not bring back what was rejected or undone unless asked to.\n")
 	if earlier := len(actions) - maxNewsActions; earlier > 0 {
 		fmt.Fprintf(&out, "- (%s left out)\n", phrase.Count(earlier, "earlier action"))
 	}

@@ -216,10 +216,10 @@ func (p *picker) checkFound(among string) error {
 	return refusef("no %s has the hunk %s; show the changes again for the current ids", among, phrase.Some(names, 5))
 }
 
-// A refusal is an [ErrSelection] with a text of its own.
-type refusal string
+// A SelectionError is an [ErrSelection] with a text of its own.
+type SelectionError string
 
-func refusef(format string, args ...any) error { return refusal(fmt.Sprintf(format, args...)) }
+func refusef(format string, args ...any) error { return SelectionError(fmt.Sprintf(format, args...)) }
 
-func (r refusal) Error() string { return string(r) }
-func (r refusal) Unwrap() error { return ErrSelection }
+func (e SelectionError) Error() string { return string(e) }
+func (e SelectionError) Unwrap() error { return ErrSelection }

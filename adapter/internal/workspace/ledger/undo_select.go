@@ -124,6 +124,10 @@ func (u *undoing) takeFiles(pieces []piece) error {
 // takeLaterTurns takes the work of the undo's turns from a piece that was applied for earlier turns too.
 func (u *undoing) takeLaterTurns(p piece) error {
 	a, stored := u.byNumber[p.record], []storedChange{p.storedChange}
+	inseparable := refusef("%s were applied together, and cannot be told apart in %s: undo from turn %d", turnsName(a.First, a.Turn), u.ledger.display(string(p.Path)), a.First)
+	if _, known := u.made[a.Turn]; !known {
+		return inseparable
+	}
 	for turn := a.Turn; turn >= u.since; turn-- {
 		made := u.made[turn].Changes
 		if i, ok := slices.BinarySearchFunc(made, p.Path, func(s storedChange, path part) int { return cmp.Compare(s.Path, path) }); ok && made[i].State != change.Discarded {
@@ -138,7 +142,7 @@ func (u *undoing) takeLaterTurns(p piece) error {
 	for _, made := range changes[1:] {
 		var how Outcome
 		if left.Result, how = mergeOverSpacing(made.Result, left.Result, made.Base); how != Clean {
-			return refusef("%s were applied together, and cannot be told apart in %s: undo from turn %d", turnsName(a.First, a.Turn), u.ledger.display(step.Path), a.First)
+			return inseparable
 		}
 	}
 	if step.Base = left.Result; !step.IsVoid() {
