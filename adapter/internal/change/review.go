@@ -1,6 +1,9 @@
 package change
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // An Action is what is done with a selection of a session's changes.
 type Action string
@@ -15,6 +18,9 @@ const (
 
 // WholeSession is the [Selection.Turn] that stands for all turns.
 const WholeSession = -1
+
+// TurnAsGiven returns the [Selection.Turn] for a number from a user, to whom 0 is the whole session.
+func TurnAsGiven(n int) int { return cmp.Or(n, WholeSession) }
 
 // A Selection picks some of a session's changes. The zero Selection is all that is held, or else
 // all that was last applied. Paths and Hunks add up.
@@ -47,6 +53,29 @@ func (d Diff) Text() string {
 		}
 	}
 	return strings.Join(parts, "")
+}
+
+// A Place says where a hunk is.
+type Place struct {
+	ID   string `json:"id"`
+	Path string `json:"path"`
+	Line int    `json:"line"` // the first that it changes in the new text, from 1
+
+	Start, End int `json:"-"` // its bytes in [Diff.Text]
+}
+
+// Places lists the hunks of all the files.
+func (d Diff) Places() (places []Place) {
+	end := 0
+	for _, f := range d.Files {
+		start := end
+		end += len(f.Header)
+		for _, h := range f.Hunks {
+			end += len(h.Patch)
+			places, start = append(places, Place{h.ID, f.Path, h.Line(), start, end}), end
+		}
+	}
+	return places
 }
 
 // A FileDiff is one file's part of a diff: its Header, and then the Patch of each hunk.

@@ -15,6 +15,7 @@ import (
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/session/turn"
+	"acpbridge/adapter/internal/workspace"
 )
 
 const (
@@ -111,7 +112,7 @@ func statusOf(err error) int {
 	if _, ok := errors.AsType[usageError](err); ok {
 		return exitUsage
 	}
-	for _, wrong := range []error{config.ErrInvalid, config.ErrUnknownAgent, session.ErrRequest, session.ErrUnknownSession, session.ErrWorkspace} {
+	for _, wrong := range []error{config.ErrInvalid, config.ErrUnknownAgent, session.ErrRequest, session.ErrUnknownSession, session.ErrWorkspace, workspace.ErrSelection} {
 		if errors.Is(err, wrong) {
 			return exitUsage
 		}

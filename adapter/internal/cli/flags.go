@@ -36,7 +36,7 @@ func choiceFlag(cmd *cobra.Command, flags *pflag.FlagSet, target *string, name, 
 func arguments(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		_, wanted, _ := strings.Cut(cmd.Use, " ")
-		switch {
+		switch wanted = strings.TrimSuffix(wanted, " [PATH...]"); {
 		case len(args) < least:
 			return usagef("%s needs %s", cmd.Name(), wanted)
 		case len(args) > most:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/cli/console"
 	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session"
@@ -32,7 +33,9 @@ func (a *app) sessionsCommand() *cobra.Command {
 			"sessions", "newest first",
 			"sessions show k3f9a2", "the last answer and the diff",
 			"sessions apply k3f9a2", "",
+			"sessions apply k3f9a2 --patch", "asks about each hunk",
 			"sessions undo k3f9a2", "keeps what you have written since",
+			"sessions undo k3f9a2 --turn 2", "that turn and all later ones",
 		),
 		Args: subcommandOnly,
 		RunE: list,
@@ -45,7 +48,9 @@ func (a *app) sessionsCommand() *cobra.Command {
 	cmd.AddCommand(
 		listCmd,
 		s.showCommand(), s.applyCommand(), s.undoCommand(),
-		s.subcommand("discard", "Drop the held changes", s.discard),
+		s.reviewCommand(change.ActionDiscard, "Drop the held changes, or some of them").Command,
+		s.reviewCommand(change.ActionRedo, "Reverse the last undo").Command,
+		s.subcommand("log", "List the turns, each with its prompt and changes", s.log),
 		s.subcommand("delete", "Delete a session, with any changes that it holds", s.delete),
 	)
 	return cmd

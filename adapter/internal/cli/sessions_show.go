@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"io"
 	"slices"
 	"strings"
 
@@ -14,12 +13,17 @@ import (
 	"acpbridge/adapter/internal/public"
 )
 
-type showFlags struct{ diffOnly, transcript bool }
+type showFlags struct {
+	diffOnly, transcript bool
+	change.Selection
+}
 
 func (s *sessions) showCommand() *cobra.Command {
 	var flags showFlags
 	cmd := s.subcommand("show", "Show the last answer, the changes and their diff",
 		func(_ context.Context, b *bridge, id string) error { return s.show(b, id, flags) })
+	s.takeSelection(cmd, &flags.Selection)
+	cmd.Flags().Var(turnFlag{&flags.Turn}, "turn", "show the changes of turn `N`; 0 for the whole session")
 	cmd.Flags().BoolVar(&flags.diffOnly, "diff", false, "print only the diff, as a patch")
 	cmd.Flags().BoolVar(&flags.transcript, "transcript", false, "print only the whole conversation")
 	return cmd
@@ -29,16 +33,23 @@ func (s *sessions) show(b *bridge, id string, flags showFlags) error {
 	switch {
 	case flags.transcript && (flags.diffOnly || s.asJSON), flags.diffOnly && s.asJSON:
 		return usagef("choose one of --diff, --transcript and --json")
+	case flags.transcript && (flags.IsPartial() || flags.Turn != 0):
+		return usagef("--transcript gives the whole conversation, and takes no paths, hunks or turn")
 	case flags.transcript:
 		return s.showTranscript(b, id)
+	case flags.diffOnly && !console.IsTerminal(s.process.Stdout): // every byte is kept, for git apply
+		return b.pool.WritePatch(s.stdout, id, flags.Selection)
 	}
-	diff, report, err := b.pool.Diff(id)
-	if err != nil {
+	changes, err := b.pool.Changes(id, flags.Selection)
+	diff, report := changes.Text(), changes.Report
+	switch {
+	case err != nil, flags.diffOnly && diff == "":
 		return err
-	}
-	if flags.diffOnly {
-		s.showPatch(diff)
+	case flags.diffOnly:
+		s.stdout.Diff(diff)
 		return nil
+	case flags.Turn != 0 || flags.IsPartial():
+		return s.showSelection(id, changes)
 	}
 	turn, err := b.pool.Turn(id)
 	if err != nil {
@@ -49,9 +60,9 @@ func (s *sessions) show(b *bridge, id string, flags showFlags) error {
 	if s.asJSON {
 		return s.stdout.JSON(struct {
 			public.Turn
-			Dir  string `json:"cwd"`
-			Diff string `json:"diff,omitempty"`
-		}{public.TurnOf(result), result.Dir, diff})
+			Dir string `json:"cwd"`
+			diffJSON
+		}{public.TurnOf(result), result.Dir, diffJSON{diff, changes.Places()}})
 	}
 	runner.Outcome(s.stdout, result)
 	s.stdout.Line(console.Dim, "in %s", console.OneLine(result.Dir))
@@ -63,7 +74,7 @@ func (s *sessions) show(b *bridge, id string, flags showFlags) error {
 	runner.Background(s.stdout, result)
 	if diff != "" {
 		s.stdout.Print(console.Plain, "\n")
-		s.stdout.Diff(diff)
+		s.showDiff(changes)
 	}
 	s.stdout.Print(console.Plain, "\n")
 	runner.Report(s.stdout, change.Report{Changes: report.Changes, Git: report.Git, Notes: slices.Concat(result.Notes, report.Notes)})
@@ -71,13 +82,37 @@ func (s *sessions) show(b *bridge, id string, flags showFlags) error {
 	return nil
 }
 
-// showPatch keeps every byte for a pipe, where git apply may be reading.
-func (s *sessions) showPatch(diff string) {
-	if diff != "" && console.IsTerminal(s.process.Stdout) {
-		s.stdout.Diff(diff)
-		return
+type diffJSON struct {
+	Diff  string         `json:"diff,omitempty"`
+	Hunks []change.Place `json:"hunks,omitempty"`
+}
+
+// showSelection shows changes without the last turn's answer.
+func (s *sessions) showSelection(id string, d change.Diff) error {
+	switch {
+	case s.asJSON:
+		return s.stdout.JSON(struct {
+			changesJSON
+			Turn int `json:"turn,omitempty"`
+			diffJSON
+		}{changesJSON{id, d.Changes, d.Git, d.Notes}, d.Turn, diffJSON{d.Text(), d.Places()}})
+	case d.IsEmpty():
+		s.stderr.Line(console.Plain, "No changes.")
+	case len(d.Files) > 0:
+		s.showDiff(d)
+		s.stdout.Print(console.Plain, "\n")
 	}
-	_, _ = io.WriteString(s.stdout, diff) // Run reports a failure.
+	runner.Report(s.stdout, d.Report)
+	return nil
+}
+
+// showDiff prints a diff, and the ids of its hunks.
+func (s *sessions) showDiff(d change.Diff) {
+	s.stdout.Diff(d.Text())
+	s.stdout.Print(console.Plain, "\n")
+	for _, h := range d.Places() {
+		s.stdout.Line(console.Dim, "hunk %s  %s:%d", h.ID, console.OneLine(h.Path), h.Line)
+	}
 }
 
 func (s *sessions) showTranscript(b *bridge, id string) error {

@@ -70,7 +70,7 @@ func kindOf(t reflect.Type) kind {
 		return aString
 	case *float64:
 		return aNumber
-	case wholeNumber:
+	case wholeNumber, *wholeNumber:
 		return anInteger
 	case bool:
 		return aBoolean

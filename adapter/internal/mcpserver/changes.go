@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -15,39 +16,55 @@ import (
 )
 
 type changesArgs struct {
-	Session string      `json:"session"`
-	Action  string      `json:"action,omitempty" values:"show apply apply_with_markers discard undo" about:"Default show"`
-	Offset  wholeNumber `json:"offset,omitempty" about:"next_offset of the last result"`
+	Session string       `json:"session"`
+	Action  string       `json:"action,omitempty" values:"show apply apply_with_markers discard undo undo_with_markers undo_skip_conflicts redo redo_with_markers" about:"Default show"`
+	Paths   []string     `json:"paths,omitempty" about:"Only these files or directories"`
+	Hunks   []string     `json:"hunks,omitempty" about:"Only these hunks, by the ids from show"`
+	Turn    *wholeNumber `json:"turn,omitempty" about:"Show this turn, or undo it and all later ones; 0 is the whole session"`
+	Offset  wholeNumber  `json:"offset,omitempty" about:"next_offset of the last result"`
+}
+
+func (args changesArgs) selection() change.Selection {
+	sel := change.Selection{Paths: args.Paths, Hunks: args.Hunks}
+	if args.Turn != nil {
+		sel.Turn = change.TurnAsGiven(int(*args.Turn))
+	}
+	return sel
 }
 
 func (c *call) changes(ctx context.Context, args changesArgs) (*mcp.CallToolResult, error) {
-	// Files are written together, so a cancelled call does not stop between them.
-	writing := context.WithoutCancel(ctx)
-	switch args.Action {
-	case "apply", "apply_with_markers":
-		report, err := c.apply(writing, args, false)
-		if errors.Is(err, workspace.ErrNeedsPerson) {
-			return c.askToApply(ctx, args, err)
-		}
-		return args.result(report, err)
-	case "discard":
-		return args.result(c.Pool.Discard(args.Session))
-	case "undo":
-		return args.result(c.Pool.Undo(writing, args.Session, c.Editor))
+	if args.Action == "" || args.Action == "show" {
+		return c.showChanges(args)
 	}
-	diff, report, err := c.Pool.Diff(args.Session)
+	switch report, err := c.act(ctx, args, false); {
+	case !errors.Is(err, workspace.ErrNeedsPerson):
+		return args.result(report, err)
+	case strings.HasPrefix(args.Action, "redo"):
+		return nil, fmt.Errorf("nothing was redone: %w. The user can run `acp-mcp sessions redo %s`", err, args.Session)
+	default:
+		return c.askToApply(ctx, args, err)
+	}
+}
+
+func (c *call) showChanges(args changesArgs) (*mcp.CallToolResult, error) {
+	d, err := c.Pool.Changes(args.Session, args.selection())
 	if err != nil {
 		return nil, explain(err, args.Session)
 	}
+	diff := d.Text()
 	if args.Offset > wholeNumber(len(diff)) {
 		return nil, fmt.Errorf("offset %.0f is past the end of the diff, which has %d bytes; leave it out to start again", args.Offset, len(diff))
 	}
-	return toolResult(render.Changes(args.Session, report, diff, len(phrase.Prefix(diff, int(args.Offset))))), nil
+	page := render.DiffPage{Diff: diff, Hunks: d.Places(), Offset: len(phrase.Prefix(diff, int(args.Offset)))}
+	return toolResult(render.Changes(args.Session, args.selection(), d.Report, page)), nil
 }
 
-func (c *call) apply(ctx context.Context, args changesArgs, byPerson bool) (change.Report, error) {
-	return c.Pool.Apply(ctx, args.Session, workspace.ApplyOptions{
-		Editor: c.Editor, Markers: args.Action == "apply_with_markers", ByPerson: byPerson,
+func (c *call) act(ctx context.Context, args changesArgs, byPerson bool) (change.Report, error) {
+	action, how, _ := strings.Cut(args.Action, "_")
+	// Files are written together, so a cancelled call does not stop between them.
+	return c.Pool.Review(context.WithoutCancel(ctx), args.Session, workspace.Request{
+		Action: change.Action(action), Selection: args.selection(), Editor: c.Editor,
+		Markers: how == "with_markers", SkipConflicts: how == "skip_conflicts", ByPerson: byPerson,
 	})
 }
 
@@ -56,7 +73,7 @@ func (args changesArgs) result(report change.Report, err error) (*mcp.CallToolRe
 	if err != nil {
 		return nil, explain(err, args.Session)
 	}
-	return toolResult(render.Changes(args.Session, report, "", 0)), nil
+	return toolResult(render.Changes(args.Session, args.selection(), report, render.DiffPage{})), nil
 }
 
 // askToApply has the user confirm changes that a model may not apply: those to
@@ -69,7 +86,7 @@ func (c *call) askToApply(ctx context.Context, args changesArgs, why error) (*mc
 	if !c.host.forms {
 		return nil, refuse("a person must confirm, and this host cannot ask one")
 	}
-	shown, err := c.review(id)
+	shown, err := c.review(args)
 	switch {
 	case err != nil:
 		return nil, explain(err, args.Session)
@@ -87,14 +104,14 @@ func (c *call) askToApply(ctx context.Context, args changesArgs, why error) (*mc
 		case choice != allow:
 			return nil, refuse("a person must confirm, and the dialog was not answered")
 		}
-		if now, err := c.review(id); err != nil || now != shown {
+		if now, err := c.review(args); err != nil || now != shown {
 			return nil, refuse("the changes are no longer those that the user saw")
 		}
-		return args.result(c.apply(context.WithoutCancel(ctx), args, true))
+		return args.result(c.act(ctx, args, true))
 	})
 }
 
-func (c *call) review(id string) (string, error) {
-	diff, report, err := c.Pool.Diff(id)
-	return render.Review(report, diff), err
+func (c *call) review(args changesArgs) (string, error) {
+	d, err := c.Pool.Changes(args.Session, change.Selection{Paths: args.Paths, Hunks: args.Hunks})
+	return render.Review(d.Report, d.Text()), err
 }

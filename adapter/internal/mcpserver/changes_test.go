@@ -1,6 +1,8 @@
 package mcpserver
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"acpbridge/adapter/internal/change"
@@ -37,6 +39,41 @@ func TestAProposalFromShowToUndo(t *testing.T) {
 	act("apply", change.Conflict, "mine\n").says("apply_with_markers")
 	c.call("agent_changes", object{"session": id, "action": "apply_with_markers"})
 	outcome{t: t, text: w.read("a.txt")}.says("<<<<<<<", "mine\n", "two\n")
+}
+
+func TestEachHunkIsOnThePageThatShowsIt(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	c := w.connect(legacy)
+	var before, after string
+	for i := range 200 {
+		between := strings.Repeat("between\n", 7)
+		before, after = before+fmt.Sprintln("old", i)+between, after+fmt.Sprintln("new", i)+between
+	}
+	w.write("a.txt", before)
+	id := c.call("agent_prompt", w.task(fmt.Sprintf("put a.txt %q", after))).is(turn.Done).Session
+	lines := map[string]int{}
+	for offset, pages := 0, 0; pages == 0 || offset > 0; pages++ {
+		page := c.call("agent_changes", object{"session": id, "turn": 1, "offset": offset})
+		for _, h := range page.Hunks {
+			lines[h.ID] = h.Line
+		}
+		if shown := strings.Count(page.Diff, "\n@@ "); len(page.Hunks) < shown || len(page.Hunks) > shown+2 {
+			t.Errorf("page %d starts %d hunks, and lists %d", pages, shown, len(page.Hunks))
+		}
+		offset = int(page.NextOffset)
+	}
+	if len(lines) != 200 {
+		t.Fatalf("the pages list %d hunks", len(lines))
+	}
+	for hunk, line := range lines {
+		if line == 8*150+1 {
+			c.call("agent_changes", object{"session": id, "action": "undo", "hunks": []string{hunk}})
+		}
+	}
+	if w.read("a.txt") != strings.Replace(after, "new 150\n", "old 150\n", 1) {
+		t.Error("the undo did not take back just the hunk on that line")
+	}
 }
 
 func TestTheHostsBuffersAreReadAndLeftToIt(t *testing.T) {

@@ -209,6 +209,7 @@ type outcome struct {
 	Totals  struct{ States map[change.State]int }
 	Next    string
 	Diff    string
+	Hunks   []change.Place
 	Page    string `json:"text"`
 
 	t       *testing.T

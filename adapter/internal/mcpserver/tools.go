@@ -64,7 +64,7 @@ func tools() []tool {
 		newTool("agent_cancel", (*call).cancel, stops,
 			"Stop the session's turn. Its changes are held, and the session can go on."),
 		newTool("agent_changes", (*call).changes, writes,
-			"Show a session's changes as a unified diff, apply or discard held ones, or undo the last applied."),
+			"Show a session's changes as a unified diff, apply or discard held ones, undo applied ones (repeat to go further back), or redo the last undo."),
 		newTool("agent_transcript", (*call).transcript, reads,
 			"Read a session's whole conversation, or the rest of a long answer, a page at a time."),
 		newTool("agent_compare", (*call).compare, runs,

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 
 	"acpbridge/adapter/internal/change"
@@ -13,26 +14,48 @@ import (
 
 // A changesForm is a report on a session's changes, with a page of their diff if it was asked for.
 type changesForm struct {
-	Session    string        `json:"session"`
-	Changes    change.Set    `json:"changes,omitempty"`
-	Git        change.GitSet `json:"git,omitempty"`
-	Totals     *totals       `json:"totals,omitempty"`
-	Diff       string        `json:"diff,omitempty"`
-	NextOffset int           `json:"next_offset,omitempty"`
-	Notes      []string      `json:"notes,omitempty"`
-	Omitted    omitted       `json:"omitted,omitzero"`
-	Next       string        `json:"next,omitempty"`
+	Session    string         `json:"session"`
+	Changes    change.Set     `json:"changes,omitempty"`
+	Git        change.GitSet  `json:"git,omitempty"`
+	Totals     *totals        `json:"totals,omitempty"`
+	Diff       string         `json:"diff,omitempty"`
+	Hunks      []change.Place `json:"hunks,omitempty"`
+	NextOffset int            `json:"next_offset,omitempty"`
+	Notes      []string       `json:"notes,omitempty"`
+	Omitted    omitted        `json:"omitted,omitzero"`
+	Next       string         `json:"next,omitempty"`
 }
 
-// Changes gives a report, and the page of its diff that begins at offset.
-func Changes(id string, report change.Report, diff string, offset int) Result {
-	f := &changesForm{Session: id}
+// A DiffPage is a diff, and where in it a page is to begin.
+type DiffPage struct {
+	Diff   string
+	Hunks  []change.Place
+	Offset int
+}
+
+// hunksBefore returns the hunks that the page has, or has part of, if it ends there.
+func (p DiffPage) hunksBefore(end int) []change.Place {
+	first := sort.Search(len(p.Hunks), func(i int) bool { return p.Hunks[i].End > p.Offset })
+	rest := p.Hunks[first:]
+	return rest[:sort.Search(len(rest), func(i int) bool { return rest[i].Start >= end })]
+}
+
+// Changes gives the report on a selection of changes, and a page of their diff.
+func Changes(id string, sel change.Selection, report change.Report, shown DiffPage) Result {
+	f, offset := &changesForm{Session: id}, shown.Offset
 	next := nextForChanges(id, report)
+	var same string
+	if sel.IsPartial() || sel.Turn != 0 {
+		same = " Keep the paths, hunks and turn of this call."
+	}
+	if report.NotUndone || report.NotRedone {
+		next += same
+	}
 	if offset > 0 {
 		report = change.Report{} // it was on the first page
 	}
 	f.Totals = total(report.Changes)
-	rest := diff[offset:]
+	rest := shown.Diff[offset:]
 	fit(f, MaxResult,
 		listPart(clipped(report.Notes), &f.Notes, &f.Omitted.Notes, 15),
 		listPart(shortGit(report.Git), &f.Git, &f.Omitted.Git, 20),
@@ -40,8 +63,9 @@ func Changes(id string, report change.Report, diff string, offset int) Result {
 		part{whole: len(rest), set: func(n int) {
 			if f.Diff, f.NextOffset, f.Next = phrase.Prefix(rest, n), 0, next; n < len(rest) {
 				f.NextOffset = offset + len(f.Diff)
-				f.Next = Call("agent_changes", id, fmt.Sprintf(`"offset": %d`, f.NextOffset)) + " for more of the diff."
+				f.Next = Call("agent_changes", id, fmt.Sprintf(`"offset": %d`, f.NextOffset)) + " for more of the diff." + same
 			}
+			f.Hunks = shown.hunksBefore(offset + len(f.Diff))
 		}},
 	)
 	return resultOf(f, false)
@@ -60,6 +84,12 @@ func (f *changesForm) text() string {
 	if f.Diff != "" {
 		p.paragraph("%s", f.Diff)
 	}
+	for i, h := range f.Hunks {
+		if i == 0 {
+			p.paragraph("Hunks:")
+		}
+		p.line("- %s %s:%d", h.ID, escaped(h.Path), h.Line)
+	}
 	p.next(f.Next)
 	return p.String()
 }
@@ -67,7 +97,9 @@ func (f *changesForm) text() string {
 func nextForChanges(id string, report change.Report) string {
 	switch report.Next() {
 	case change.UndoAgain:
-		return Call("agent_changes", id, `"action": "undo"`) + " once the cause is gone, or take the changes back yourself."
+		return Call("agent_changes", id, `"action": "undo"`) + ` once the cause is gone, "undo_with_markers", or "undo_skip_conflicts" for the other files alone.`
+	case change.RedoAgain:
+		return Call("agent_changes", id, `"action": "redo"`) + ` once the cause is gone, or "redo_with_markers".`
 	case change.ApplyInHost:
 		return Call("agent_changes", id, `"action": "show"`) + `. Make those changes in your own buffers, then send "discard".`
 	case change.Resolve:
