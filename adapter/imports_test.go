@@ -34,10 +34,11 @@ mcpserver/stdio: mcp-go
 public: session/turn
 
 # The LSP face
-lspserver: config lspserver/action lspserver/buffers lspserver/chat lspserver/client lspserver/conversation lspserver/document lspserver/markup lspserver/project session session/turn text workspace jsonrpc2 protocol
+lspserver: config lspserver/action lspserver/buffers lspserver/chat lspserver/client lspserver/conversation lspserver/document lspserver/markup lspserver/project lspserver/review session session/turn text workspace jsonrpc2 protocol
 lspserver/chat: config lspserver/action lspserver/buffers lspserver/client lspserver/conversation lspserver/document lspserver/markup lspserver/project session session/agent session/events session/turn text protocol
 lspserver/document: lspserver/markup session/events text
-lspserver/action: config lspserver/buffers lspserver/client lspserver/conversation lspserver/document lspserver/instruction lspserver/markup lspserver/project session text protocol
+lspserver/action: config lspserver/buffers lspserver/client lspserver/conversation lspserver/document lspserver/instruction lspserver/markup lspserver/project lspserver/review session text protocol
+lspserver/review: lspserver/buffers lspserver/client lspserver/conversation lspserver/markup lspserver/project session text
 lspserver/conversation: config lspserver/async lspserver/buffers lspserver/client lspserver/markup lspserver/project session session/agent session/turn text workspace protocol
 lspserver/buffers: lspserver/async lspserver/client sandbox text protocol
 lspserver/client: lspserver/async lspserver/markup text jsonrpc2 protocol

@@ -108,6 +108,7 @@ on prompt "line 5 (acp): x is odd"
 	same(t, "findings after a deletion", e.marks("a.go"), "5 review/1 x is odd\n8 review/3 z is big")
 	e.choose("a.go", "var x", "bot: Fix this problem")
 	e.expect("bot: changed a.go")
+	e.command("acp.keep")
 	same(t, "findings after a fix", e.marks("a.go"), "8 review/3 z is big")
 	e.command("acp.new")
 	same(t, "findings in a new conversation", e.marks("a.go"), "")

@@ -41,10 +41,8 @@ func TestTurnWithOnlyACommit(t *testing.T) {
 	contains(t, "the diff", e.text(page), "# git main: ", "#     Mark")
 	e.command("acp.ask", "again")
 	e.expect("bot: changes held")
+	e.awaitPage(page, "#     More", true)
 	e.command("acp.apply", e.in(page))
-	e.expect("bot: the diff is out of date")
-
-	e.command("acp.apply", e.in(e.openPage("changes")))
 	e.expect("bot: 2 commits on main")
 	same(t, "the last commit", e.git("log", "-1", "--format=%s"), "More")
 	e.choose("a.go", "var x", "bot: Undo last turn (again: 2 commits on main)")

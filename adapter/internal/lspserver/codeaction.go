@@ -48,6 +48,8 @@ func (s *server) codeAction(ctx context.Context, p *codeActionParams) (any, erro
 		sit.State = s.conversations.Snapshot()
 	}
 
+	sit.Review = s.reviewAt(&o, sit.State, p.Range)
+
 	menu := []protocol.CommandOrCodeAction{}
 	for _, a := range action.Menu(sit) {
 		switch {

@@ -5,8 +5,10 @@ import (
 
 	"go.lsp.dev/protocol"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/lspserver/buffers"
 	"acpbridge/adapter/internal/lspserver/markup"
+	"acpbridge/adapter/internal/lspserver/review"
 	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/text"
 )
@@ -19,25 +21,30 @@ type hoverParams struct {
 	Position     text.Position
 }
 
-// hover shows a question on the line of its diagnostic, and an answer on the lines that were asked about.
+// hover shows a question on the line of its diagnostic, a hunk on its mark, and an answer on the lines that were asked about.
 func (s *server) hover(ctx context.Context, p *hoverParams) (any, error) {
 	b, _ := s.buffers.Find(p.TextDocument.URI)
 	here := buffers.Location{Document: b.ID, Range: text.Range{Start: p.Position, End: p.Position}}
 	state := s.conversations.Snapshot()
+	marked := s.review.Hover(s.review.FocusOn(b, nil, &here.Range))
 	var page string
 	switch asking, t := state.Asking(), state.AnsweredAt(here); {
 	case b.ID == "":
 	case len(asking) > 0 && s.buffers.NoticeLine().SharesLine(here):
 		page = asking[0].QuestionPage()
+	case marked != "" && (t == nil || !t.HasWords()):
+		page = marked
 	case t == nil:
 	case state.HolderOf(t) != nil && state.HolderOf(t).AwaitsDecision():
 		s.client.Aside(ctx, func() {
-			c := state.HolderOf(t)
-			diff, _ := s.conversations.Diff(c)
-			page = markup.Paragraphs(t.Page(), markup.Fenced("diff", c.DiffPage(diff)))
+			held, _ := s.opts.Pool.Changes(t.Session, change.Selection{})
+			page = markup.Paragraphs(t.Page(), markup.Fenced("diff", review.HeldView(held).Text))
 		})
 	case t.HasWords():
 		page = t.Page()
+		if marked != "" {
+			page = markup.Paragraphs(marked, page)
+		}
 	}
 	if page == "" {
 		return nil, nil

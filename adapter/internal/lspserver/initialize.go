@@ -16,6 +16,7 @@ import (
 	"acpbridge/adapter/internal/lspserver/client"
 	"acpbridge/adapter/internal/lspserver/conversation"
 	"acpbridge/adapter/internal/lspserver/project"
+	"acpbridge/adapter/internal/lspserver/review"
 )
 
 type initializeParams struct {
@@ -37,6 +38,7 @@ func settingsOf(options map[string]any) (set project.Settings, ignored []string)
 		case key == "edits" && value == string(config.EditsPropose):
 			set.Propose = true
 		case key == "edits" && value == string(config.EditsApply):
+		case key == "marks" && (options[key] == true || options[key] == false):
 		default:
 			ignored = append(ignored, key)
 		}
@@ -52,7 +54,8 @@ func (s *server) initialize(_ context.Context, p *initializeParams) (any, error)
 	s.client.Profile, s.ignored = p.Profile(), ignored
 	s.buffers = buffers.NewStore(s.client, s.timing, s.pages.dir)
 	s.projects = project.NewFinder(s.opts.Config, buffers.RealPath(s.opts.Config.Dirs.Home), settings)
-	s.conversations = conversation.NewList(s.opts.Pool, s.client, s.buffers, s.projects, s.showQuestion)
+	s.review = review.NewTracker(s.opts.Pool, s.client, s.buffers, p.InitializationOptions["marks"] == false)
+	s.conversations = conversation.NewList(s.opts.Pool, s.client, s.buffers, s.projects, s.review, s.showQuestion)
 	s.chats = chat.NewSet(chat.Parts{Pool: s.opts.Pool, Client: s.client, Buffers: s.buffers, Projects: s.projects, Turns: s.conversations},
 		filepath.Join(buffers.RealPath(s.opts.Config.Dirs.State), "conversations"))
 	if len(p.WorkspaceFolders) == 0 {
@@ -131,7 +134,7 @@ func (s *server) endWith(pid int) {
 // greet sends what has to wait until the editor knows that the server is up.
 func (s *server) greet() {
 	for _, key := range s.ignored {
-		s.client.Tell(client.Warning, "acp: option "+key+` ignored; use agent, model or edits = "propose"`)
+		s.client.Tell(client.Warning, "acp: option "+key+` ignored; use agent, model, edits or marks`)
 	}
 	s.sendIdle(project.Place{})
 	for _, dir := range s.projects.Folders() {

@@ -16,6 +16,7 @@ import (
 	"acpbridge/adapter/internal/lspserver/chat"
 	"acpbridge/adapter/internal/lspserver/conversation"
 	"acpbridge/adapter/internal/lspserver/project"
+	"acpbridge/adapter/internal/lspserver/review"
 	"acpbridge/adapter/internal/text"
 )
 
@@ -32,6 +33,7 @@ type origin struct {
 	// For a command: the buffer that a turn would be about, as it was when the command came, and the range in it.
 	buffer    *buffers.Snapshot
 	selection *text.Range
+	focus     review.Focus
 	drafts    map[*chat.Chat]string // for acp.send
 }
 
@@ -60,6 +62,7 @@ func (s *server) originAt(document string) origin {
 func (s *server) originOf(target *action.Target) origin {
 	o := s.originAt(s.documentOf(target))
 	o.selection = target.Selection()
+	o.focus = s.focusOf(&o, o.selection)
 	b, _ := s.buffers.Find(o.document)
 	switch files := s.openFiles(); {
 	case o.page != nil: // what is asked from a page is a follow-up to it
@@ -82,6 +85,9 @@ func (o *origin) narrow(state conversation.State, session string) error {
 	c := state.Conversation(session)
 	if c == nil {
 		return fmt.Errorf("this editor has no session %q", session)
+	}
+	if o.page != nil {
+		o.focus = review.Focus{Lines: o.selection}
 	}
 	o.Scope, o.page, o.oldPage = conversation.Scope{Place: c.Place, Session: c.ID}, nil, false
 	return nil

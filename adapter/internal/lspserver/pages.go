@@ -12,6 +12,7 @@ import (
 
 	"acpbridge/adapter/internal/lspserver/buffers"
 	"acpbridge/adapter/internal/lspserver/conversation"
+	"acpbridge/adapter/internal/lspserver/review"
 	"acpbridge/adapter/internal/paths"
 )
 
@@ -19,22 +20,20 @@ import (
 type page struct {
 	turn       *conversation.Turn
 	path, text string
-	diff       conversation.Diff // the changes in it, if it is their page
-	question   string            // the id of the one in it, if it is its page
-	held       bool              // they were held
+	review     *review.Page // if it is of changes; then its text may move on
+	question   string       // the id of the one in it, if it is its page
 }
 
 // pages owns this server's directory in the cache, and the pages in it. It is safe for concurrent use.
 type pages struct {
 	dir string
 
-	mu     sync.Mutex
-	shown  []*page
-	opened map[string]buffers.ID // by path: those that the editor has opened, and may have closed since
+	mu    sync.Mutex
+	shown []*page
 }
 
 func newPages(parent string) *pages {
-	return &pages{dir: filepath.Join(parent, rand.Text()[:8]), opened: map[string]buffers.ID{}}
+	return &pages{dir: filepath.Join(parent, rand.Text()[:8])}
 }
 
 // write puts a page in a new file, since not every editor reloads one. The pattern of its name takes a number.
@@ -54,11 +53,6 @@ func (ps *pages) includes(b buffers.Info) bool {
 // at returns the page in a file, or nil.
 func (ps *pages) at(path string) *page { return ps.last(func(p *page) bool { return p.path == path }) }
 
-// lastDiff returns the last page of the changes that a conversation has held since it held none, or nil.
-func (ps *pages) lastDiff(c *conversation.Conversation) *page {
-	return ps.last(func(p *page) bool { return p.held && p.turn.Session == c.ID && p.turn.Number >= c.HeldSince })
-}
-
 func (ps *pages) last(fits func(*page) bool) *page {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
@@ -68,19 +62,6 @@ func (ps *pages) last(fits func(*page) bool) *page {
 		}
 	}
 	return nil
-}
-
-func (ps *pages) markOpened(b buffers.Info) {
-	ps.mu.Lock()
-	defer ps.mu.Unlock()
-	ps.opened[b.Path] = b.ID
-}
-
-// openedAs returns the buffer that a page has been in, or "".
-func (ps *pages) openedAs(p *page) buffers.ID {
-	ps.mu.Lock()
-	defer ps.mu.Unlock()
-	return ps.opened[p.path]
 }
 
 // pageLife is how long the pages of a server that was killed are kept.

@@ -37,9 +37,9 @@ func (p stallingPool) Start(req session.Request) (*turn.Turn, error) {
 	return p.Pool.Start(req)
 }
 
-func (p stallingPool) Diff(id string) (string, change.Report, error) {
+func (p stallingPool) Changes(id string, sel change.Selection) (change.Diff, error) {
 	p.wait()
-	return p.Pool.Diff(id)
+	return p.Pool.Changes(id, sel)
 }
 
 // sendWhileStalled sends a request, and returns once it waits for the pool.

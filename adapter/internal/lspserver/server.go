@@ -26,12 +26,14 @@ import (
 	"acpbridge/adapter/internal/lspserver/client"
 	"acpbridge/adapter/internal/lspserver/conversation"
 	"acpbridge/adapter/internal/lspserver/project"
+	"acpbridge/adapter/internal/lspserver/review"
 )
 
 // A Pool is what is needed of a session pool.
 type Pool interface {
 	conversation.Pool
 	chat.Pool
+	review.Pool
 }
 
 // Options are what [Serve] needs from the rest of the program.
@@ -65,6 +67,7 @@ type server struct {
 	projects      *project.Finder
 	conversations *conversation.List
 	chats         *chat.Set
+	review        *review.Tracker
 	ignored       []string      // initializationOptions that mean nothing
 	lastCommand   chan struct{} // closed once the latest command is over
 }
@@ -170,7 +173,9 @@ func (s *server) didOpen(params []byte) error {
 			s.client.Tell(client.Warning, "acp: "+err.Error())
 		}
 	case s.pages.includes(b):
-		s.pages.markOpened(b)
+		if p := s.pages.at(b.Path); p != nil && p.review != nil {
+			s.review.Opened(p.review, b.ID)
+		}
 	default:
 		s.conversations.Visit(s.placeOf(b))
 	}

@@ -8,6 +8,7 @@ import (
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/lspserver/action"
 	"acpbridge/adapter/internal/lspserver/conversation"
+	"acpbridge/adapter/internal/lspserver/review"
 )
 
 // show opens a turn's page or its diff. Nothing else opens a document: one that the user
@@ -21,6 +22,9 @@ func (s *server) show(o *origin, args *action.ShowArgs) error {
 		return s.showQuestion(t)
 	}
 	s.conversations.Refresh()
+	if topic, ok := args.Topic(); ok {
+		return s.showTopic(o, topic)
+	}
 	holds := func(c *conversation.Conversation) bool { return o.Has(c.Last) && c.AwaitsDecision() }
 	if args.What == action.ShowChanges && s.conversations.Snapshot().LastConversation(holds) == nil {
 		s.restore(o)
@@ -39,11 +43,11 @@ func (s *server) show(o *origin, args *action.ShowArgs) error {
 		if held == nil {
 			held, _ = state.LastApplier(o.Scope)
 		}
-		return s.showDiff(held)
+		return s.showChanges(held, review.Topic{})
 	case what == action.ShowAnswer:
 		t = cmp.Or(ended, running)
 	case what != action.ShowProgress && what != "":
-		return fmt.Errorf("cannot show %q; try answer, changes, progress or question", what)
+		return fmt.Errorf("cannot show %q; try answer, changes, history, progress or question", what)
 	}
 	switch {
 	case t == nil:
@@ -56,19 +60,6 @@ func (s *server) show(o *origin, args *action.ShowArgs) error {
 
 func (s *server) showQuestion(t *conversation.Turn) error {
 	return s.open("question-%d.md", &page{turn: t, text: t.QuestionPage() + "\n", question: t.Result.Question.ID})
-}
-
-var errNoChanges = errors.New("there are no changes to show")
-
-func (s *server) showDiff(c *conversation.Conversation) error {
-	if c == nil {
-		return errNoChanges
-	}
-	diff, err := s.conversations.Diff(c)
-	if err != nil || diff == (conversation.Diff{}) {
-		return cmp.Or(err, errNoChanges)
-	}
-	return s.open("changes-%d.diff", &page{turn: c.Last, text: c.DiffPage(diff), diff: diff, held: !c.Held.IsEmpty()})
 }
 
 func (s *server) open(pattern string, p *page) error {

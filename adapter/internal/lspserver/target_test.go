@@ -114,7 +114,7 @@ func TestUndoNamesTheTurnThatEdited(t *testing.T) {
 	e.command("acp.ask", "more")
 	e.expect("bot: created b.go")
 	e.pick(stale, "bot: Undo last turn (make it two: a.go)")
-	e.expect("acp: a later turn has changed files")
+	e.expect("acp: that is no longer the last turn")
 	e.command("acp.undo")
 	e.expect("bot: undone: b.go (more)")
 }
@@ -164,21 +164,25 @@ func TestApplyDoesNoMoreThanThePageShows(t *testing.T) {
 			e.command("acp.ask", "double")
 			e.expect("bot: changes held")
 			page := e.openPage("changes")
+			e.do(func() { e.readOnly = true }) // so the page cannot be kept current
 			followUp(e)
 			for _, try := range []func(){
 				func() { e.pick(e.actions(page, text.Range{}), "bot: Apply changes") },
 				func() { e.pick(e.actions(page, text.Range{}), "bot: Discard changes") },
+				func() { e.command("acp.keep", e.in(page)) },
 				func() { e.command("acp.apply") },
+				func() { e.command("acp.keep") },
 			} {
 				try()
-				e.expect("bot: the diff is out of date")
+				e.expect("acp: the diff is out of date")
 			}
 			fresh := e.openPage("changes")
 			e.command("acp.apply", e.in(page))
-			e.expect("bot: the diff is out of date")
+			e.expect("acp: the diff is out of date")
 			same(t, "c.go", e.onDisk("c.go"), "c\n")
+			e.do(func() { e.readOnly = false })
 			e.command("acp.apply", e.in(fresh))
-			e.expect("bot: changed 2 files")
+			e.expect("bot: changed a.go, c.go")
 		})
 	}
 }

@@ -84,7 +84,7 @@ func TestChangesWaitForTheCommandWhereTypingMayBeUnreported(t *testing.T) {
 			same(t, "the closed file", e.onDisk("b.go"), "(no file)")
 			e.command("acp.apply")
 			same(t, "buffer when the command returns", e.text("a.go"), "// typed\n"+doubled)
-			e.expect("bot: changed 2 files (+2 -2), 1 on disk")
+			e.expect("bot: changed a.go, b.go (+2 -2), 1 on disk")
 		})
 	}
 }
@@ -97,7 +97,7 @@ func TestOtherFilesChangeOnTheDisk(t *testing.T) {
 	})
 	e.open("open.go")
 	e.command("acp.ask", "do it")
-	e.expect("bot: changed 6 files (+4 -4), 4 on disk")
+	e.expect("bot: changed a.go, closed.go and 4 more (+4 -4), 4 on disk")
 	for name, want := range map[string]string{
 		"a.go": program, "open.go": "open\n", "closed.go": "CLOSED\n", "new.go": "new", "moved.go": "moved\n", "old.go": "(no file)", "gone.go": "(no file)",
 	} {
@@ -134,7 +134,7 @@ func TestConflictIsHeldUntilTheUserDecides(t *testing.T) {
 	e.choose("a.go", "var x", "bot: Apply with conflict markers")
 	e.expect("bot: resolve the conflict markers in a.go")
 	contains(t, "buffer", e.text("a.go"), "var x = 7\n=======\nvar x = 2\n")
-	same(t, "diagnostics", e.marks("a.go"), "")
+	same(t, "diagnostics", e.marks("a.go"), "4 change/3 bot replaced this (+4 -0). It was:\nvar x = 7")
 }
 
 // The fake fails any document that is shown unasked.

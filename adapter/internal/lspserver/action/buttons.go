@@ -64,7 +64,7 @@ func Buttons(s *Situation) (buttons []Button) {
 }
 
 func reviewOf(changes document.Changes) Args {
-	return &ShowArgs{Target: Target{Session: changes.Session}, What: ShowChanges}
+	return &ShowArgs{Target: Target{Session: changes.Session}, What: ShowChanges, SessionTurn: changes.Turn}
 }
 
 // inDocument is what only the conversation document offers.

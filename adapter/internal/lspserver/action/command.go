@@ -25,6 +25,10 @@ const (
 	CommandApply   = "acp.apply"
 	CommandDiscard = "acp.discard"
 	CommandUndo    = "acp.undo"
+	CommandRedo    = "acp.redo"
+	CommandKeep    = "acp.keep"
+	CommandRevert  = "acp.revert"
+	CommandMarks   = "acp.marks"
 	CommandNew     = "acp.new"
 	CommandUse     = "acp.use"
 	CommandChat    = "acp.chat"
@@ -89,13 +93,16 @@ func (a *AnswerArgs) Where() *Target {
 // ShowArgs are those of acp.show.
 type ShowArgs struct {
 	Target
-	What string `json:"what,omitempty"`
+	What        string `json:"what,omitempty"`
+	SessionTurn int    `json:"sessionTurn,omitempty"` // whose changes to show, as the session numbers its turns
 }
 
 // What acp.show can show.
 const (
 	ShowAnswer   = "answer"
 	ShowChanges  = "changes"
+	ShowHistory  = "history"
+	ShowSession  = "session"
 	ShowProgress = "progress"
 	ShowQuestion = "question"
 )

@@ -41,18 +41,21 @@ type Situation struct {
 	CommentLines buffers.Location
 	Problems     Problems
 
+	Review Review
+
 	PutBack        *protocol.WorkspaceEdit // makes an edit again that a completion removed
 	PutBackMarkers bool
 }
 
 // Menu lists what can be done. What is most urgent comes first, but never an action that says yes: Enter picks the first.
 func Menu(s *Situation) []protocol.CodeAction {
-	needsUser := len(s.Asking()) > 0 || s.Holds()
+	needsUser := len(s.Asking()) > 0 || s.Holds() || s.Review.onHunk() || len(blocked(s)) > 0
 	offered := tasks(s)
 	if !s.ByHand && !needsUser && len(offered) == 0 {
 		return putBack(s)
 	}
-	return slices.Concat(answers(s), putBack(s), inDocument(s), controls(s), offered, toDocument(s), afterTurn(s))
+	return slices.Concat(answers(s), putBack(s), inDocument(s), controls(s), blocked(s),
+		decisions(s, true), offered, decisions(s, false), toDocument(s), history(s), afterTurn(s))
 }
 
 type menu []protocol.CodeAction
@@ -73,7 +76,7 @@ func answers(s *Situation) (m menu) {
 		plain := &AnswerArgs{Target: target, Request: q.ID}
 		m.add(QuickFix, t.Agent, "Reject: "+title, CommandReject, plain)
 		if conversation.NeedsPage(q) {
-			m.add(QuickFix, t.Agent, "Show question", CommandShow, &ShowArgs{target, ShowQuestion})
+			m.add(QuickFix, t.Agent, "Show question", CommandShow, &ShowArgs{Target: target, What: ShowQuestion})
 		}
 		for _, o := range q.Options {
 			m.add(QuickFix, t.Agent, "Answer: "+markup.OneLine(o.Label(), markup.MaxLine), CommandAllow, &AnswerArgs{Target: target, Request: q.ID, Option: o.ID})
@@ -120,10 +123,10 @@ func controls(s *Situation) (m menu) {
 		target := Target{Session: c.ID}
 		if c.Phase == conversation.Running {
 			m.add(QuickFix, c.Agent, "Stop"+which, CommandStop, &target)
-			m.add(QuickFix, c.Agent, "Show progress"+which, CommandShow, &ShowArgs{target, ShowProgress})
+			m.add(QuickFix, c.Agent, "Show progress"+which, CommandShow, &ShowArgs{Target: target, What: ShowProgress})
 			continue
 		}
-		m.add(QuickFix, c.Agent, "Show changes"+which, CommandShow, &ShowArgs{target, ShowChanges})
+		m.add(QuickFix, c.Agent, "Show changes"+which, CommandShow, &ShowArgs{Target: target, What: ShowChanges})
 		if s.OldPage {
 			continue
 		}
@@ -180,7 +183,7 @@ func afterTurn(s *Situation) (m menu) {
 	if t == nil {
 		return nil
 	}
-	m.add(Rewrite, t.Agent, "Show answer", CommandShow, &ShowArgs{Target{Turn: t.Number}, ShowAnswer})
+	m.add(Rewrite, t.Agent, "Show answer", CommandShow, &ShowArgs{Target: Target{Turn: t.Number}, What: ShowAnswer})
 	if c, err := s.LastApplier(s.Scope); err == nil && c.Phase == conversation.Idle {
 		m.add(Rewrite, c.Agent, "Undo last turn ("+c.Applied.String()+")", CommandUndo, &Target{Session: c.ID, Turn: c.Applied.Turn})
 	}

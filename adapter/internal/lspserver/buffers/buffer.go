@@ -43,6 +43,8 @@ type buffer struct {
 	removed removedEdits // by such a menu
 	redrawn bool         // its owner makes such edits again
 
+	placed    []Placed
+	misplaced bool // the message that is being read may have added or removed one of those
 	findings  []client.Diagnostic
 	published []client.Diagnostic
 }

@@ -88,7 +88,7 @@ func (s *Store) publish() {
 		notices[at.Document] = append(notices[at.Document], client.Diagnostic{Range: at.Range, Severity: n.Severity, Code: n.Code, Message: n.Message})
 	}
 	for id, b := range s.buffers {
-		s.sendDiagnostics(b, slices.Concat(notices[id], b.takenBackNotice(), b.findings))
+		s.sendDiagnostics(b, slices.Concat(notices[id], b.takenBackNotice(), b.findings, s.passageDiagnostics(b)))
 	}
 }
 

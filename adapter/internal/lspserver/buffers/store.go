@@ -36,6 +36,7 @@ type Store struct {
 	cursor     Location // where the user last was
 	marks      map[*Mark]bool
 	notices    []Notice
+	passages   passages
 	renames    []rename
 	saved      saveLog
 	untitled   int  // numbers such buffers

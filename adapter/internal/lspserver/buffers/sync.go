@@ -61,6 +61,7 @@ func (s *Store) DidOpen(params []byte) (Info, error) {
 	s.close(s.buffers[b.ID])
 	s.buffers[b.ID] = b
 	s.noteText(b, nil, 0)
+	s.placePassages(b)
 	if s.buffers[s.cursor.Document] == nil {
 		s.cursor = Location{Document: b.ID}
 	}
@@ -154,7 +155,7 @@ func (s *Store) DidChange(params []byte) error {
 		s.noticeTakeBack(b)
 	}
 	if disk.info != nil && disk.info != b.baseline.info && b.doc.Equal(strings.TrimPrefix(disk.text, text.BOM)) {
-		b.baseline = disk // the editor has reloaded the file
+		b.baseline, b.misplaced = disk, true // the editor has reloaded the file
 	}
 	return nil
 }
@@ -174,13 +175,14 @@ func (s *Store) change(b *buffer, r *text.Range, with string) {
 			m.at.move(b.ID, shift)
 		}
 		b.findings = moveFindings(b.findings, shift)
+		b.movePassages(shift)
 		if expected == nil && r != nil {
 			s.cursor = Location{b.ID, text.Range{Start: shift.End, End: shift.End}}
 		}
 	}
 	b.typedAt = time.Now()
 	if expected != nil && b.doc.Equal(expected.after) {
-		expected.state, b.typedAt = seen, time.Time{}
+		expected.state, b.typedAt, b.misplaced = seen, time.Time{}, true
 	}
 }
 
@@ -189,6 +191,9 @@ func (s *Store) revised(b *buffer) {
 	b.revision++
 	if e := b.expected(); e != nil && e.state == overdue {
 		e.state = dropped // the version that it was for is gone
+	}
+	if b.misplaced {
+		s.placePassages(b)
 	}
 	s.changed.Raise()
 	s.publish()
@@ -220,6 +225,7 @@ func (s *Store) DidSave(params []byte) error {
 		s.checkBytes(b, params)
 		s.revised(b)
 	}
+	s.placePassages(b) // A formatter may have taken one apart, and put it together again.
 	s.changed.Raise()
 	s.publish()
 	return nil

@@ -22,7 +22,7 @@ type Description struct {
 			WorkDoneProgress bool
 			ShowDocument     struct{ Support bool }
 		}
-		Experimental struct{ ACPStatus, ACPNotices, ACPGuardsCompletion bool }
+		Experimental struct{ ACPStatus, ACPNotices, ACPGuardsCompletion, ACPChanges, ACPFilesChanged bool }
 	}
 }
 
@@ -39,6 +39,8 @@ type Profile struct {
 	Popups        bool // a question in a pop-up takes no keystrokes
 	TakesLiterals bool // a code action may be more than a command
 	WantsStatus   bool // it asked for acp/status
+	WantsChanges  bool // it asked for acp/changes
+	WantsFiles    bool // it asked for acp/filesChanged
 	MenusBreak    bool // it takes an edit while a completion is open, and then destroys text
 	MenusTakeBack bool // accepting a completion takes back the edits made since its menu opened
 
@@ -56,6 +58,8 @@ func (d *Description) Profile() Profile {
 		Encoding:       text.UTF16,
 		Versioned:      can.Workspace.WorkspaceEdit.DocumentChanges,
 		WantsStatus:    can.Experimental.ACPStatus,
+		WantsChanges:   can.Experimental.ACPChanges,
+		WantsFiles:     can.Experimental.ACPFilesChanged,
 		TakesLiterals:  can.TextDocument.CodeAction.CodeActionLiteralSupport != nil,
 		columns:        59,
 		wantsNotices:   can.Experimental.ACPNotices,

@@ -9,7 +9,6 @@ import (
 	"go.lsp.dev/protocol"
 
 	"acpbridge/adapter/internal/change"
-	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/lspserver/async"
 	"acpbridge/adapter/internal/lspserver/buffers"
 	"acpbridge/adapter/internal/lspserver/client"
@@ -27,10 +26,8 @@ type Pool interface {
 	Turn(id string) (*turn.Turn, error)
 	List() ([]session.Summary, []string)
 	Summary(id string) (session.Summary, error)
-	Diff(id string) (string, change.Report, error)
-	Apply(ctx context.Context, id string, o workspace.ApplyOptions) (change.Report, error)
-	Discard(id string) (change.Report, error)
-	Undo(ctx context.Context, id string, e editor.Editor) (change.Report, error)
+	ChangeReader
+	Review(ctx context.Context, id string, r workspace.Request) (change.Report, error)
 }
 
 // MaxRemembered bounds the turns and the conversations that are kept once nothing is left to do about them.
@@ -38,13 +35,16 @@ const MaxRemembered = 32
 
 // A List holds an editor's conversations. It is safe for concurrent use, but commands must come one at a time:
 // only they make a conversation busy, so one that is idle in a snapshot stays so.
-// With its lock held it may call the buffers and the client, and never the pool.
+// With its lock held it may call the buffers, the client and the observer, and never the pool.
 type List struct {
 	pool     Pool
 	client   *client.Client
 	buffers  *buffers.Store
 	projects *project.Finder
+	observer Observer
 	show     func(*Turn) error // opens the page of a turn's question
+
+	reloading sync.Mutex // taken before mu; the observer hears of changes in the order in which they were read
 
 	mu        sync.Mutex
 	state     State
@@ -57,8 +57,8 @@ type List struct {
 }
 
 // NewList returns an empty list.
-func NewList(pool Pool, c *client.Client, store *buffers.Store, projects *project.Finder, showQuestion func(*Turn) error) *List {
-	l := &List{show: showQuestion, pool: pool, client: c, buffers: store, projects: projects, visited: map[project.Place]bool{}, chosen: map[agentAt]agent.Settings{}}
+func NewList(pool Pool, c *client.Client, store *buffers.Store, projects *project.Finder, o Observer, showQuestion func(*Turn) error) *List {
+	l := &List{show: showQuestion, pool: pool, client: c, buffers: store, projects: projects, observer: o, visited: map[project.Place]bool{}, chosen: map[agentAt]agent.Settings{}}
 	if pool != nil {
 		c.Go(l.poll)
 	}
@@ -103,7 +103,7 @@ func (l *List) update(change func()) {
 	for _, c := range filter(l.state.Conversations, (*Conversation).AwaitsDecision) {
 		notices = append(notices, buffers.Notice{
 			At: c.Last.mark, Severity: protocol.DiagnosticSeverityInformation, Code: "held",
-			Message: markup.Label(c.Agent) + ": changes are held: " + markup.OneLine(heldReason(c.Held), markup.MaxLine) + " (apply or discard with a code action)",
+			Message: markup.Label(c.Agent) + ": changes are held: " + markup.OneLine(HeldReason(c.Held), markup.MaxLine) + " (apply or discard with a code action)",
 		})
 	}
 	l.buffers.SetNotices(notices)

@@ -30,7 +30,7 @@ func (t *Turn) Page() string {
 	} else if result.Status == turn.Incomplete || result.Status == turn.Cancelled {
 		parts = append(parts, "(The turn did not finish: "+strings.ReplaceAll(result.StopReason, "_", " ")+".)")
 	}
-	if changes := listChanges(result.Report()); changes != "" {
+	if changes := ListChanges(result.Report()); changes != "" {
 		parts = append(parts, "## Changes, as the turn ended", markup.Fenced("", changes))
 	}
 	if len(result.Notes) > 0 {
@@ -60,8 +60,8 @@ func bullets(items []string) string {
 	return list.String()
 }
 
-// listChanges has a line for each file and each change to git, with what has become of it.
-func listChanges(report change.Report) string {
+// ListChanges has a line for each file and each change to git, with what has become of it.
+func ListChanges(report change.Report) string {
 	var list strings.Builder
 	for _, f := range report.Changes {
 		list.WriteString(strings.TrimSpace(fmt.Sprintf("%s, %s. %s", fileLine(f), f.State, f.Reason)) + "\n")
@@ -76,8 +76,8 @@ func listChanges(report change.Report) string {
 	return markup.Visible(list.String())
 }
 
-// beyondDiff lists the changes that a unified diff cannot show, whatever has become of them.
-func beyondDiff(report change.Report) string {
+// BeyondDiff lists the changes that a unified diff cannot show, whatever has become of them.
+func BeyondDiff(report change.Report) string {
 	var list strings.Builder
 	for _, f := range report.Changes {
 		if f.Ignored {
@@ -116,16 +116,4 @@ func planList(plan []turn.PlanStep) string {
 		fmt.Fprintf(&list, "- [%s] %s\n", box, step.Text)
 	}
 	return list.String()
-}
-
-// DiffPage heads the conversation's diff with what to do about it.
-func (c *Conversation) DiffPage(diff Diff) string {
-	var head strings.Builder
-	if !c.Held.IsEmpty() {
-		head.WriteString("# Held: " + markup.OneLine(heldReason(c.Held), markup.MaxLine) + "\n# Apply or discard these changes with a code action.\n")
-	}
-	for line := range strings.Lines(diff.Rest) {
-		head.WriteString("# " + line)
-	}
-	return head.String() + diff.Unified
 }

@@ -84,13 +84,13 @@ func (l *List) restore(at project.Place, wanted func(session.Summary) bool) (fou
 }
 
 func (l *List) restoreSession(at project.Place, stored session.Summary) (added bool) {
-	_, report, diffErr := l.pool.Diff(stored.ID)
+	diff, diffErr := l.pool.Changes(stored.ID, change.Selection{})
 	live, err := l.pool.Turn(stored.ID)
 	if err := errors.Join(diffErr, err); err != nil {
 		l.client.Log.Warn("cannot read a session's held changes", "session", stored.ID, "error", err)
 		return false
 	}
-	held := only(report, change.Held, change.Conflict)
+	held := only(diff.Report, change.Held, change.Conflict)
 	t := &Turn{
 		Session: stored.ID, Agent: stored.Agent, Title: markup.OneLine(stored.Title, MaxTitle),
 		Action: config.Action{Result: config.ResultEdit}, Place: at, Result: live.Result(), live: live, view: l.buffers.View(stored.Dir),

@@ -88,4 +88,4 @@ func (l *List) RetireSession(id string) {
 }
 
 // HeldReason says why the conversation's changes are held.
-func (c *Conversation) HeldReason() string { return heldReason(c.Held) }
+func (c *Conversation) HeldReason() string { return HeldReason(c.Held) }

@@ -14,6 +14,7 @@ var (
 	ErrWhichProject  = errors.New("which project? Use a code action, or pass the place")
 	ErrNothingHeld   = errors.New("no changes are held")
 	errNothingToUndo = errors.New("there is nothing to undo")
+	errNothingToRedo = errors.New("there is nothing to redo")
 )
 
 // A Scope is where a command was given, and so which conversations it may act on. The zero Scope is anywhere.
@@ -64,6 +65,17 @@ func (s State) LastApplier(sc Scope) (*Conversation, error) {
 		return nil, cmp.Or(err, errNothingToUndo)
 	}
 	return slices.MaxFunc(found, func(a, b *Conversation) int { return a.Applied.at.Compare(b.Applied.at) }), nil
+}
+
+// LastUndoer returns the conversation in which changes were last undone in a scope, or else its latest.
+func (s State) LastUndoer(sc Scope) (*Conversation, error) {
+	found, err := s.Select(sc, func(*Conversation) bool { return true })
+	if err != nil || len(found) == 0 {
+		return nil, cmp.Or(err, errNothingToRedo)
+	}
+	found = prefer(found, func(c *Conversation) bool { return c.canRedo })
+	slices.Reverse(found)
+	return slices.MaxFunc(found, func(a, b *Conversation) int { return a.undoneAt.Compare(b.undoneAt) }), nil
 }
 
 // Asker returns the turn whose question a command means, of those that it names. Questions are shown

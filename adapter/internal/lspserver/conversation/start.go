@@ -72,6 +72,7 @@ func (l *List) Start(req Request) *turn.Turn {
 	}
 	t.Session, t.Result = t.live.Session(), t.live.Result()
 	t.Result.Status, t.Result.Question = turn.Running, nil // until watch says otherwise
+	l.observer.TurnBegan(t.Place)
 	ahead := l.add(t)
 	if ahead != nil {
 		l.client.Tell(client.Info, markup.Label(t.Agent)+": queued behind the running turn")

@@ -41,7 +41,7 @@ const (
 )
 
 // A Conversation is what the server knows of one of its sessions.
-// Held and Applied are the pool's last report, for menus, which cannot wait for the pool.
+// Held and History are the pool's last report, for menus, which cannot wait for the pool.
 type Conversation struct {
 	ID, Agent string
 	Place     project.Place
@@ -52,8 +52,8 @@ type Conversation struct {
 	Editor    *Turn   // the last turn that could leave changes
 
 	Held      change.Report
-	HeldSince int      // the turn since which changes have been held without a break
-	Applied   *Applied // nil if there is nothing to undo
+	HeldSince int // the session's turn since which changes have been held without a break
+	History
 
 	revision int       // counts what this server has done to it
 	stored   time.Time // when the pool last stored it, if that is known
@@ -69,17 +69,6 @@ func (c *Conversation) Branch() string {
 		return ""
 	}
 	return fmt.Sprintf("acp/%s-%d", c.ID, c.Editor.Result.Turn)
-}
-
-// record notes what has become of the conversation's changes.
-func (c *Conversation) record(report change.Report) {
-	if c.Held.IsEmpty() {
-		c.HeldSince = c.Editor.Number
-	}
-	c.Held = only(report, change.Held, change.Conflict)
-	if made := only(report, change.Applied, change.Unconfirmed); !made.IsEmpty() {
-		c.Applied = &Applied{c.Editor.Number, c.Editor.Title, made, time.Now()}
-	}
 }
 
 // enter moves the conversation to a phase.
@@ -101,17 +90,6 @@ func only(report change.Report, states ...change.State) change.Report {
 	inState := func(g change.Git) bool { return slices.Contains(states, g.State) }
 	return change.Report{Changes: report.Changes.In(states...), Git: filter(report.Git, inState)}
 }
-
-// Applied is what an undo would take back. It does not change.
-type Applied struct {
-	Turn    int
-	title   string
-	changes change.Report
-	at      time.Time
-}
-
-// String names the turn and its files.
-func (a *Applied) String() string { return a.title + ": " + changeNames(a.changes) }
 
 // A Turn is what the server knows of one turn.
 type Turn struct {

@@ -20,6 +20,8 @@ type statusParams struct {
 	Question *statusQuestion `json:"question,omitempty"`
 	Held     int             `json:"held,omitzero"`
 	Undo     statusUndo      `json:"undo,omitzero"`
+	Redo     string          `json:"redo,omitempty"`   // what acp.redo would make again
+	Marks    int             `json:"marks,omitzero"`   // hunks that are neither kept nor rejected
 	Branch   string          `json:"branch,omitempty"` // a name under which the held commits can be taken
 	Append   string          `json:"append,omitempty"` // more of the answer
 }
@@ -58,6 +60,7 @@ func (l *List) status(t *Turn) statusParams {
 	}
 	if c := l.state.Conversation(t.Session); c != nil {
 		status.Held, status.Branch = c.Held.Count(), c.Branch()
+		status.Redo, status.Marks = c.Undone(), l.observer.Undecided(c.ID)
 		if c.Applied != nil {
 			status.Undo = statusUndo{c.Applied.Turn, c.Applied.String()}
 		}

@@ -75,7 +75,7 @@ func describeFiles(made change.Set) string {
 	if len(made) == 0 {
 		return ""
 	}
-	what := "changed " + phrase.Count(len(made), "file")
+	what := "changed " + briefNames(made)
 	if len(made) == 1 {
 		verb := map[change.Kind]string{change.Created: "created", change.Deleted: "deleted", change.Renamed: "renamed"}[made[0].Kind]
 		what = cmp.Or(verb, "changed") + " " + markup.OneLine(path.Base(made[0].Path), 24)
@@ -89,6 +89,20 @@ func describeFiles(made change.Set) string {
 		what += fmt.Sprintf(", %d on disk", onDisk)
 	}
 	return what
+}
+
+// briefNames names as many files as leave room for the rest of a message, and at least one.
+func briefNames(files change.Set) string {
+	const room = 26
+	var names []string
+	for _, f := range files {
+		names = append(names, markup.OneLine(path.Base(f.Path), 16))
+	}
+	most := min(len(names), 3)
+	for most > 1 && len(phrase.Some(names, most)) > room {
+		most--
+	}
+	return phrase.Some(names, most)
 }
 
 // describeGit names the most that was done to git: the commits of one ref, or else the first thing.
@@ -107,8 +121,8 @@ func describeGit(done change.GitSet) string {
 	return "git " + most.Summary()
 }
 
-// heldReason says why changes are held, naming the file that is the cause if one is.
-func heldReason(held change.Report) string {
+// HeldReason says why changes are held, naming the file that is the cause if one is.
+func HeldReason(held change.Report) string {
 	if conflicts := held.Changes.In(change.Conflict); len(conflicts) > 0 {
 		return cmp.Or(conflicts[0].Reason.Text, change.SameLines.Reason().Text) + " in " + conflicts[0].Path
 	}

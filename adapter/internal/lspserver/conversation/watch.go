@@ -85,8 +85,7 @@ func (l *List) finish(t *Turn, req *Request, result turn.Result) {
 			t.Result.Changes = t.view.Renamed(result.Changes)
 			// A turn that only reads, or that fails before its changes are known, leaves what was held as it was.
 			if t.Action.Result == config.ResultEdit && result.Turn != 0 && (result.Status != turn.Failed || !result.Report().IsEmpty()) {
-				c.Editor = t
-				c.record(t.Result.Report())
+				c.recordTurn(t)
 			}
 			if c.enter(Idle); len(c.Queued) > 0 {
 				c.Last, c.Queued = c.Queued[0], c.Queued[1:]
@@ -97,6 +96,7 @@ func (l *List) finish(t *Turn, req *Request, result turn.Result) {
 		level, summary = t.summarize(findings)
 		t.summary = summary
 	})
+	l.afterTurn(t)
 	l.logNotes(t, result.Notes)
 	l.client.Tell(level, summary)
 }
