@@ -38,7 +38,8 @@ func batchLine(program string, args []string) (string, error) {
 var (
 	plainWord = lazyRegexp(`^[\w./\\:@+-]+$`)
 	// beforeQuote matches a quote, or the place of the closing one, with the backslashes before it.
-	beforeQuote = lazyRegexp(`(\\*)("|$)`)
+	beforeQuote     = lazyRegexp(`(\\*)("|$)`)
+	escapedOperator = lazyRegexp(`\\["&|<>]`)
 )
 
 // batchWord doubles a quote rather than escaping it, since to cmd.exe every quote opens or closes.
@@ -47,4 +48,11 @@ func batchWord(arg string) string {
 		return arg
 	}
 	return `"` + beforeQuote().ReplaceAllString(arg, "$1$1$2$2") + `"`
+}
+
+// splitsAlikeInCmd reports whether cmd.exe finds no command in a line that a POSIX shell does not.
+// It knows neither that shell's quotes nor its comments, and has an escape and variables of its own.
+func splitsAlikeInCmd(line string) bool {
+	hidesOperator := strings.ContainsAny(line, "&|<>") && (strings.ContainsAny(line, `'#`) || escapedOperator().MatchString(line))
+	return !hidesOperator && !strings.ContainsAny(line, "^%")
 }

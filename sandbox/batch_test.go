@@ -28,3 +28,27 @@ func TestArgumentsOfABatchFileStayText(t *testing.T) {
 		}
 	}
 }
+
+func TestOnWindowsARuleAllowsNoLineThatCmdSplitsOtherwise(t *testing.T) {
+	rules, err := NewRules(t.TempDir(), nil, []string{"go test"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line, alike := range map[string]bool{
+		`go test -run 'A B'`:              true,
+		`go test -run "A|B" && go test .`: true,
+		`go test -run 'A|B'`:              false,
+		`go test \& echo more`:            false,
+		`go test "a\" & echo more \""`:    false,
+		`go test # & echo more`:           false,
+		`go test ^"a & echo more"`:        false,
+		`go test %FLAGS%`:                 false,
+	} {
+		if got := splitsAlikeInCmd(line); got != alike {
+			t.Errorf("%s splits alike: %v", line, got)
+		}
+		if allowed := rules.Line(line).Decision == Allowed; allowed != (alike || !isWindows) {
+			t.Errorf("%s is allowed: %v", line, allowed)
+		}
+	}
+}

@@ -51,7 +51,7 @@ func (r *Rules) Terminal(c TerminalCommand) Verdict {
 	switch v := r.rules.Check(c.Command, c.Args, c.Env); {
 	case v.Denial != "":
 		return Verdict{Denied, v.Denial}
-	case v.Allowed:
+	case v.Allowed && (!isWindows || len(c.Args) > 0 || splitsAlikeInCmd(c.Command)):
 		return Verdict{Decision: Allowed}
 	}
 	return Verdict{}
