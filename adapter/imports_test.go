@@ -66,7 +66,7 @@ workspace/ledger: sandbox text workspace/disk workspace/ledger/contents workspac
 workspace/checkpoint: workspace/disk workspace/repo
 workspace/disk: sandbox
 workspace/mirror: sandbox text workspace/disk workspace/repo workspace/survey workspace/watch
-workspace/repo: workspace/disk
+workspace/repo: sandbox workspace/disk
 workspace/survey: sandbox workspace/disk workspace/watch
 workspace/watch: workspace/disk
 

@@ -9,7 +9,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
+
+// Nothing is the path that git takes for no file. Git for Windows knows it too, but not "NUL".
+const Nothing = "/dev/null"
 
 // A Repo is a git work tree of the user's.
 type Repo struct {
@@ -100,7 +105,12 @@ func (r *Repo) Index(home string) Index {
 }
 
 // Has reports whether name is tracked, or is a directory with tracked files.
+// On macOS git composes the accents that a name on the disk may have apart.
 func (x Index) Has(name string) bool {
+	return x.has(name) || !norm.NFC.IsNormalString(name) && x.has(norm.NFC.String(name))
+}
+
+func (x Index) has(name string) bool {
 	_, found := slices.BinarySearch(x, name)
 	i, _ := slices.BinarySearch(x, name+"/")
 	return found || i < len(x) && strings.HasPrefix(x[i], name+"/")

@@ -219,7 +219,7 @@ func lines(items []string) string {
 // git runs git in a git directory, or in none if that is "".
 func (e *Exporter) git(ctx context.Context, gitDir, input string, args ...string) (string, error) {
 	if gitDir == "" {
-		gitDir = os.DevNull
+		gitDir = git.Nothing
 	}
 	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.fsmonitor=false"}, args...)...)
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool {

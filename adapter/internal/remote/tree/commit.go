@@ -108,7 +108,7 @@ func (s *Stage) place(name string, entry Entry) (moved bool, err error) {
 	if target, ok := s.targets[name]; ok {
 		entry.Target = target
 	}
-	return false, s.Base.Symlink(entry.Target, name)
+	return false, disk.MakeLink(s.Base, name, entry.Target, 0)
 }
 
 // parents returns dir and the directories above it, the outermost first.

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rogpeppe/go-internal/robustio"
+
 	"acpbridge/adapter/internal/phrase"
 )
 
@@ -168,7 +170,7 @@ func appendLine(path string, line []byte) error {
 	if err := os.WriteFile(path+".new", line, 0o600); err != nil {
 		return err
 	}
-	return os.Rename(path+".new", path)
+	return robustio.Rename(path+".new", path) // which on Windows waits for a reader
 }
 
 // Unfinished reports whether a turn has begun since the record's last one ended.

@@ -12,5 +12,5 @@ func MakeLink(root *os.Root, name, target string, _ fs.FileMode) error {
 	return root.Symlink(target, name)
 }
 
-// Replace renames a file or a link over another.
+// Replace renames an entry, over a file or a link if there is one.
 func Replace(from, to string) error { return os.Rename(from, to) }

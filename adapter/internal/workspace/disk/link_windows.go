@@ -2,6 +2,7 @@ package disk
 
 import (
 	"encoding/binary"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -32,6 +33,9 @@ func MakeLink(root *os.Root, name, target string, like fs.FileMode) (err error) 
 		err = makeJunction(link, target)
 	} else {
 		err = makeSymlink(link, target, toDir)
+	}
+	if errors.Is(err, windows.ERROR_PRIVILEGE_NOT_HELD) {
+		err = errors.New("making a symbolic link needs Developer Mode, in the settings of Windows")
 	}
 	if err != nil {
 		return &os.LinkError{Op: "link", Old: target, New: name, Err: err}
@@ -76,8 +80,8 @@ func junctionData(target string) []byte {
 	return data
 }
 
-// Replace renames a file or a link over another. A link for directories can neither
-// replace an entry nor be replaced, so then the old entry is removed first.
+// Replace renames an entry, over a file or a link if there is one. It waits a little for a reader or a scanner to
+// let go. A link for directories can neither replace an entry nor be replaced, so then the old entry is removed first.
 func Replace(from, to string) error {
 	for _, name := range []string{from, to} {
 		if info, err := os.Lstat(name); err == nil && modeOf(info) == directoryLink {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"runtime"
 	"slices"
 	"syscall"
 
@@ -77,8 +78,23 @@ func (h handle) enter(name string) (handle, error) {
 // Close releases the directory.
 func (h handle) Close() { _ = unix.Close(int(h)) }
 
+func (h handle) namesByStream() ([]string, error) {
+	own, err := h.enter(".")
+	if err != nil {
+		return nil, err
+	}
+	dir := os.NewFile(uintptr(own), ".")
+	defer dir.Close()
+	names, err := dir.Readdirnames(-1)
+	slices.Sort(names)
+	return names, err
+}
+
 // Names returns the sorted names in the directory. It may be called once.
 func (h handle) Names() (names []string, err error) {
+	if runtime.GOOS == "darwin" { // where each ReadDirent starts from the first entry again
+		return h.namesByStream()
+	}
 	var buffer [8 << 10]byte
 	for n := 1; n > 0 && err == nil; {
 		err = call("list", ".", func() (err error) {

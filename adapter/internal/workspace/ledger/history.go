@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/workspace/disk"
 )
 
 // The history has a numbered record for each thing that was done with changes. Records are only
@@ -66,7 +67,7 @@ func (r *records) newest() record {
 func (r *records) nextName() string { return historyName(r.currentSpan().newest + 1) }
 
 // archive makes the journal the newest record, which takes no new space.
-func (r *records) archive() error { return os.Rename(r.path(journalRecord), r.path(r.nextName())) }
+func (r *records) archive() error { return disk.Replace(r.path(journalRecord), r.path(r.nextName())) }
 
 // dated returns rec with its place among the turns. By default it is about the current one.
 func (l *Ledger) dated(rec record) record {

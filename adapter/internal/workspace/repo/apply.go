@@ -273,7 +273,7 @@ func (w *writer) install(staged, name string) error {
 	if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {
 		return err
 	}
-	return os.Rename(staged, name)
+	return disk.Replace(staged, name)
 }
 
 func (w *writer) writeLink(id string, e edit) error {

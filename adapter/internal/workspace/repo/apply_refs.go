@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"acpbridge/adapter/internal/workspace/disk"
 )
 
 // The messages with which git logs the refs that it moves for the bridge. An entry
@@ -208,7 +210,7 @@ func isStandIn(line string) bool { return strings.HasSuffix(line, "\t"+applyReas
 func (w *writer) rewriteLogFile(gitDir, ref string, lines []string) {
 	name := filepath.Join(w.At.out(gitDir), "logs", ref)
 	staged := name + ".lock" // which git and Sync pass over
-	if writeFile(staged, terminated(lines, "\n")) != nil || os.Rename(staged, name) != nil {
+	if writeFile(staged, terminated(lines, "\n")) != nil || disk.Replace(staged, name) != nil {
 		_ = os.Remove(staged)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"acpbridge/adapter/internal/git"
 	"acpbridge/adapter/internal/phrase"
 )
 
@@ -22,7 +23,7 @@ type command struct {
 
 // quiet keeps git from starting anything else. The user's hooks have had their say in the mirror.
 var quiet = []string{
-	"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false",
+	"-c", "core.hooksPath=" + git.Nothing, "-c", "core.fsmonitor=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false",
 	"-c", "core.filesRefLockTimeout=1000", "-c", "reftable.lockTimeout=1000",
 }
 
@@ -77,7 +78,7 @@ func (c command) environment() []string {
 	})
 	env = append(env, "LC_ALL=C", "GIT_NO_LAZY_FETCH=1", "GIT_NO_REPLACE_OBJECTS=1", "GIT_LITERAL_PATHSPECS=1")
 	if c.home == "" {
-		env = append(env, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL="+os.DevNull)
+		env = append(env, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL="+git.Nothing)
 	} else {
 		env = append(env, "HOME="+c.home)
 	}

@@ -135,7 +135,7 @@ func (c *copier) removeStrays(n *node, dir string, wanted []string) error {
 func (c *copier) syncEntry(n *node, name string) error {
 	// The user's links are followed, so that no write gets through one. A hook may need to be one.
 	info, err := os.Lstat(c.real(name))
-	if err == nil && info.Mode()&fs.ModeSymlink != 0 && !slices.Contains(strings.Split(name, "/"), "hooks") && strings.Count(name, "/") < 32 {
+	if err == nil && disk.StampOf(info).IsLink() && !slices.Contains(strings.Split(name, "/"), "hooks") && strings.Count(name, "/") < 32 {
 		info, err = os.Stat(c.real(name))
 	}
 	var source disk.Stamp
@@ -207,7 +207,7 @@ func (c *copier) copyLink(name string) error {
 	if seen := c.Seen.out(site{}.resolve(dir, target)); filepath.Join(c.Seen.out(dir), target) != seen {
 		target = seen
 	}
-	_ = os.Symlink(target, c.copy(name)) // Windows makes links only in developer mode
+	_ = disk.MakeLinkAt(c.copy(name), target, 0) // Windows may refuse
 	return nil
 }
 

@@ -40,7 +40,7 @@ func (w *writer) create(ctx context.Context, id string, d dirChange) error {
 		return err
 	}
 	_ = os.Remove(dir) // an empty .git is no repository
-	return os.Rename(made, dir)
+	return disk.Replace(made, dir)
 }
 
 // noteMissing records the directories that making dir is about to make.
@@ -78,7 +78,7 @@ func (w *writer) remove(ctx context.Context, c *Change, d dirChange) error {
 	}
 	dir := w.At.out(d.dir())
 	gone := stagingDir(filepath.Dir(dir), c.ID)
-	if err := errors.Join(os.RemoveAll(gone), os.Rename(dir, gone)); err != nil {
+	if err := errors.Join(os.RemoveAll(gone), disk.Replace(dir, gone)); err != nil {
 		return err
 	}
 	_ = os.RemoveAll(gone)

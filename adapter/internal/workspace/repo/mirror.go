@@ -334,5 +334,5 @@ func (m *Mirror) save() error {
 	if err := writeFile(name+".new", data.String()); err != nil {
 		return err
 	}
-	return os.Rename(name+".new", name)
+	return disk.Replace(name+".new", name)
 }

@@ -71,7 +71,7 @@ func (j *job) storeObjects(ctx context.Context, c *Change, d *dirChange, s site,
 		return err
 	}
 	d.Objects = c.ID + "-" + shortDigest(d.dir())
-	return os.Rename(dir, j.objectsOf(d))
+	return disk.Replace(dir, j.objectsOf(d))
 }
 
 // blame takes git's complaint for one about the objects, unless it is about the disk.
@@ -244,7 +244,7 @@ func linkOrCopy(from, to string) error {
 	if err := copyFile(from, partial, 0o644); err != nil {
 		return errors.Join(err, disk.IgnoreMissing(os.Remove(partial)))
 	}
-	return os.Rename(partial, to)
+	return disk.Replace(partial, to)
 }
 
 // copyFile makes a new file with the bytes of another.

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/workspace/disk"
 )
@@ -89,6 +91,12 @@ func (j *job) copyIndexWithout(ctx context.Context, gitDir string, f format, abs
 	if err != nil {
 		return plainCopy() // the agent's git will say what is wrong with it
 	}
+	absent = slices.Clone(absent)
+	for _, name := range absent {
+		if !norm.NFC.IsNormalString(name) { // as git has it on macOS
+			absent = append(absent, norm.NFC.String(name))
+		}
+	}
 	var edits []edit
 	for _, entry := range index.names {
 		value := index.values[entry]
@@ -111,8 +119,8 @@ func unmarkAbsent(c *Change, absent []string) {
 	for i := range c.dirs() {
 		d := &c.Dirs[i]
 		for k, e := range d.Index {
-			name := filepath.Join(string(d.Top), e.name())
-			if slices.ContainsFunc(absent, func(dir string) bool { return paths.Within(dir, name) }) {
+			name := norm.NFC.String(filepath.Join(string(d.Top), e.name()))
+			if slices.ContainsFunc(absent, func(dir string) bool { return paths.Within(norm.NFC.String(dir), name) }) {
 				d.Index[k] = newEdit(e.name(), strings.Replace(e.from(), skipFlag, "", 1), strings.Replace(e.to(), skipFlag, "", 1))
 			}
 		}

@@ -2,10 +2,12 @@ package repo
 
 import (
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"acpbridge/adapter/internal/git"
 	"acpbridge/adapter/internal/paths"
+	"acpbridge/sandbox"
 )
 
 // A mapping pairs real directories with the ones that stand for them.
@@ -109,7 +111,11 @@ func commonDir(gitDir string) string {
 }
 
 func resolveLinks(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+	resolve := filepath.EvalSymlinks
+	if runtime.GOOS == "windows" { // where that follows no junction
+		resolve = sandbox.RealPath
+	}
+	if resolved, err := resolve(path); err == nil {
 		return resolved
 	}
 	return path

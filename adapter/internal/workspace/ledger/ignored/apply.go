@@ -193,7 +193,7 @@ func (m *mover) replace(i int, target, source string) error {
 	case to.isDir():
 		return os.Mkdir(target, to.Mode.Perm()|0o700)
 	case !to.isFile():
-		if err := makeLink(temp, to); err != nil {
+		if err := disk.MakeLinkAt(temp, string(to.Link), to.Mode); err != nil {
 			return err
 		}
 		return renameOrRemove(temp, target)
@@ -218,15 +218,6 @@ func (m *mover) replace(i int, target, source string) error {
 		*to = *now
 	}
 	return nil
-}
-
-func makeLink(path string, v *Version) error {
-	dir, err := os.OpenRoot(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return disk.MakeLink(dir, filepath.Base(path), string(v.Link), v.Mode)
 }
 
 func renameOrRemove(temp, target string) error {
