@@ -1,5 +1,3 @@
-//go:build unix
-
 package adapter_test
 
 import (
@@ -14,7 +12,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"acpbridge/adapter/internal/test/testkit"
 )
@@ -105,7 +102,7 @@ func (w *world) await(args []string) string {
 	case "exit":
 		holds = func() bool {
 			pid, err := strconv.Atoi(strings.TrimSpace(w.contentOf(w.path(arg))))
-			return err == nil && errors.Is(syscall.Kill(pid, 0), syscall.ESRCH)
+			return err == nil && hasExited(pid)
 		}
 	default:
 		w.t.Fatalf("cannot await %q", what)
@@ -146,7 +143,7 @@ func (w *world) fileCommand(name string, args []string) string {
 
 func (w *world) path(name string) string {
 	if filepath.IsAbs(name) {
-		return name
+		return filepath.Clean(name)
 	}
 	return filepath.Join(w.work, name)
 }

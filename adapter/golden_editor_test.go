@@ -1,5 +1,3 @@
-//go:build unix
-
 package adapter_test
 
 import (
@@ -10,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -75,6 +74,12 @@ func (e *editor) call(method string, params object, result any) error {
 
 func (e *editor) notify(method string, params object) {
 	_ = e.conn.Notify(context.Background(), method, params) // The next call reports a dead server.
+}
+
+// pathOf undoes the lower case that a URI gives a drive.
+func pathOf(u uri.URI) string {
+	drive := filepath.VolumeName(u.FsPath())
+	return strings.ToUpper(drive) + u.FsPath()[len(drive):]
 }
 
 func document(path string) object { return object{"uri": uri.File(path)} }
@@ -218,12 +223,12 @@ func (e *editor) handle(_ context.Context, req *jsonrpc2.Request) (any, error) {
 	case "window/showMessage":
 		e.log = append(e.log, "message: "+p.Message+"\n")
 	case "window/showDocument":
-		if path := p.URI.FsPath(); e.opensConversation && isConversation(path) {
+		if path := pathOf(p.URI); e.opensConversation && isConversation(path) {
 			e.open[path] = &buffer{text: e.w.contentOf(path), version: 1}
 			e.notify("textDocument/didOpen", object{"textDocument": object{"uri": p.URI, "version": 1, "text": e.open[path].text}})
 			return object{"success": true}, nil
 		}
-		e.log = append(e.log, "document:\n"+indent(e.w.contentOf(p.URI.FsPath())))
+		e.log = append(e.log, "document:\n"+indent(e.w.contentOf(pathOf(p.URI))))
 		return object{"success": true}, nil
 	case "textDocument/publishDiagnostics":
 		var lines strings.Builder
@@ -231,7 +236,7 @@ func (e *editor) handle(_ context.Context, req *jsonrpc2.Request) (any, error) {
 			fmt.Fprintf(&lines, "%d: %s\n", d.Range.Start.Line+1, d.Message)
 		}
 		problems := indent(lines.String())
-		if path := p.URI.FsPath(); e.w.shows("diagnostics") && problems != e.problems[path] {
+		if path := pathOf(p.URI); e.w.shows("diagnostics") && problems != e.problems[path] {
 			e.problems[path] = problems
 			e.log = append(e.log, "diagnostics of "+path+":\n"+problems)
 		}
@@ -243,7 +248,7 @@ func (e *editor) handle(_ context.Context, req *jsonrpc2.Request) (any, error) {
 
 // apply refuses an edit to another version, as editors do.
 func (e *editor) apply(d documentEdit) bool {
-	path := d.TextDocument.URI.FsPath()
+	path := pathOf(d.TextDocument.URI)
 	b := e.open[path]
 	if b == nil || b.version != d.TextDocument.Version {
 		return false

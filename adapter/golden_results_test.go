@@ -1,5 +1,3 @@
-//go:build unix
-
 package adapter_test
 
 import (
@@ -47,7 +45,7 @@ func (w *world) findSessions() {
 // names pairs each name that archives use with its value in this world.
 func (w *world) names() [][2]string {
 	w.findSessions()
-	names := [][2]string{{"$WORK", w.work}, {"$ROOT", w.root}}
+	names := [][2]string{{"$WORK", filepath.ToSlash(w.work)}, {"$ROOT", filepath.ToSlash(w.root)}}
 	for i, id := range slices.Backward(w.sessions) {
 		names = append(names, [2]string{fmt.Sprintf("$S%d", i+1), id})
 	}
@@ -76,6 +74,7 @@ func (w *world) normalize(text string) string {
 	for _, agent := range w.agents {
 		text = strings.ReplaceAll(text, agent.command[0], "$AGENT")
 	}
+	text = w.asOnUnix(text)
 	for _, name := range w.names() {
 		text = strings.ReplaceAll(text, name[1], name[0])
 	}
@@ -100,7 +99,7 @@ type scriptedAgent struct {
 
 func (w *world) addAgent(name, script string) {
 	traffic := filepath.Join(w.root, "traffic", name+"-$run")
-	script = strings.NewReplacer("$WORK", w.work, "$ROOT", w.root).Replace(script)
+	script = strings.NewReplacer("$WORK", filepath.ToSlash(w.work), "$ROOT", filepath.ToSlash(w.root)).Replace(script)
 	w.agents = append(w.agents, scriptedAgent{name, programs.Agent(w.t, script, "-traffic", traffic)})
 }
 
@@ -263,7 +262,7 @@ func (w *world) changedFiles() (sections []txtar.File) {
 		for _, path := range slices.Compact(paths) {
 			before, known := w.written[path]
 			if name, ok := strings.CutPrefix(path, dir[1]); ok && (!known || before != w.contentOf(path)) {
-				sections = append(sections, txtar.File{Name: "want " + dir[0] + name, Data: []byte(printable(w.normalize(w.contentOf(path))))})
+				sections = append(sections, txtar.File{Name: "want " + dir[0] + filepath.ToSlash(name), Data: []byte(printable(w.normalize(w.contentOf(path))))})
 			}
 		}
 	}
@@ -279,7 +278,7 @@ func (w *world) changedBuffers() (sections []txtar.File) {
 	for _, path := range slices.Sorted(maps.Keys(w.editor.open)) {
 		if text := w.editor.open[path].text; text != w.buffers[path] && !isConversation(path) {
 			name := strings.TrimPrefix(strings.TrimPrefix(path, w.work), w.root)
-			sections = append(sections, txtar.File{Name: "want buffer" + name, Data: []byte(printable(w.normalize(text)))})
+			sections = append(sections, txtar.File{Name: "want buffer" + filepath.ToSlash(name), Data: []byte(printable(w.normalize(text)))})
 		}
 	}
 	return sections

@@ -1,5 +1,3 @@
-//go:build unix
-
 package adapter_test
 
 import (
@@ -38,8 +36,9 @@ func TestGolden(t *testing.T) {
 		if !slices.ContainsFunc(archive.Files, func(f txtar.File) bool { return f.Name == "host" }) {
 			continue
 		}
-		t.Run(strings.TrimSuffix(strings.TrimPrefix(file, "../testdata/"), ".txtar"), func(t *testing.T) {
+		t.Run(strings.TrimSuffix(strings.TrimPrefix(filepath.ToSlash(file), "../testdata/"), ".txtar"), func(t *testing.T) {
 			t.Parallel()
+			testkit.Needs(t, needsOf(archive)...)
 			want := string(txtar.Format(archive))
 			archive.Files = slices.DeleteFunc(archive.Files, func(f txtar.File) bool { return strings.HasPrefix(f.Name, "want ") })
 			archive.Files = append(archive.Files, newWorld(t).play(archive.Files)...)

@@ -116,6 +116,9 @@ func validate(schema *jsonschema.Schema, data []byte) error {
 }
 
 var published = sync.OnceValues(func() (*schemas, error) {
+	if file := os.Getenv("ACP_SCHEMA"); file != "" { // for a system without Go
+		return compile(filepath.Clean(file))
+	}
 	out, err := exec.Command("go", "mod", "download", "-json", "github.com/coder/acp-go-sdk").Output()
 	var module struct{ Dir string }
 	if err := errors.Join(err, json.Unmarshal(out, &module)); err != nil {

@@ -20,6 +20,7 @@ import (
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/paths"
+	"acpbridge/adapter/internal/test/testkit"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -92,6 +93,7 @@ func share(t *testing.T, dir string, buffers ...editor.Buffer) *fakeEditor {
 }
 
 func listen(t *testing.T, dir string, fake editor.Editor) {
+	testkit.Needs(t, testkit.Sockets)
 	listener, err := Listen(dir, fake, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
@@ -106,6 +108,7 @@ func listen(t *testing.T, dir string, fake editor.Editor) {
 // impersonate holds an endpoint whose connections go to serve. With a nil serve
 // none is accepted, as by a stopped process. The result ends it as a crash would.
 func impersonate(t *testing.T, dir string, serve func(net.Conn)) (crash func()) {
+	testkit.Needs(t, testkit.Sockets)
 	listener, lock, err := bind(endpoint(filepath.Join(dir, "4242-AAAAAA")))
 	if err != nil {
 		t.Fatal(err)

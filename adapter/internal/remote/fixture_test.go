@@ -20,6 +20,7 @@ import (
 	"acpbridge/adapter/internal/remote/far"
 	"acpbridge/adapter/internal/remote/tree"
 	"acpbridge/adapter/internal/remote/wire"
+	"acpbridge/adapter/internal/test/testkit"
 	"acpbridge/sandbox"
 )
 
@@ -49,6 +50,7 @@ type pair struct {
 
 func newPair(t *testing.T) *pair {
 	t.Parallel()
+	testkit.Needs(t, testkit.Shell)
 	top, err := filepath.EvalSymlinks(t.TempDir())
 	check(t, err)
 	self, err := os.Executable()

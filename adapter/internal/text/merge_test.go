@@ -11,6 +11,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"acpbridge/adapter/internal/test/testkit"
 	"acpbridge/adapter/internal/text"
 )
 
@@ -97,6 +98,7 @@ func numbered(n int) []string {
 // TestMergeAgreesWithGit gives git many cases in each file, fenced by lines
 // that no side changes, so that 10,000 cases cost few processes.
 func TestMergeAgreesWithGit(t *testing.T) {
+	testkit.Needs(t, testkit.Git)
 	const cases, batch = 10_000, 250
 	const fence = "fence a\nfence b\nfence c\nfence d\nfence e\n"
 	r := rand.New(rand.NewPCG(1, 2))

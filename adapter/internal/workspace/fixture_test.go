@@ -16,6 +16,7 @@ import (
 
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/editor"
+	"acpbridge/adapter/internal/test/testkit"
 	"acpbridge/adapter/internal/text"
 	"acpbridge/adapter/internal/workspace"
 )
@@ -37,6 +38,7 @@ func newFixture(tb testing.TB, files tree) *fixture {
 	tb.Helper()
 	base := must(filepath.EvalSymlinks(tb.TempDir()))
 	f := &fixture{TB: tb, dir: filepath.Join(base, "project")}
+	owners.Store(base, tb)
 	f.editor = &fakeEditor{dir: f.dir, texts: map[string]string{}}
 	f.opts = workspace.Options{
 		Session: "s1", Dir: f.dir, Home: filepath.Join(base, "home"),
@@ -75,6 +77,7 @@ func must[T any](v T, err error) T {
 
 func write(dir string, files tree) {
 	for name, content := range files {
+		skipUnlessPossible(dir, name, content)
 		path := filepath.Join(dir, name)
 		check(os.MkdirAll(filepath.Dir(path), 0o755))
 		if target, ok := strings.CutPrefix(content, "-> "); ok {
@@ -125,6 +128,7 @@ func read(dir string) tree {
 }
 
 func (f *fixture) gitCommand(dir string, args ...string) *exec.Cmd {
+	testkit.Needs(f, testkit.Git)
 	cmd := exec.Command("git", slices.Concat([]string{"-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "protocol.file.allow=always", "-c", "gc.auto=0"}, args)...)
 	cmd.Dir, cmd.Env = dir, []string{"HOME=" + f.opts.Home, "PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
 	return cmd

@@ -10,6 +10,7 @@ import (
 
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/editor"
+	"acpbridge/adapter/internal/test/testkit"
 	"acpbridge/adapter/internal/workspace"
 )
 
@@ -28,6 +29,7 @@ func withIgnored(t *testing.T) *fixture {
 
 func (f *fixture) sh(dir, command string) string {
 	f.Helper()
+	testkit.Needs(f, testkit.Shell)
 	sh := exec.Command("sh", "-ec", command)
 	sh.Dir, sh.Env = dir, f.gitCommand(dir).Env
 	out, err := sh.CombinedOutput()

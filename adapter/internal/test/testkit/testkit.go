@@ -29,8 +29,9 @@ import (
 
 // Programs builds each program once, when a test first asks for it.
 type Programs struct {
-	env []string // as it was before any test changed it
-	cwd string
+	env   []string // as it was before any test changed it
+	cwd   string
+	given string // a directory of programs that were built beforehand
 
 	mu    sync.Mutex
 	dir   string
@@ -40,7 +41,7 @@ type Programs struct {
 // NewPrograms builds nothing yet.
 func NewPrograms() *Programs {
 	cwd, _ := os.Getwd() // Without it, the build runs in the current directory.
-	return &Programs{env: os.Environ(), cwd: cwd, built: map[string]error{}}
+	return &Programs{env: os.Environ(), cwd: cwd, given: os.Getenv("ACP_BRIDGE_PROGRAMS"), built: map[string]error{}}
 }
 
 // Remove deletes what was built.
@@ -75,8 +76,16 @@ func (p *Programs) Agent(tb testing.TB, script string, flags ...string) []string
 }
 
 // Build returns the path of the program in a main package of this module.
+// Where there is no Go, as under Wine, $ACP_BRIDGE_PROGRAMS names a directory that has it.
 func (p *Programs) Build(tb testing.TB, pkg string, flags ...string) string {
 	tb.Helper()
+	name := path.Base(pkg)
+	if runtime.GOOS == "windows" {
+		name += ".exe"
+	}
+	if p.given != "" {
+		return filepath.Join(p.given, name)
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.dir == "" {
@@ -85,10 +94,7 @@ func (p *Programs) Build(tb testing.TB, pkg string, flags ...string) string {
 			tb.Fatal(err)
 		}
 	}
-	program := filepath.Join(p.dir, path.Base(pkg))
-	if runtime.GOOS == "windows" {
-		program += ".exe"
-	}
+	program := filepath.Join(p.dir, name)
 	err, done := p.built[pkg]
 	if !done {
 		build := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-ldflags=-w", "-o", program}, flags, []string{pkg})...)

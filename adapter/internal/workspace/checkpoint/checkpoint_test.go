@@ -15,6 +15,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"acpbridge/adapter/internal/test/testkit"
 	"acpbridge/adapter/internal/workspace/disk"
 )
 
@@ -53,6 +54,7 @@ func (p project) check(err error) {
 
 func (p project) run(script string) {
 	p.Helper()
+	testkit.Needs(p, testkit.Git, testkit.Shell)
 	cmd := exec.Command("sh", "-ec", script)
 	cmd.Dir, cmd.Env = p.Root, []string{
 		"HOME=" + p.Home, "PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1",

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"acpbridge/adapter/internal/test/testkit"
 )
 
 // A world is a user with a project, and a mirror of it whose files are copied in the plainest way.
@@ -28,6 +30,7 @@ const userConfig = "[user]\nname = u\nemail = u@example.com\n[init]\ndefaultBran
 
 func newWorld(t *testing.T, setup string) *world {
 	t.Helper()
+	testkit.Needs(t, testkit.Git, testkit.Shell)
 	top := resolveLinks(t.TempDir())
 	w := &world{t: t, top: top, project: filepath.Join(top, "code", "proj"), copy: filepath.Join(top, "slot", "tree", "proj")}
 	w.store = Store{Dir: filepath.Join(top, "state"), Home: filepath.Join(top, "home")}

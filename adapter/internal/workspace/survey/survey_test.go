@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"acpbridge/adapter/internal/test/testkit"
 )
 
 func newSurvey(t *testing.T) *Survey {
@@ -43,6 +45,7 @@ func copied(n *Node, dir string) (names []string) {
 
 // One survey follows a repository whose files, ignore rules and index keep changing.
 func TestAgreesWithGit(t *testing.T) {
+	testkit.Needs(t, testkit.Git)
 	s, r := newSurvey(t), rand.New(rand.NewPCG(1, 2))
 	git := func(args ...string) []string {
 		cmd := exec.Command("git", args...)
