@@ -21,6 +21,7 @@ type Kind string
 const (
 	Prompt   Kind = "prompt"   // Text and Paths, from the user; a second one in a turn has steered it
 	Message  Kind = "message"  // Text from the agent, or from its Subagent
+	Thought  Kind = "thought"  // Text of its reasoning
 	Tool     Kind = "tool"     // ID, Tool, Title, Status, Paths, Command and the end of its Output; logged as it begins and as it ends
 	Plan     Kind = "plan"     // Steps, or a whole plan as Text
 	Question Kind = "question" // ID, Title, its detail as Text, URL, Schema and Options
@@ -39,7 +40,7 @@ type Event struct {
 	Kind Kind      `json:"kind"`
 	// Background marks what came after the turn had ended.
 	Background bool `json:"background,omitempty"`
-	// Continues marks a Message whose Text goes on from the last one of the same speaker.
+	// Continues marks a Message or Thought whose Text goes on from the last one of the same speaker.
 	Continues bool   `json:"continues,omitempty"`
 	Subagent  string `json:"subagent,omitempty"`
 

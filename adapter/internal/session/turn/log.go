@@ -13,6 +13,7 @@ const (
 
 // A chunkRun gathers one speaker's chunks into one event of the log.
 type chunkRun struct {
+	kind      events.Kind
 	text      []byte
 	subagent  string
 	continues bool
@@ -27,13 +28,13 @@ func (t *Turn) log(e events.Event) {
 	}
 }
 
-func (t *Turn) logChunk(subagent, text string, continues bool) {
+func (t *Turn) logChunk(kind events.Kind, subagent, text string, continues bool) {
 	run := &t.chunks
-	if !continues || subagent != run.subagent || len(run.text) > maxAnswer {
+	if !continues || kind != run.kind || subagent != run.subagent || len(run.text) > maxAnswer {
 		t.logChunks()
 	}
 	if len(run.text) == 0 {
-		run.subagent, run.continues = subagent, continues
+		run.kind, run.subagent, run.continues = kind, subagent, continues
 	}
 	run.text = append(run.text, text...)
 }
@@ -41,7 +42,7 @@ func (t *Turn) logChunk(subagent, text string, continues bool) {
 func (t *Turn) logChunks() {
 	if run := t.chunks; len(run.text) > 0 {
 		t.chunks.text = nil
-		t.log(events.Event{Kind: events.Message, Text: string(run.text), Subagent: run.subagent, Continues: run.continues})
+		t.log(events.Event{Kind: run.kind, Text: string(run.text), Subagent: run.subagent, Continues: run.continues})
 	}
 }
 

@@ -45,6 +45,7 @@ func (t *Turn) observe(e acp.Event) bool {
 	case acp.EventThought:
 		o.accepted = true
 		t.setActivity("Thinking")
+		t.logChunk(events.Thought, e.Subagent, o.paths.translate(e.Text), t.chunks.kind == events.Thought)
 	case acp.EventTool:
 		t.observeCall(e)
 	case acp.EventPlan:
@@ -53,7 +54,7 @@ func (t *Turn) observe(e acp.Event) bool {
 		t.keepPlan(e.Text)
 	case acp.EventSubagent:
 		o.accepted = true
-		t.logChunk(e.Subagent, o.paths.translate(e.Text), e.Subagent == t.chunks.subagent)
+		t.logChunk(events.Message, e.Subagent, o.paths.translate(e.Text), e.Subagent == t.chunks.subagent)
 	case acp.EventNotice:
 		t.observeNotice(o.paths.translate(e.Text))
 	case acp.EventSkipped:
@@ -83,7 +84,7 @@ func (t *Turn) observeMessage(e acp.Event) {
 	}
 }
 
-// saveBlock keeps an image, a sound or another file of a message beside the transcript.
+// saveBlock keeps an image, a sound or another file of a message or a tool beside the transcript.
 func (t *Turn) saveBlock(b *acp.Block) {
 	extensions, _ := mime.ExtensionsByType(b.MIME)
 	name := fmt.Sprintf("%.8x%s", sha256.Sum256(b.Data), append(extensions, ".bin")[0])
@@ -143,6 +144,11 @@ func (t *Turn) observeCall(e acp.Event) {
 	}
 	if e.New || call.Status != acp.ToolPending && call.Status != acp.ToolInProgress {
 		t.logCall(call, e.Subagent)
+	}
+	if call.Status == acp.ToolCompleted && call.Kind != acp.ToolRead { // The user has what was read.
+		for _, b := range call.Blocks {
+			t.saveBlock(&b)
+		}
 	}
 	if !o.speaking && call.Title != "" {
 		t.setActivity(phrase.Title(o.paths.translate(call.Title)))

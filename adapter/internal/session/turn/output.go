@@ -6,6 +6,7 @@ import (
 
 	"acpbridge/acp"
 	"acpbridge/adapter/internal/phrase"
+	"acpbridge/adapter/internal/session/events"
 )
 
 const (
@@ -72,7 +73,7 @@ func (t *Turn) say(text string) {
 		o.answer.WriteString(phrase.Prefix(text, maxAnswer-o.answer.Len()))
 	}
 	t.transcript.write(text)
-	t.logChunk("", text, continues)
+	t.logChunk(events.Message, "", text, continues)
 	current.Length += int64(len(text))
 }
 

@@ -2,12 +2,15 @@ package turn
 
 import (
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"acpbridge/acp"
 )
 
 // A fixture is a running turn, and its sequence.
@@ -81,4 +84,29 @@ func TestFollowGathersChangesAndEndsWithTheResult(t *testing.T) {
 			t.Errorf("got %q, want %q", seen, want)
 		}
 	})
+}
+
+func TestThoughtsAndWhatToolsMakeAreKept(t *testing.T) {
+	r := begin(t)
+	call := func(kind acp.ToolKind, data string) acp.Event {
+		image := acp.Block{Kind: acp.BlockImage, MIME: "image/png", Data: []byte(data)}
+		return acp.Event{Kind: acp.EventTool, New: true, Tool: &acp.ToolCall{Kind: kind, Status: acp.ToolCompleted, Blocks: []acp.Block{image}}}
+	}
+	for _, e := range []acp.Event{
+		{Kind: acp.EventThought, Text: "A moon"}, {Kind: acp.EventThought, Text: ", perhaps."}, {Kind: acp.EventMessage, Text: "Here."},
+		call(acp.ToolRead, "read"), call(acp.ToolOther, "drawn"),
+	} {
+		r.Observe(e)
+	}
+	res := end(t, r)
+	if len(res.Notes) != 1 || res.Answer != "Here." {
+		t.Fatalf("the answer is %q, and the notes are %q", res.Answer, res.Notes)
+	}
+	_, saved, _ := strings.Cut(strings.TrimSuffix(res.Notes[0], "."), "saved as ")
+	if data, err := os.ReadFile(saved); string(data) != "drawn" {
+		t.Errorf("%s has %q: %v", saved, data, err)
+	}
+	if log, err := os.ReadFile(r.files.Events); !strings.Contains(string(log), `"kind":"thought","text":"A moon, perhaps."`) {
+		t.Errorf("the log lacks the thought (%v):\n%s", err, log)
+	}
 }

@@ -57,18 +57,19 @@ func TestAPlanIsPrintedWhenNobodyCanApproveIt(t *testing.T) {
 	wantText(t, "the output", w.Run("acp-mcp", "run", "--mode", "plan", script), plan)
 }
 
+func question(text string, labels ...string) harness.Args {
+	var options []harness.Args
+	for _, label := range labels {
+		options = append(options, harness.Args{"label": label, "description": "It does that."})
+	}
+	return harness.Args{"question": text, "header": "Choice", "multiSelect": false, "options": options}
+}
+
 func TestAQuestionWithChoices(t *testing.T) {
 	t.Parallel()
 	forAgents(t, []harness.Agent{harness.Claude(), harness.Qwen()}, func(t *testing.T, agent harness.Agent) {
 		w := harness.New(t, agent)
 		c := newChat(t, w, agent, "--permissions", "approve-all")
-		question := func(text string, labels ...string) harness.Args {
-			var options []harness.Args
-			for _, label := range labels {
-				options = append(options, harness.Args{"label": label, "description": "It does that."})
-			}
-			return harness.Args{"question": text, "header": "Choice", "multiSelect": false, "options": options}
-		}
 		tool := map[string]string{"claude": "AskUserQuestion", "qwen": "ask_user_question"}[agent.Name]
 		questions := []harness.Args{question("What of the table?", "Drop", "Keep"), question("When?", "Today", "Tomorrow")}
 		r := c.play(nil, model.Tool(tool, harness.Args{"questions": questions}), model.Echo())
@@ -137,4 +138,11 @@ func TestAPromptDuringATurn(t *testing.T) {
 		})
 		wantText(t, "the result", string(wantStatus(t, r, "done").Raw), turns, "[true]")
 	})
+}
+
+func TestCompactIsDone(t *testing.T) {
+	t.Parallel()
+	c := newChat(t, harness.New(t, harness.Claude()), harness.Claude())
+	c.done(nil, model.Say("Hello."))
+	wantStatus(t, c.host.Prompt(harness.Args{"session": c.session, "prompt": "/compact"}), "done")
 }

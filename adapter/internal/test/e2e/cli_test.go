@@ -56,10 +56,14 @@ func TestRunInATerminal(t *testing.T) {
 	w.Write("a.txt", "old\n")
 	w.Write("~/edit", model.Script(model.Read("a.txt"), model.Edit("a.txt", "old", "new"), model.Shell("sh -c 'echo made > b.txt'"), model.Say("Edited.")))
 	w.Write("~/stall", model.Script(model.Write("c.txt", "half\n"), model.Gate("never")))
+	again := model.Shell("mktemp made.XXXXXX")
+	w.Write("~/plan", model.Script(
+		model.Tool("AskUserQuestion", harness.Args{"questions": []harness.Args{question("What of the table?", "Drop", "Keep")}}),
+		model.Tool("ExitPlanMode", harness.Args{"plan": plan}), again, again, model.Seen(`="Keep"`)))
 	term := startTerminal(t, w, "sh")
 
 	term.typeLine(`acp-mcp run "$(cat ~/edit)"; echo "status $?"`)
-	term.sees("Allow? [y/N]")
+	term.sees("Allow? [y/N")
 	term.typeLine("y")
 	term.sees("status 0")
 	term.snap("run")
@@ -69,6 +73,16 @@ func TestRunInATerminal(t *testing.T) {
 	if screen := term.tmux("capture-pane", "-p", "-e"); !strings.Contains(screen, "\x1b[32m+new") {
 		t.Errorf("no coloured diff is on the screen: %q", screen)
 	}
+
+	term.typeLine(`clear; acp-mcp run --mode plan "$(cat ~/plan)"; echo "planned $?"`)
+	for _, step := range [][2]string{{"Choose [1-2", "2"}, {"Allow? [y/N]", "y"}, {"or s for the rest", "s"}} {
+		term.sees(step[0])
+		term.typeLine(step[1])
+	}
+	term.sees("planned 0")
+	wantText(t, "the screen", term.screen(), "2. Keep", plan, "[true]")
+	wantEqual(t, "the files made", strings.Count(w.Run("ls"), "made."), 2)
+	term.snap("planned")
 
 	term.typeLine(`clear; acp-mcp run "$(cat ~/stall)"`)
 	w.Await("the agent's write", func() bool { return w.Model.Reached("never") })
