@@ -44,7 +44,7 @@ func (s *Stage) rewriteFile(name string, rewrite func(name, text string) (string
 	if err := s.Base.Remove(staged(name)); err != nil {
 		return err
 	}
-	return disk.Create(s.Base, staged(name), content.WithText(text), false)
+	return disk.Create(s.Base, staged(name), content.WithText(text), nil)
 }
 
 // Commit puts the changes in place. It follows no link, and writes into no existing file, which

@@ -29,7 +29,7 @@ func BenchmarkTable(b *testing.B) {
 		{"turn", warmTurn}, {"chunks", manyChunks}, {"start", startUp}, {"mirror", mirror}, {"dependencies", dependencies},
 		{"direct", direct}, {"scale", scale}, {"merge", merging}, {"large", largeFile}, {"typing", typing}, {"agents", firstChunk},
 		{"sessions", manySessions}, {"send", firstSend}, {"conversation", longConversation},
-		{"history", longSession},
+		{"history", longSession}, {"formatted", formatted},
 		{"remote-sync", firstSync}, {"remote-turn", remoteTurn}, {"remote-cost", remoteCost},
 	} {
 		var rows []row

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path"
 	"strings"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -77,7 +78,10 @@ func (r *Raw) UnmarshalJSON(data []byte) error {
 }
 
 // Read returns the content at name. A missing entry is no error.
-func Read(root *os.Root, name string) (Content, error) {
+func Read(root *os.Root, name string) (Content, error) { return ReadLike(root, name, "") }
+
+// ReadLike is Read for a file that probably has the given data. If so, it takes no memory.
+func ReadLike(root *os.Root, name string, likely Raw) (Content, error) {
 	for i := range len(name) {
 		if name[i] != '/' {
 			continue
@@ -105,13 +109,23 @@ func Read(root *os.Root, name string) (Content, error) {
 		return Content{}, IgnoreMissing(err) // the status may have come from a cache of another spelling
 	}
 	defer f.Close()
+	if stamp.Size == int64(len(likely)) && SameBytes(io.NewSectionReader(f, 0, MaxFile+1), strings.NewReader(string(likely))) {
+		return Content{Type: File, Perm: stamp.Mode.Perm(), Data: likely}, nil
+	}
+	buffer := buffers.Get().(*buffer)
+	defer buffers.Put(buffer)
 	var data strings.Builder
 	data.Grow(int(stamp.Size))
-	if n, err := io.Copy(&data, io.LimitReader(f, MaxFile+1)); err != nil || n > MaxFile {
+	if n, err := io.CopyBuffer(&data, io.LimitReader(f, MaxFile+1), buffer[:]); err != nil || n > MaxFile {
 		return Content{Type: Special}, err
 	}
 	return Content{Type: File, Perm: stamp.Mode.Perm(), Data: Raw(data.String())}, nil
 }
+
+// A buffer is reused, since most files are smaller than it is.
+type buffer [32 << 10]byte
+
+var buffers = sync.Pool{New: func() any { return new(buffer) }}
 
 // Open opens a file for reading, and does not wait if a pipe has taken its place.
 func Open(root *os.Root, name string) (*os.File, error) {
@@ -126,9 +140,9 @@ func IgnoreMissing(err error) error {
 	return err
 }
 
-// Create writes a file or a link at name, where nothing may be yet. With
-// durable, a file has reached the device when Create returns.
-func Create(root *os.Root, name string, c Content, durable bool) error {
+// Create writes a file or a link at name, where nothing may be yet. It calls
+// flush, if there is one, with a file that it has written.
+func Create(root *os.Root, name string, c Content, flush func(*os.File) error) error {
 	if c.Type == Link {
 		return MakeLink(root, name, c.Text(), 0)
 	}
@@ -137,8 +151,8 @@ func Create(root *os.Root, name string, c Content, durable bool) error {
 		return err
 	}
 	_ = f.Chmod(c.Perm) // undoes the umask, where the file system has modes
-	if _, err = f.WriteString(c.Text()); err == nil && durable {
-		err = f.Sync()
+	if _, err = f.WriteString(c.Text()); err == nil && flush != nil {
+		err = flush(f)
 	}
 	return errors.Join(err, f.Close())
 }
@@ -156,10 +170,12 @@ func NearestDir(root *os.Root, name string) string {
 
 // SameBytes reports whether two streams can be read to their ends, and are equal.
 func SameBytes(a, b io.Reader) bool {
-	var x, y [16 << 10]byte
+	both := buffers.Get().(*buffer)
+	defer buffers.Put(both)
+	x, y := both[:len(both)/2], both[len(both)/2:]
 	for {
-		n, errA := io.ReadFull(a, x[:])
-		m, errB := io.ReadFull(b, y[:])
+		n, errA := io.ReadFull(a, x)
+		m, errB := io.ReadFull(b, y)
 		if same := bytes.Equal(x[:n], y[:m]); !same || errA != nil || errB != nil {
 			return same && isEnd(errA) && isEnd(errB)
 		}

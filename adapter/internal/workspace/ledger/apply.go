@@ -7,8 +7,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/sourcegraph/conc/iter"
-
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/text"
@@ -63,11 +61,7 @@ func (l *Ledger) Apply(ctx context.Context, b Batch, a Application) error {
 		b.HoldRest(reason)
 		return a.decided()
 	}
-	for _, s := range p.steps {
-		if s.replaces() {
-			s.temp = p.tempName(s.Path)
-		}
-	}
+	p.nameTemps()
 	a.entry = l.dated(a.entry)
 	planned := journal(p, b, a.entry)
 	if err := l.saveJournal(planned); err != nil {
@@ -133,12 +127,7 @@ func (l *Ledger) saveJournal(rec record) error {
 
 // carryOut runs the steps. If one fails, it puts back the others and returns its name.
 func (l *Ledger) carryOut(ctx context.Context, p *plan, ed editor.Editor) (failed string) {
-	// Files that are flushed at the same time share one wait for the device.
-	iter.Iterator[*step]{MaxGoroutines: 16}.ForEach(p.steps, func(s **step) {
-		if (*s).temp != "" {
-			p.stage(*s)
-		}
-	})
+	p.stageAll()
 	if i := slices.IndexFunc(p.steps, (*step).IsHeld); i >= 0 {
 		return l.display(p.steps[i].Path)
 	}
@@ -161,8 +150,8 @@ func (l *Ledger) carryOut(ctx context.Context, p *plan, ed editor.Editor) (faile
 func (l *Ledger) closeJournal(p *plan, b Batch, planned record, a Application) error {
 	defer l.prune()
 	for _, s := range p.steps {
-		if s.temp != "" {
-			_ = p.files.root.Remove(s.temp) // gone already, if all went well
+		if s.temp != "" && !s.moved {
+			_ = p.files.root.Remove(s.temp) // if it was ever staged
 		}
 	}
 	if err := a.decided(); err != nil {

@@ -28,12 +28,13 @@ type Buffers map[string]Buffer
 type Files struct {
 	top  string
 	root *os.Root // nil if top does not exist, as for an untitled buffer
+	near *disk.Sweep
 }
 
 // OpenFiles opens the workspace. The caller closes it.
 func (l *Ledger) OpenFiles() (Files, error) {
 	root, err := os.OpenRoot(l.top)
-	return Files{l.top, root}, disk.IgnoreMissing(err)
+	return Files{top: l.top, root: root}, disk.IgnoreMissing(err)
 }
 
 // Close releases the workspace.
@@ -48,17 +49,39 @@ func (f Files) name(abs string) string {
 	return name
 }
 
+// sweep makes f quick for paths that come in order, until done is called. It must not span a wait,
+// in which a directory could be replaced.
+func (f *Files) sweep() (done func()) {
+	outer := f.near
+	f.near = disk.NewSweep(f.root)
+	return func() {
+		f.near.Close()
+		f.near = outer
+	}
+}
+
+// find returns the way to a name below the top.
+func (f Files) find(name string) (*os.Root, string) {
+	if f.near == nil {
+		return f.root, name
+	}
+	return f.near.Find(name)
+}
+
 // Spelling returns a path as the disk spells it.
 func (f Files) Spelling(abs string) string {
 	return filepath.Join(f.top, disk.Spelling(f.top, f.name(abs)))
 }
 
 // Read returns what the disk has at a path.
-func (f Files) Read(abs string) (disk.Content, error) {
+func (f Files) Read(abs string) (disk.Content, error) { return f.readLike(abs, "") }
+
+func (f Files) readLike(abs string, likely disk.Raw) (disk.Content, error) {
 	if f.root == nil {
 		return disk.Content{}, nil
 	}
-	return disk.Read(f.root, f.name(abs))
+	dir, name := f.find(f.name(abs))
+	return disk.ReadLike(dir, name, likely)
 }
 
 // Visible returns the file or link that the user sees at a path, if there is one.

@@ -18,6 +18,7 @@ type step struct {
 	target        change.Target
 	edit          editor.Edit // for a buffer
 	temp          string      // where after is staged, relative to the top
+	moved         bool        // from temp into its place
 }
 
 // A plan merges changes into what the user has now.
@@ -43,6 +44,7 @@ func newPlan(files Files, a Application, changes []*Change) *plan {
 		}
 	}
 	wanted, outcomes := Rebased(changes, func(path string) disk.Content { return files.Visible(path, Buffer{}) })
+	defer p.files.sweep()()
 	for _, c := range changes {
 		s := &step{Change: c}
 		switch c.Reset(); {
@@ -106,7 +108,7 @@ func (p *plan) fill(s *step, c Change) {
 
 // fillFromDisk makes s the change from base to result in the file as it is now.
 func (p *plan) fillFromDisk(s *step, base, result disk.Content) {
-	now, err := p.files.Read(s.Path)
+	now, err := p.files.readLike(s.Path, base.Data)
 	if err != nil {
 		s.Hold("cannot read it: " + Cause(err).Error())
 		return

@@ -3,7 +3,6 @@ package ledger
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"maps"
 	"os"
 	"path"
@@ -21,14 +20,8 @@ import (
 // writeFiles runs all the steps on the disk and in git, or none. It returns the name of what failed.
 func (l *Ledger) writeFiles(ctx context.Context, p *plan) (failed string) {
 	defer l.lockDisk(ctx)()
-	for _, s := range p.steps {
-		if s.target != change.ToDisk || p.markers {
-			continue
-		}
-		// Editing takes a while, and files may have been saved meanwhile.
-		if p.fillFromDisk(new(*s), s.before, s.after); s.IsHeld() {
-			return l.display(s.Path)
-		}
+	if s := p.recheck(); s != nil {
+		return l.display(s.Path)
 	}
 	if !l.moveIgnored(p) {
 		return ignoredName
@@ -45,6 +38,20 @@ func (l *Ledger) writeFiles(ctx context.Context, p *plan) (failed string) {
 	return failed
 }
 
+// recheck returns a step that no longer merges, if there is one: editing takes a while, and files may have been saved meanwhile.
+func (p *plan) recheck() *step {
+	defer p.files.sweep()()
+	for _, s := range p.steps {
+		if s.target != change.ToDisk || p.markers {
+			continue
+		}
+		if p.fillFromDisk(new(*s), s.before, s.after); s.IsHeld() {
+			return s
+		}
+	}
+	return nil
+}
+
 // putBackFiles reverses the steps that were made on the disk. One that cannot be reversed stays applied.
 func (l *Ledger) putBackFiles(p *plan) {
 	back := &plan{files: p.files, finishing: true}
@@ -55,7 +62,7 @@ func (l *Ledger) putBackFiles(p *plan) {
 		}
 		r := &step{Change: &Change{Path: s.Path}, before: s.after, after: s.before, target: change.ToDisk}
 		if r.replaces() {
-			r.temp = p.tempName(r.Path)
+			r.temp = tempIn(disk.NearestDir(p.files.root, p.files.name(r.Path)))
 			defer p.files.root.Remove(r.temp)
 			back.stage(r)
 		}
@@ -68,10 +75,6 @@ func (l *Ledger) putBackFiles(p *plan) {
 			s.Reset()
 		}
 	}
-}
-
-func (p *plan) tempName(abs string) string {
-	return disk.Join(disk.NearestDir(p.files.root, p.files.name(abs)), ".acp-bridge-"+rand.Text()+".tmp")
 }
 
 // lockDisk keeps other sessions, in any process, from replacing a file between
@@ -91,6 +94,7 @@ func (l *Ledger) lockDisk(ctx context.Context) (unlock func()) {
 // way, and as in git they take the directories that they leave empty.
 func (l *Ledger) commit(p *plan) (failed *step) {
 	p.deleted = nil // from here on, only what is really gone makes way
+	defer p.files.sweep()()
 	emptied := map[string]bool{}
 	for _, deletions := range []bool{true, false} {
 		for _, s := range p.steps {
@@ -127,21 +131,6 @@ func (p *plan) removeEmpty(dir string) {
 	}
 }
 
-func (p *plan) stage(s *step) bool {
-	root := p.files.root
-	_ = root.Remove(s.temp) // left by an earlier try, if any
-	if err := disk.Create(root, s.temp, s.after, true); err != nil {
-		s.Hold("cannot write it: " + Cause(err).Error())
-		return false
-	}
-	name := p.files.name(s.Path)
-	if s.before.Type == disk.None {
-		name = path.Dir(s.temp)
-	}
-	disk.CopyOwner(root, s.temp, name)
-	return true
-}
-
 // write makes a change on the disk, merged anew if the file was saved meanwhile.
 // A scanner or an indexer may have the file open for a moment, so it tries again.
 func (p *plan) write(s *step) {
@@ -149,6 +138,7 @@ func (p *plan) write(s *step) {
 	err := p.tryWrite(s)
 	for try := 1; disk.IsBusy(err) && try < tries; try++ {
 		time.Sleep(pause)
+		p.files.near.Close()
 		err = p.tryWrite(s)
 	}
 	if err != nil {
@@ -161,7 +151,7 @@ func (p *plan) write(s *step) {
 func (p *plan) tryWrite(s *step) error {
 	staged := s.after
 	p.fillFromDisk(s, s.before, s.after)
-	root, name := p.files.root, p.files.name(s.Path)
+	root, name := p.files.find(p.files.name(s.Path))
 	switch {
 	case s.IsHeld() || s.before == s.after:
 		return nil
@@ -171,6 +161,17 @@ func (p *plan) tryWrite(s *step) error {
 		return root.Chmod(name, s.after.Perm)
 	case s.after != staged && !p.stage(s):
 		return nil
+	}
+	err := p.moveIntoPlace(s)
+	s.moved = err == nil
+	return err
+}
+
+func (p *plan) moveIntoPlace(s *step) error {
+	root, name := p.files.root, p.files.name(s.Path)
+	if s.before.Type != disk.None && path.Dir(s.temp) == path.Dir(name) {
+		dir, base := p.files.find(name)
+		return dir.Rename(path.Join(path.Dir(base), path.Base(s.temp)), base)
 	}
 	if err := cmp.Or(disk.RemoveHollow(root, name), root.MkdirAll(path.Dir(name), 0o777)); err != nil {
 		return err

@@ -60,7 +60,7 @@ func (m *Mirror) Put(name string, shown, base disk.Content) error {
 		err = tree.MkdirAll(path.Dir(name), 0o777)
 	}
 	if err == nil && old != shown && shown.Type != disk.None {
-		err = disk.Create(tree, name, shown, false)
+		err = disk.Create(tree, name, shown, nil)
 	}
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@
 //	stream     send a chunk every millisecond until the next message
 //	edit PATH  add a line to a file
 //	copy A B   give the file B the text of A, an absolute path
+//	overlay D  copy the files of D, an absolute path, over the project's
 package main
 
 import (
@@ -15,6 +16,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -108,6 +110,8 @@ func follow(prompt, cwd string, in *bufio.Reader, out *bufio.Writer) error {
 			return err
 		}
 		return os.WriteFile(filepath.Join(cwd, to), text, 0o644)
+	case "overlay":
+		return exec.Command("cp", "-r", argument+"/.", cwd).Run()
 	case "stream":
 		interrupted := make(chan error, 1)
 		go func() { _, err := in.Peek(1); interrupted <- err }()
