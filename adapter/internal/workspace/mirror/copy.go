@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"math"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -41,10 +42,11 @@ func openBases(slot *os.Root) (*bases, error) {
 	return b, err
 }
 
-func (b *bases) read(offset, size int64) ([]byte, error) {
-	data := make([]byte, size)
-	_, err := b.file.ReadAt(data, offset)
-	return data, err
+func (b *bases) read(offset, size int64) (string, error) {
+	var data strings.Builder // whose text is no second copy
+	data.Grow(int(size))
+	_, err := io.CopyN(&data, io.NewSectionReader(b.file, offset, size), size)
+	return data.String(), err
 }
 
 func (b *bases) add(data []byte) (offset int64, err error) {
