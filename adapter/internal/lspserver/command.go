@@ -120,14 +120,11 @@ func (s *server) reject(o *origin, args *action.AnswerArgs) error {
 	return s.answer(o, args, turn.Answer{})
 }
 
-// answer settles a question. From a question's page, that is the one that the page shows.
+// answer settles a question.
 func (s *server) answer(o *origin, args *action.AnswerArgs, answer turn.Answer) error {
 	state := s.conversations.Snapshot()
 	if state.Conversation(args.Option) != nil { // A word may name a session, as it does for the other commands.
 		args.Session, answer.Option = args.Option, ""
-	}
-	if o.page != nil && o.page.question != "" && args.Request == "" {
-		args.Turn, args.Request = o.page.turn.Number, o.page.question
 	}
 	t, err := state.Asker(o.Scope, args.Session, args.Turn, args.Request)
 	if err != nil {

@@ -35,7 +35,7 @@ const (
 	unknown = "unknown"
 )
 
-const testDeadline = 2 * time.Minute
+const testDeadline = 30 * time.Second
 
 type object = map[string]any
 

@@ -55,7 +55,7 @@ func (s *server) initialize(_ context.Context, p *initializeParams) (any, error)
 	s.buffers = buffers.NewStore(s.client, s.timing, s.pages.dir)
 	s.projects = project.NewFinder(s.opts.Config, buffers.RealPath(s.opts.Config.Dirs.Home), settings)
 	s.review = review.NewTracker(s.opts.Pool, s.client, s.buffers, p.InitializationOptions["marks"] == false)
-	s.conversations = conversation.NewList(s.opts.Pool, s.client, s.buffers, s.projects, s.review, s.showQuestion)
+	s.conversations = conversation.NewList(s.opts.Pool, s.client, s.buffers, s.projects, s.review, s.showTurn)
 	s.chats = chat.NewSet(chat.Parts{Pool: s.opts.Pool, Client: s.client, Buffers: s.buffers, Projects: s.projects, Turns: s.conversations},
 		filepath.Join(buffers.RealPath(s.opts.Config.Dirs.State), "conversations"))
 	if len(p.WorkspaceFolders) == 0 {

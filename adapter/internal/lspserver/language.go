@@ -120,7 +120,8 @@ func (s *server) codeLenses(_ context.Context, p *positionParams) (any, error) {
 	}
 	lenses := []protocol.CodeLens{}
 	for _, b := range action.Buttons(&action.Situation{
-		State: s.conversations.Snapshot(), Scope: conversation.Scope{Place: c.Place}, URI: p.TextDocument.URI, Outline: outline,
+		State: s.conversations.Snapshot(), Scope: conversation.Scope{Place: c.Place}, Project: s.projects.Project(c.Place, project.Recent),
+		URI: p.TextDocument.URI, Outline: outline,
 	}) {
 		at := text.Position{Line: b.Line}
 		lenses = append(lenses, protocol.CodeLens{Range: client.WireRange(text.Range{Start: at, End: at}), Command: b.Command})

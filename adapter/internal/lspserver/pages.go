@@ -21,7 +21,6 @@ type page struct {
 	turn       *conversation.Turn
 	path, text string
 	review     *review.Page // if it is of changes; then its text may move on
-	question   string       // the id of the one in it, if it is its page
 }
 
 // pages owns this server's directory in the cache, and the pages in it. It is safe for concurrent use.

@@ -11,7 +11,7 @@ import (
 	"acpbridge/adapter/internal/lspserver/review"
 )
 
-// show opens a turn's page or its diff. Nothing else opens a document: one that the user
+// show opens the conversation at a turn, or a diff. Only a command opens a document: one that the user
 // does not expect takes the focus, and with it their keystrokes.
 func (s *server) show(o *origin, args *action.ShowArgs) error {
 	if args.What == action.ShowQuestion {
@@ -19,7 +19,7 @@ func (s *server) show(o *origin, args *action.ShowArgs) error {
 		if err != nil {
 			return err
 		}
-		return s.showQuestion(t)
+		return s.showTurn(t)
 	}
 	s.conversations.Refresh()
 	if topic, ok := args.Topic(); ok {
@@ -49,17 +49,19 @@ func (s *server) show(o *origin, args *action.ShowArgs) error {
 	case what != action.ShowProgress && what != "":
 		return fmt.Errorf("cannot show %q; try answer, changes, history, progress or question", what)
 	}
-	switch {
-	case t == nil:
+	if t == nil {
 		return errors.New("there is nothing to show yet")
-	case t.Ended():
-		return s.open("answer-%d.md", &page{turn: t, text: t.Page()})
 	}
-	return s.open("progress-%d.md", &page{turn: t, text: t.Fresh().Page()})
+	return s.showTurn(t)
 }
 
-func (s *server) showQuestion(t *conversation.Turn) error {
-	return s.open("question-%d.md", &page{turn: t, text: t.QuestionPage() + "\n", question: t.Result.Question.ID})
+// showTurn opens the conversation document at a turn's question, if one waits, and else at its answer.
+func (s *server) showTurn(t *conversation.Turn) error {
+	c, err := s.chats.Of(t.Place)
+	if err != nil {
+		return err
+	}
+	return c.ShowTurn(t)
 }
 
 func (s *server) open(pattern string, p *page) error {

@@ -34,6 +34,9 @@ func (s *server) ask(o *origin, args *action.AskArgs) error {
 	for _, name := range args.Files {
 		t.Files = append(t.Files, p.Path(name))
 	}
+	if o.chat != nil && o.Session == "" {
+		o.Session = o.chat.Session()
+	}
 	switch {
 	case args.WhenBusy == session.Steer || args.WhenBusy == session.Queue:
 		t.WhenBusy = args.WhenBusy
@@ -63,7 +66,7 @@ func (s *server) runningIn(at project.Place, agent string) (string, error) {
 	case 1:
 		return running[0].ID, nil
 	}
-	return "", fmt.Errorf("%d turns run; ask from the page of Show progress", len(running))
+	return "", fmt.Errorf("%d turns run; write in the conversation", len(running))
 }
 
 // runAction starts a turn on a named action.

@@ -64,6 +64,7 @@ type Pool struct {
 	cancel    context.CancelFunc
 	collected chan struct{} // closed once collectGarbage is done
 	recovery  chan struct{} // has room for the one reader that recovers a session
+	preparing chan struct{} // has room for one call of Prepare, so that two make one spare
 	tasks     conc.WaitGroup
 }
 
@@ -81,6 +82,7 @@ func NewPool(opts Options) *Pool {
 		queue:     queue{waiting: map[string][]*turn.Recorder{}},
 		collected: make(chan struct{}),
 		recovery:  make(chan struct{}, 1),
+		preparing: make(chan struct{}, 1),
 	}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	p.index = store.NewIndex(p.store)

@@ -10,22 +10,24 @@ import (
 )
 
 // Prepare starts the agent that a request would go to, so that its turn need not wait for that.
-// It returns once the agent can take a prompt, or runs already. The request needs no prompt.
+// It returns once the agent's place is ready. The result waits until the agent can take a prompt,
+// and says why it cannot. The request needs no prompt.
 //
 // For a new session it makes a spare: nothing is stored or listed, and the first request that
 // would open the same session gets it. A spare that stays unused ends as any idle agent does.
-func (p *Pool) Prepare(ctx context.Context, req Request) error {
+func (p *Pool) Prepare(ctx context.Context, req Request) (await func(context.Context) error, err error) {
 	if p.launcher.Nested() {
-		return ErrNested
+		return nil, ErrNested
 	}
+	p.preparing <- struct{}{}
+	defer func() { <-p.preparing }()
 	a := p.live.agentFor(p.wanted(req))
 	if a == nil || !a.Running() {
-		var err error
 		if a, err = p.warm(ctx, req); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return a.AwaitWarm(ctx)
+	return a.AwaitWarm, nil
 }
 
 // Offer returns what the agent that a request would go to offers, if it is running. It does not wait for the agent.

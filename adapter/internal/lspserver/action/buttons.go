@@ -5,6 +5,7 @@ import (
 
 	"go.lsp.dev/protocol"
 
+	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/lspserver/client"
 	"acpbridge/adapter/internal/lspserver/conversation"
 	"acpbridge/adapter/internal/lspserver/document"
@@ -30,6 +31,9 @@ func Buttons(s *Situation) (buttons []Button) {
 		}
 	}
 	add(o.Heading, "Send", CommandSend, &Target{URI: s.URI})
+	if s.Project.InstalledAgent() == "" {
+		add(o.Heading, "Try the demo", CommandUse, &UseArgs{Agent: config.Demo})
+	}
 	for _, t := range s.Asking() {
 		if !s.Scope.Has(t) {
 			continue

@@ -123,7 +123,9 @@ func controls(s *Situation) (m menu) {
 		target := Target{Session: c.ID}
 		if c.Phase == conversation.Running {
 			m.add(QuickFix, c.Agent, "Stop"+which, CommandStop, &target)
-			m.add(QuickFix, c.Agent, "Show progress"+which, CommandShow, &ShowArgs{Target: target, What: ShowProgress})
+			if s.Outline == nil {
+				m.add(QuickFix, c.Agent, "Show progress"+which, CommandShow, &ShowArgs{Target: target, What: ShowProgress})
+			}
 			continue
 		}
 		m.add(QuickFix, c.Agent, "Show changes"+which, CommandShow, &ShowArgs{Target: target, What: ShowChanges})
@@ -183,7 +185,9 @@ func afterTurn(s *Situation) (m menu) {
 	if t == nil {
 		return nil
 	}
-	m.add(Rewrite, t.Agent, "Show answer", CommandShow, &ShowArgs{Target: Target{Turn: t.Number}, What: ShowAnswer})
+	if s.Outline == nil {
+		m.add(Rewrite, t.Agent, "Show answer", CommandShow, &ShowArgs{Target: Target{Turn: t.Number}, What: ShowAnswer})
+	}
 	if c, err := s.LastApplier(s.Scope); err == nil && c.Phase == conversation.Idle {
 		m.add(Rewrite, c.Agent, "Undo last turn ("+c.Applied.String()+")", CommandUndo, &Target{Session: c.ID, Turn: c.Applied.Turn})
 	}

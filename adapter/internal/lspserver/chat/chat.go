@@ -30,10 +30,11 @@ type Chat struct {
 
 	recalled sync.Once
 
-	drawing sync.Mutex // held for one whole update of the text, and taken first
-	painter painter
-	saving  sync.Mutex
-	saved   kept
+	starting sync.Mutex // held from choosing a session until the pool has been asked for it, so that one agent starts
+	drawing  sync.Mutex // held for one whole update of the text, and taken first
+	painter  painter
+	saving   sync.Mutex
+	saved    kept
 
 	mu        sync.Mutex // with it held, only the list of turns and the buffers may be called
 	sheet     sheet
@@ -165,6 +166,9 @@ func (c *Chat) standing() standing {
 	}
 	return now.with(cmp.Or(now.agent, p.Agent))
 }
+
+// Session returns the session that the next prompt goes to, or "" for a new one.
+func (c *Chat) Session() string { return c.standing().session }
 
 // with returns the standing for a prompt to another agent.
 func (s standing) with(agent string) standing {

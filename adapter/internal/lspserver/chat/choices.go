@@ -2,6 +2,7 @@ package chat
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"acpbridge/adapter/internal/lspserver/markup"
 	"acpbridge/adapter/internal/lspserver/project"
 	"acpbridge/adapter/internal/phrase"
+	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/session/agent"
 )
 
@@ -44,17 +46,19 @@ func (c *Chat) offer(now standing) agent.Info {
 
 // Choices lists what can be chosen. For a setting it starts the agent, if need be, and waits for that.
 func (c *Chat) Choices(what Subject) ([]Choice, error) {
-	now := c.standing()
 	switch what {
 	case Model, Mode, Effort:
-		if err := c.parts.Pool.Prepare(c.parts.Client.Context(), c.sessionRequest(now)); err != nil {
+		if err := c.startAgent(); err != nil && !errors.Is(err, session.ErrBusy) || errors.Is(err, session.ErrElsewhere) {
 			return nil, err
+		}
+		if c.offer(c.standing()).Name == "" {
+			return nil, errors.New("the agent is starting; try again in a moment")
 		}
 	case Session, Agent:
 	default:
 		return nil, fmt.Errorf("cannot choose %q; try model, mode, effort, session or agent", what)
 	}
-	return c.choices(now, what), nil
+	return c.choices(c.standing(), what), nil
 }
 
 func (c *Chat) choices(now standing, what Subject) []Choice {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/lspserver/action"
@@ -14,55 +13,7 @@ import (
 	"acpbridge/adapter/internal/lspserver/document"
 	"acpbridge/adapter/internal/lspserver/markup"
 	"acpbridge/adapter/internal/session"
-	"acpbridge/adapter/internal/text"
 )
-
-// Show has the editor open the document, with the cursor in the draft. That gets the quote, if there is one.
-func (c *Chat) Show(quote string) error {
-	c.locked(func() {
-		if c.readiness = wanted; quote != "" {
-			c.sheet.additions = append(c.sheet.additions, quote)
-		}
-	})
-	if err := c.Flush(); err != nil {
-		return err
-	}
-	c.save() // The next server finds the project by it.
-	c.locked(func() { c.shownAt = time.Now() })
-	doc := text.NewDocument(c.text(), c.parts.Client.Encoding)
-	last := max(doc.LineCount()-2, document.HeadingLine(doc)+1)
-	if doc.Line(last+1) != "" {
-		last++
-	}
-	c.parts.Client.ShowFileAt(c.Path, doc.Span(last, last).End)
-	return nil
-}
-
-// Flush makes the changes that a command has led to without waiting for a pause, and before it
-// returns where the editor could not get them later.
-func (c *Chat) Flush() error {
-	defer c.wake()
-	if b := c.open(); b != nil {
-		if c.parts.Buffers.StopTyping(b.ID); c.parts.Client.EditsOnDemand {
-			c.update(attempt{})
-		}
-		return nil
-	}
-	c.drawing.Lock()
-	defer c.drawing.Unlock()
-	c.locked(func() { c.shownAt = time.Time{} })
-	if err := c.write(); err != nil {
-		return fmt.Errorf("cannot write the conversation: %w", err)
-	}
-	return nil
-}
-
-// Include shows a session in the document, without making it the one that the next prompt goes to.
-func (c *Chat) Include(id, agent string) {
-	if id != "" && !c.standing().shows(id) {
-		c.change(func() { c.sessions = append([]session.Summary{{ID: id, Agent: agent}}, c.sessions...) })
-	}
-}
 
 // Drafts returns what sending each document would send at this moment.
 func (s *Set) Drafts() map[*Chat]string {
@@ -109,6 +60,8 @@ func cutWord(s string) (word, rest string) {
 
 // ask sends a prompt. If the turn does not start, the user has been told why.
 func (c *Chat) ask(draft string) (sent bool, err error) {
+	c.starting.Lock()
+	defer c.starting.Unlock()
 	now := c.standing()
 	named, words, err := now.project.Mentioned(document.HideCode(draft))
 	if err != nil {

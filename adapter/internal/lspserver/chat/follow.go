@@ -145,9 +145,8 @@ func (c *Chat) prepare(anyway bool) {
 	if !start {
 		return
 	}
-	req := c.sessionRequest(c.standing())
 	c.parts.Client.Go(func() {
-		err := c.parts.Pool.Prepare(c.parts.Client.Context(), req)
+		err := c.startAgent()
 		c.change(func() {
 			if c.readiness == starting {
 				c.readiness = asItIs
@@ -157,6 +156,18 @@ func (c *Chat) prepare(anyway bool) {
 			}
 		})
 	})
+}
+
+// startAgent returns once the next prompt's agent can take it.
+func (c *Chat) startAgent() error {
+	ctx := c.parts.Client.Context()
+	c.starting.Lock()
+	await, err := c.parts.Pool.Prepare(ctx, c.sessionRequest(c.standing()))
+	c.starting.Unlock()
+	if err != nil {
+		return err
+	}
+	return await(ctx)
 }
 
 // sessionRequest says which session the next prompt goes to, as the pool needs to know it.

@@ -30,7 +30,7 @@ type Pool interface {
 	Events(id string, offset int64) ([]events.Event, int64, error)
 	Transcript(id string, offset int64, limit int) (string, int64, error)
 	TranscriptPath(id string) string
-	Prepare(context.Context, session.Request) error
+	Prepare(context.Context, session.Request) (await func(context.Context) error, err error)
 	Offer(session.Request) (agent.Info, bool)
 }
 

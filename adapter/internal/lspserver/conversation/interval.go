@@ -42,7 +42,7 @@ func (l *List) watchInterval(t *Turn) {
 		l.logNotes(t, result.Notes[noted:])
 		noted = len(result.Notes)
 		if news && time.Since(lastNews) > laterPause {
-			l.client.Tell(client.Info, markup.Label(t.Agent)+": went on after its turn; see Show answer")
+			l.client.Tell(client.Info, markup.Label(t.Agent)+": went on after its turn; see Show answer", t.showButton("Show Answer", "answer"))
 		}
 		if news {
 			lastNews = time.Now()

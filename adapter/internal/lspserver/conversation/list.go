@@ -42,7 +42,7 @@ type List struct {
 	buffers  *buffers.Store
 	projects *project.Finder
 	observer Observer
-	show     func(*Turn) error // opens the page of a turn's question
+	show     func(*Turn) error // opens the conversation at a turn's question
 
 	reloading sync.Mutex // taken before mu; the observer hears of changes in the order in which they were read
 

@@ -1,7 +1,6 @@
 package conversation
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -11,19 +10,13 @@ import (
 	"acpbridge/adapter/internal/session/turn"
 )
 
-// Page words a turn in Markdown: its answer if it has ended, else how far it is.
+// Page words a turn that has ended in Markdown, for a hover.
 func (t *Turn) Page() string {
 	result := t.Result
 	parts := []string{"# " + markup.Label(t.Agent) + ": " + t.Title}
-	if !t.Ended() {
-		parts = append(parts, fmt.Sprintf("After %.0f s: %s", result.Seconds, cmp.Or(result.Activity, "Working")), t.QuestionPage(), planList(result.Plan))
-	}
 	parts = append(parts, result.Answer)
 	if plan := result.UnseenPlan(); plan != "" {
 		parts = append(parts, "## Plan", plan)
-	}
-	if result.NextOffset > 0 {
-		parts = append(parts, "(The answer is cut here. The rest: `acp-lsp sessions show "+result.Session+"`)")
 	}
 	if result.Error != "" {
 		parts = append(parts, "## Failed", markup.Fenced("", result.Error))
@@ -36,10 +29,7 @@ func (t *Turn) Page() string {
 	if len(result.Notes) > 0 {
 		parts = append(parts, "## Notes", bullets(result.Notes))
 	}
-	if result.Background != "" {
-		parts = append(parts, "## Between turns", markup.Fenced("markdown", result.Background))
-	}
-	if t.Ended() && (t.later != "" || len(t.laterNotes) > 0 || result.Question != nil) {
+	if t.later != "" || len(t.laterNotes) > 0 || result.Question != nil {
 		parts = append(parts, "## After the turn", t.later, bullets(t.laterNotes), t.QuestionPage())
 	}
 	if result.Session != "" {
@@ -104,16 +94,4 @@ func gitLines(g change.Git, state string) string {
 		lines += "    " + phrase.Flatten(subject) + "\n"
 	}
 	return lines
-}
-
-func planList(plan []turn.PlanStep) string {
-	var list strings.Builder
-	for _, step := range plan {
-		box := " "
-		if step.Status == "completed" {
-			box = "x"
-		}
-		fmt.Fprintf(&list, "- [%s] %s\n", box, step.Text)
-	}
-	return list.String()
 }

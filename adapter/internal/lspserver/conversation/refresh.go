@@ -54,7 +54,7 @@ func (l *List) refresh(was *Conversation) {
 		return
 	}
 	if was.Held.IsEmpty() && !now.Held.IsEmpty() {
-		l.client.Tell(client.Warning, markup.Label(was.Agent)+": later changes held; see code actions")
+		l.client.Tell(client.Warning, markup.Label(was.Agent)+": later changes held; see code actions", heldButtons(was.ID)...)
 	}
 	if !was.stored.IsZero() && !reflect.DeepEqual(was.Applied.files(), now.Applied.files()) {
 		l.announceFiles(now, slices.Concat(was.Applied.files(), now.Applied.files()))

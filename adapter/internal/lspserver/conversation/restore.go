@@ -66,7 +66,7 @@ func (l *List) Restore(at project.Place) bool {
 // restore takes on and announces the stored sessions of a place that hold changes. It returns those that are still running.
 func (l *List) restore(at project.Place, wanted func(session.Summary) bool) (found bool, running []string) {
 	sessions, _ := l.pool.List()
-	var agent string
+	var latest session.Summary
 	for _, stored := range slices.Backward(sessions) {
 		switch {
 		case stored.Held == 0 && stored.Status.Ended() || !wanted(stored) || l.Snapshot().Conversation(stored.ID) != nil:
@@ -74,11 +74,11 @@ func (l *List) restore(at project.Place, wanted func(session.Summary) bool) (fou
 		case !stored.Status.Ended():
 			running = append(running, stored.ID)
 		case l.restoreSession(at, stored):
-			found, agent = true, stored.Agent
+			found, latest = true, stored
 		}
 	}
 	if found {
-		l.client.Tell(client.Warning, markup.Label(agent)+": changes held from earlier; see code actions")
+		l.client.Tell(client.Warning, markup.Label(latest.Agent)+": changes held from earlier; see code actions", heldButtons(latest.ID)...)
 	}
 	return found, running
 }

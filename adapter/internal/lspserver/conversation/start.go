@@ -61,7 +61,7 @@ func (l *List) Start(req Request) *turn.Turn {
 		t.live, err = l.startChosen(req.Request)
 	}
 	if err != nil {
-		l.finish(t, &req, turn.Result{Agent: t.Agent, Status: turn.Failed, Error: err.Error()})
+		l.finish(t, &req, turn.Result{Agent: t.Agent, Status: turn.Failed, Err: err, Error: err.Error()})
 		l.sendStatus(l.status(t))
 		return nil
 	}
@@ -116,13 +116,6 @@ func (s State) continued(req *Request) *Conversation {
 
 // Cancel asks the agent to stop a turn that has started.
 func (t *Turn) Cancel() { t.live.Cancel() }
-
-// Fresh returns a copy of a running turn, with its result as it is at this moment.
-func (t *Turn) Fresh() *Turn {
-	fresh := *t
-	fresh.Result = t.live.Result()
-	return &fresh
-}
 
 // AwaitTurns waits until the running turns have ended and are stored, for some time at most.
 func (l *List) AwaitTurns(limit time.Duration) {

@@ -3,9 +3,11 @@ package conversation
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
+	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/lspserver/client"
 	"acpbridge/adapter/internal/lspserver/markup"
@@ -78,9 +80,11 @@ func (l *List) finish(t *Turn, req *Request, result turn.Result) {
 	findings := l.updateFindings(req, l.Locate(t), result)
 	var level client.Level
 	var summary string
+	var buttons []client.Button
 	l.update(func() {
 		t.Result = result
 		c := l.state.Conversation(t.Session)
+		wasHeld := c != nil && !c.Held.IsEmpty()
 		if c != nil {
 			t.Result.Changes = t.view.Renamed(result.Changes)
 			// A turn that only reads, or that fails before its changes are known, leaves what was held as it was.
@@ -94,11 +98,14 @@ func (l *List) finish(t *Turn, req *Request, result turn.Result) {
 		}
 		l.remember(t, c)
 		level, summary = t.summarize(findings)
-		t.summary = summary
+		if wasHeld && t.HasWords() && result.Status == turn.Done && result.Report().Has(change.Held, change.Conflict) {
+			summary += ", and Show answer" // A question about held changes ends like the turn that made them.
+		}
+		t.summary, buttons = summary, slices.Concat(t.buttons(), c.buttons())
 	})
 	l.afterTurn(t)
 	l.logNotes(t, result.Notes)
-	l.client.Tell(level, summary)
+	l.client.Tell(level, summary, buttons...)
 }
 
 func (l *List) logNotes(t *Turn, notes []string) {

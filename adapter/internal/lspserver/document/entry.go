@@ -20,11 +20,11 @@ func (t *turn) heading(e *entry) string {
 	case e.steers:
 		return Heading + " (added to the running turn)"
 	case e.Kind == events.Prompt:
-		return fmt.Sprintf("%s (turn %d)", Heading, t.number)
+		return promptHeading(t.number)
 	case e.Background:
-		return "## " + inline(t.Agent) + " (after its turn)"
+		return agentHeading(t.Agent) + " (after its turn)"
 	}
-	return "## " + inline(t.Agent)
+	return agentHeading(t.Agent)
 }
 
 func (t *turn) draw(e *entry) string {

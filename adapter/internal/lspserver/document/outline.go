@@ -14,6 +14,10 @@ func questionLead(agent, id string) string {
 	return fmt.Sprintf("> **%s asks** (%s)", inline(agent), id)
 }
 
+func promptHeading(turn int) string { return fmt.Sprintf("%s (turn %d)", Heading, turn) }
+
+func agentHeading(agent string) string { return "## " + inline(agent) }
+
 func heldLead(session string) string { return "> **Held** in " + session + ":" }
 
 var changesLine = regexp.MustCompile(`^> \*\*Changes\*\* in turn (\d+) of (\w+)$`)
@@ -70,7 +74,7 @@ func OutlineOf(doc *text.Document) Outline {
 			if section >= 0 {
 				o.fold(Fold{First: section, Last: i - 2})
 			}
-			section = i
+			section, o.leads = i, append(o.leads, lead{i, line})
 		case strings.HasPrefix(line, ">"):
 			first := i
 			for strings.HasPrefix(doc.Line(i+1), ">") {
@@ -100,6 +104,16 @@ func (o Outline) Question(agent, id string) int { return o.lineOf(questionLead(a
 
 // Held returns the line that tells of a session's held changes, or else that of the heading.
 func (o Outline) Held(session string) int { return o.lineOf(heldLead(session)) }
+
+// Answer returns the line on which an agent's part of a turn begins, or else that of the heading.
+func (o Outline) Answer(agent string, turn int) int {
+	for i, l := range slices.Backward(o.leads) {
+		if i > 0 && o.leads[i-1].text == promptHeading(turn) && l.text == agentHeading(agent) {
+			return l.line
+		}
+	}
+	return o.Heading
+}
 
 func (o Outline) lineOf(start string) int {
 	for _, l := range slices.Backward(o.leads) {
