@@ -59,7 +59,7 @@ func TestPrompts(t *testing.T) {
 	e.command("acp.ask", "wait", 5, "seconds")
 	contains(t, "of several words", prompt("bot: answer ready"), "\nwait 5 seconds\n")
 	e.command("acp.ask", "/compact now")
-	contains(t, "a slash command", prompt("bot: answer ready"), "\n/compact now\n\n*Session")
+	contains(t, "a slash command", prompt("bot: answer ready"), "\n/compact now\n\n> **Done**")
 }
 
 func TestQuestionsAndReviewsChangeNothing(t *testing.T) {
@@ -89,7 +89,7 @@ func TestAnswerIsOnHoverAndFollowsTheText(t *testing.T) {
 	e.typeOver("a.go", "package a", "// one\n// two\npackage a")
 	contains(t, "hover", e.hover("a.go", "y = 5"), "It is **five**.")
 	same(t, "hover on the line where it was", e.hover("a.go", "x = 1"), "")
-	contains(t, "the page", e.shown(func() { e.choose("a.go", "x = 1", "bot: Show answer") }), "# bot: Explain\n\nIt is **five**.")
+	contains(t, "the page", e.shown(func() { e.choose("a.go", "x = 1", "bot: Show answer") }), "## bot\n\nIt is **five**.")
 }
 
 func TestReview(t *testing.T) {

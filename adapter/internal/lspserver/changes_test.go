@@ -36,7 +36,7 @@ func TestTurnWithOnlyACommit(t *testing.T) {
 	e := inRepository(t, setUp{config: proposals, script: commit + "Mark\non prompt 2\n" + commit + "More"})
 	e.command("acp.ask", "commit")
 	e.expect("bot: changes held")
-	contains(t, "the answer", e.answer(), "1 new commit, held.", "    Mark")
+	contains(t, "the answer", e.answer(), "1 new commit", "> **Held** in")
 	page := e.openPage("changes")
 	contains(t, "the diff", e.text(page), "# git main: ", "#     Mark")
 	e.command("acp.ask", "again")

@@ -204,7 +204,7 @@ func TestAPromptDuringATurn(t *testing.T) {
 		c.send("go")
 		c.sees("Begun.", noDraft)
 		c.send("faster")
-		c.expect("bot: added to the running turn")
+		c.awaitSent("window/showMessage", "bot: added to the running turn") // The turn may end first.
 		c.sees("## You (added to the running turn)\n\nfaster", noDraft)
 		c.sees("Got faster.")
 	})

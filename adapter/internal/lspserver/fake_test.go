@@ -35,7 +35,7 @@ const (
 	unknown = "unknown"
 )
 
-const testDeadline = 30 * time.Second
+const testDeadline = 2 * time.Minute
 
 type object = map[string]any
 

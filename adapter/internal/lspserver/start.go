@@ -35,7 +35,9 @@ func (s *server) ask(o *origin, args *action.AskArgs) error {
 		t.Files = append(t.Files, p.Path(name))
 	}
 	if o.chat != nil && o.Session == "" {
-		o.Session = o.chat.Session()
+		var agent string
+		agent, o.Session = o.chat.Addressee()
+		t.Agent = cmp.Or(t.Agent, agent)
 	}
 	switch {
 	case args.WhenBusy == session.Steer || args.WhenBusy == session.Queue:

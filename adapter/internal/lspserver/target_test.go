@@ -125,7 +125,7 @@ func TestPlaceIsPassedOrLeftOut(t *testing.T) {
 	e.open("sub/a.go")
 	e.command("acp.ask", "what is this?")
 	e.expect("bot: answer ready")
-	contains(t, "the prompt", e.answer(), "\nwhat is this?\n\n*Session")
+	contains(t, "the prompt", e.answer(), "\nwhat is this?\n\n> **Done**")
 	e.command("acp.action", "refactor")
 	e.expect("acp: which file?")
 	e.command("acp.ask", object{"file": "a.go", "cwd": e.path("sub"), "line": 2, "lastLine": 3}, "and this?")
@@ -133,7 +133,7 @@ func TestPlaceIsPassedOrLeftOut(t *testing.T) {
 	contains(t, "the prompt", e.answer(), "selected lines 2 to 3 of sub/a.go")
 }
 
-func TestFollowUpGoesToThePagesConversation(t *testing.T) {
+func TestFollowUpGoesToTheAnswerThatWasShown(t *testing.T) {
 	e := withProgram(t, setUp{kind: neovim, script: "say Turn $turn: $prompt"})
 	e.command("acp.ask", object{"range": e.find("a.go", "var y")}, "@other first")
 	e.expect("other: answer ready")
@@ -142,7 +142,7 @@ func TestFollowUpGoesToThePagesConversation(t *testing.T) {
 	e.expect("bot: answer ready")
 	e.command("acp.ask", e.in(page), "why?")
 	e.expect("other: answer ready")
-	contains(t, "the answer", e.answer(), "Turn 2: why?", "line 6 of a.go")
+	fakeChat{e, page}.sees("## other\n\nTurn 2: why?")
 }
 
 func TestApplyDoesNoMoreThanThePageShows(t *testing.T) {

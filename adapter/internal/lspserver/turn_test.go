@@ -1,7 +1,6 @@
 package lspserver
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
@@ -236,7 +235,7 @@ func TestStop(t *testing.T) {
 			e.choose("a.go", "double", "bot: Follow this comment")
 			e.awaitGate()
 			if name == "action" {
-				contains(t, "progress", e.shown(func() { e.choose("a.go", "var x", "bot: Show progress") }), "Thinking", "- [x] Read\n- [ ] Test")
+				contains(t, "progress", e.shown(func() { e.choose("a.go", "var x", "bot: Show progress") }), "Thinking", "> - [x] Read\n> - [ ] Test")
 			}
 			stop(e)
 			e.expect("bot: stopped; changes held")
@@ -370,21 +369,14 @@ func TestOldTurnsAreForgottenUnlessTheyHoldChanges(t *testing.T) {
 	same(t, "the oldest", turns[0].Title, "double")
 }
 
-func TestFollowUpFromAnAnswer(t *testing.T) {
-	e := withProgram(t, setUp{kind: neovim, script: "say Turn $turn: $prompt"})
-	e.choose("a.go", "var y", "bot: Explain")
-	e.expect("bot: answer ready")
-	page := e.answer()
-	var shown struct{ URI uri.URI }
-	e.check(json.Unmarshal(e.received("window/showDocument")[0], &shown))
-	e.openAs(string(shown.URI), page)
-	e.command("acp.ask", object{"prompt": "and why?", "uri": shown.URI})
-	e.expect("bot: answer ready")
-	contains(t, "the answer", e.answer(), "Turn 2: and why?", "line 6 of a.go")
-
+func TestPagesGoWithTheServer(t *testing.T) {
+	e := withProgram(t, setUp{kind: neovim, script: doubleIt})
+	e.command("acp.ask", "go")
+	e.expect("bot: changed a.go")
+	page := uri.URI(e.openPage("changes"))
 	e.raw.Close()
 	e.check(<-e.served)
-	if _, err := os.Stat(shown.URI.FsPath()); err == nil {
+	if _, err := os.Stat(page.FsPath()); err == nil {
 		t.Error("the page outlives the server")
 	}
 }

@@ -43,6 +43,7 @@ type Chat struct {
 	unread    []string          // stored sessions that have yet to be looked up
 	sessions  []session.Summary // the latest to be used is last
 	agent     string            // as the user has named it
+	followed  string            // the session that the user last wrote to or asked to see
 	lastSent  string
 	queued    []queuedPrompt
 	unsent    []string
@@ -68,7 +69,7 @@ func newChat(parts *Parts, h *home, at project.Place) *Chat {
 	k := h.load()
 	return &Chat{
 		Path: h.path, Place: at, parts: parts, home: h, woken: make(chan struct{}, 1), saved: k,
-		sheet: sheet{drawn: k.Drawn, text: k.Text, file: k.File}, unread: k.Sessions, agent: k.Agent, unsent: k.Unsent,
+		sheet: sheet{drawn: k.Drawn, text: k.Text, file: k.File}, unread: k.Sessions, agent: k.Agent, followed: k.Followed, unsent: k.Unsent,
 	}
 }
 
@@ -128,12 +129,21 @@ func (c *Chat) recall() {
 				c.parts.Client.Log.Warn("cannot read a session of the conversation", "session", id, "error", err)
 			}
 		}
-		if c.parts.Turns.Snapshot().LastConversation(c.isCurrent) == nil {
-			for _, stored := range found {
-				c.parts.Turns.Resume(c.Place, stored)
+		// Those that actions have begun since stay the latest.
+		var begun []session.Summary
+		for _, other := range c.parts.Turns.Snapshot().Conversations {
+			if c.isCurrent(other) {
+				begun = append(begun, session.Summary{ID: other.ID, Agent: other.Agent})
 			}
 		}
-		c.locked(func() { c.sessions, c.unread = found, nil })
+		for _, stored := range slices.Concat(found, begun) {
+			c.parts.Turns.Resume(c.Place, stored)
+		}
+		c.locked(func() {
+			if c.sessions, c.unread = found, nil; len(begun) > 0 {
+				c.followed = ""
+			}
+		})
 	})
 }
 
@@ -146,6 +156,7 @@ type standing struct {
 	conversation.State
 	sessions       []session.Summary
 	agent, session string
+	followed       session.Summary // a turn that runs beside it does not take the next prompt
 	project        *project.Project
 }
 
@@ -161,19 +172,26 @@ func (c *Chat) standing() standing {
 			c.include(session.Summary{ID: other.ID, Agent: other.Agent})
 		}
 	}
-	if now.sessions = slices.Clone(c.sessions); len(c.sessions) > 0 {
-		now.agent = cmp.Or(now.agent, c.sessions[len(c.sessions)-1].Agent)
+	now.sessions = slices.Clone(c.sessions)
+	var latest session.Summary
+	for _, latest = range now.sessions {
+		if latest.ID == c.followed {
+			now.followed = latest
+		}
 	}
-	return now.with(cmp.Or(now.agent, p.Agent))
+	return now.with(cmp.Or(now.agent, now.followed.Agent, latest.Agent, p.Agent))
 }
 
-// Session returns the session that the next prompt goes to, or "" for a new one.
-func (c *Chat) Session() string { return c.standing().session }
+// Addressee returns the agent that the next prompt goes to, and its session, or "" for a new one.
+func (c *Chat) Addressee() (agent, session string) {
+	now := c.standing()
+	return now.agent, now.session
+}
 
 // with returns the standing for a prompt to another agent.
 func (s standing) with(agent string) standing {
 	s.agent, s.session = agent, ""
-	for _, stored := range s.sessions {
+	for _, stored := range append(slices.Clip(s.sessions), s.followed) {
 		if stored.Agent == agent {
 			s.session = stored.ID
 		}
@@ -205,7 +223,7 @@ func (c *Chat) save() {
 	c.text()
 	k := kept{Place: c.Place}
 	c.locked(func() {
-		k.Agent, k.Drawn, k.Text, k.File = c.agent, c.sheet.drawn, c.sheet.text, c.sheet.file
+		k.Agent, k.Followed, k.Drawn, k.Text, k.File = c.agent, c.followed, c.sheet.drawn, c.sheet.text, c.sheet.file
 		k.Sessions, k.Unsent = slices.Clone(c.unread), slices.Concat(c.unsent, c.sheet.additions)
 		for _, stored := range c.sessions {
 			k.Sessions = append(k.Sessions, stored.ID)

@@ -84,7 +84,7 @@ func (c *Chat) ask(draft string) (sent bool, err error) {
 		return false, nil
 	}
 	c.locked(func() {
-		if c.agent, c.problem = cmp.Or(named, c.agent), ""; live.Result().Turn == 0 {
+		if c.agent, c.followed, c.problem = cmp.Or(named, c.agent), live.Session(), ""; live.Result().Turn == 0 {
 			c.queued = append(c.queued, queuedPrompt{draft, live})
 		}
 	})
@@ -118,7 +118,7 @@ func (c *Chat) restart(work func()) {
 // Clear empties the history, and has the next turn in the place start afresh.
 func (c *Chat) Clear() (err error) {
 	c.restart(func() {
-		c.sessions = nil
+		c.sessions, c.followed = nil, ""
 		_, err = c.parts.Turns.Retire(conversation.Scope{Place: c.Place})
 	})
 	return err
@@ -135,7 +135,7 @@ func (c *Chat) Resume(id string) error {
 	}
 	c.parts.Turns.Resume(c.Place, stored)
 	c.restart(func() {
-		c.agent = ""
+		c.agent, c.followed = "", stored.ID
 		c.include(stored)
 	})
 	return nil

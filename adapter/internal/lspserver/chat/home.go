@@ -25,6 +25,7 @@ type kept struct {
 	Place    project.Place `json:"place"`
 	Sessions []string      `json:"sessions,omitempty"`
 	Agent    string        `json:"agent,omitempty"`
+	Followed string        `json:"followed,omitempty"`
 	Unsent   []string      `json:"unsent,omitempty"`
 	Drawn    string        `json:"drawn"`
 	Text     string        `json:"text"`

@@ -21,9 +21,13 @@ func (c *Chat) Show(quote string) error {
 }
 
 // ShowTurn has the editor open the document at a turn's question, or at its answer if it has ended.
+// The next prompt then follows that answer up.
 func (c *Chat) ShowTurn(t *conversation.Turn) error {
 	if t.Session != "" && !c.standing().shows(t.Session) {
 		c.locked(func() { c.sessions = append([]session.Summary{{ID: t.Session, Agent: t.Agent}}, c.sessions...) })
+	}
+	if t.Ended() && t.Session != "" {
+		c.locked(func() { c.followed = t.Session })
 	}
 	return c.show(func(o document.Outline) int {
 		switch q := t.Result.Question; {
