@@ -109,7 +109,7 @@ func (l *Launcher) Contains(cfg *config.Config, agent config.Agent, directByUser
 	case err != nil && required:
 		return false, "", fmt.Errorf(`contain = "require", but agents cannot be contained: %w`, err)
 	case errors.Is(err, config.ErrNoInnerSandbox):
-		note = fmt.Sprintf("%v. So it is not contained, and has only its own.", err)
+		note = fmt.Sprintf("%v. So it is not contained.", err)
 	}
 	return err == nil, note, nil
 }

@@ -105,7 +105,7 @@ func TestAgentsOwnServers(t *testing.T) {
 mcp_servers = [{ name = "oracle", url = %q }, { name = "inner", command = [%q] }]
 `, map[string]string{"contained": "require", "mirror": "off"}[level], agent.Name, startOracle(t), w.Program("acp-mcp"))
 		if agent.Name == "gemini" {
-			config += `env = { GEMINI_CLI_TRUST_WORKSPACE = "true" }`
+			w.Write("~/.gemini/trustedFolders.json", fmt.Sprintf(`{%q: "TRUST_FOLDER"}`, w.Dir))
 		}
 		w.Configure(config)
 		c := newChat(t, w, agent, "--permissions", "approve-all")
