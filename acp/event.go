@@ -41,5 +41,6 @@ const (
 	EventPlanText    EventKind = "plan_text"    // Text is a whole plan in Markdown
 	EventSubagent    EventKind = "subagent"     // Text is a chunk of what a subagent says or is told, or its Status is now running, requires_action or idle
 	EventState       EventKind = "state"        // between turns, the agent's Status is now running or idle; not every agent says so
+	EventSteered     EventKind = "steered"      // the prompt of [Session.Steer] has joined the turn, at this point among its events
 	EventUnknown     EventKind = "unknown"      // Text names an update, notification or refused request, as Status says; Raw is its parameters
 )

@@ -18,20 +18,25 @@ func (s *Session) Steer(ctx context.Context, prompt []Block) error {
 		return err
 	}
 	s.mu.Lock()
-	idle := s.turn == nil
+	t := s.turn
 	s.mu.Unlock()
-	if idle {
+	if t == nil {
 		return ErrIdle
 	}
 	var answer struct {
 		Outcome string `json:"outcome"`
 	}
+	joined := func() bool { return answer.Outcome == "injected" || answer.Outcome == "startedNewTurn" }
 	err = c.call(ctx, "_session/steering", object{
 		"sessionId": s.id, "prompt": blocks,
 		"_meta": object{"steering": object{"idleBehavior": "promptRequired"}},
-	}, exchange{answered: func(result []byte) { salvage(result, &answer) }})
+	}, exchange{answered: func(result []byte) {
+		if salvage(result, &answer); joined() {
+			t.emit(Event{Kind: EventSteered})
+		}
+	}})
 	switch {
-	case err != nil, answer.Outcome == "injected", answer.Outcome == "startedNewTurn":
+	case err != nil, joined():
 		return err
 	case answer.Outcome == "promptRequired":
 		return ErrIdle

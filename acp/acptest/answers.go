@@ -81,6 +81,12 @@ func (s *step) reply(members object) {
 		updates = append(updates, s.update(object{"sessionUpdate": "available_commands_update", "availableCommands": commands}))
 	}
 	s.respond("result", result, updates...)
+	if s.joins { // Only now, so that what the turn says about it follows the answer.
+		select {
+		case s.session.steers <- s.prompt:
+		case <-s.life.Done():
+		}
+	}
 }
 
 // usualResult is nil for a method that the agent lacks.
@@ -127,17 +133,16 @@ func (s *step) usualResult() object {
 	return nil
 }
 
-// steer hands a prompt to the running turn. It needs mu held.
+// steer decides whether a prompt joins the running turn. It needs mu held.
 func (s *step) steer() object {
-	if !s.session.running {
+	switch {
+	case !s.session.running:
 		return object{"outcome": "promptRequired"}
-	}
-	select {
-	case s.session.steers <- s.prompt:
-		return object{"outcome": "injected"}
-	default:
+	case len(s.session.steers) == cap(s.session.steers):
 		return object{"outcome": "failed"}
 	}
+	s.joins = true
+	return object{"outcome": "injected"}
 }
 
 func (s *Script) can(word string) bool {

@@ -36,6 +36,7 @@ type step struct {
 	accepted bool   // the prompt, in version 2
 	postedID int
 	posted   chan *message
+	joins    bool // its prompt steers the running turn
 }
 
 var errSectionEnded = errors.New("the section has ended")

@@ -93,7 +93,7 @@ func TestAPromptSteersTheTurn(t *testing.T) {
 	running := f.start(Request{Prompt: "go"})
 	f.until(running, func(res turn.Result) bool { return res.Answer != "" })
 	joined := f.start(Request{Session: running.Session(), WhenBusy: Steer, Prompt: "go left"})
-	if res := f.finish(turn.Done, joined); joined != running || !strings.HasSuffix(res.Answer, "go left") {
+	if res := f.finish(turn.Done, joined); joined != running || res.Answer != "go left" {
 		t.Errorf("the steered turn gave %+v", res)
 	}
 }

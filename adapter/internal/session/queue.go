@@ -150,10 +150,10 @@ func (r *run) steer(req Request) (joined bool, err error) {
 	r.steering.Lock()
 	defer r.steering.Unlock()
 	ctx := r.turn.Context()
+	done := r.turn.Steering(req.Prompt, req.Files)
 	err = r.worker.agent.Steer(ctx, func() ([]acp.Block, error) { return r.blocks(ctx, &req) })
-	switch {
+	switch done(err == nil); {
 	case err == nil:
-		r.turn.Steered(req.Prompt, req.Files)
 		return true, nil
 	case errors.Is(err, acp.ErrIdle), errors.Is(err, errors.ErrUnsupported), errors.Is(err, context.Canceled):
 		return false, nil

@@ -61,6 +61,8 @@ func (t *Turn) observe(e acp.Event) bool {
 		t.addNote(e.Text)
 	case acp.EventCompaction:
 		t.observeCompaction(e)
+	case acp.EventSteered:
+		t.writeSteering()
 	case acp.EventUnknown:
 		t.observeUnknown(e)
 	default:

@@ -146,14 +146,26 @@ func (r *Recorder) Prompting(isCommand bool) {
 	})
 }
 
-// Steered records a further prompt that has joined the turn.
-func (r *Recorder) Steered(prompt string, attached []string) {
-	r.update(func() {
-		if r.transcript != nil {
-			r.writePrompt(prompt, attached)
-			r.keepNote("A further prompt joined this turn while it ran.")
-		}
-	})
+// Steering says that a further prompt is being sent. It is recorded where the agent takes it in,
+// ahead of its answer, or at the latest when done is told that it has joined the turn.
+func (r *Recorder) Steering(prompt string, attached []string) (done func(joined bool)) {
+	r.update(func() { r.steering = &events.Event{Text: prompt, Paths: attached} })
+	return func(joined bool) {
+		r.update(func() {
+			if joined {
+				r.writeSteering()
+			}
+			r.steering = nil
+		})
+	}
+}
+
+func (t *Turn) writeSteering() {
+	if prompt := t.steering; prompt != nil && t.transcript != nil {
+		t.steering = nil
+		t.writePrompt(prompt.Text, prompt.Paths)
+		t.keepNote("A further prompt joined this turn while it ran.")
+	}
 }
 
 // Accepted reports whether the agent has said or done anything in this turn.

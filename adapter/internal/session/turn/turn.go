@@ -37,6 +37,7 @@ type Turn struct {
 	chunks         chunkRun
 	flusher        *time.Timer
 	output         output
+	steering       *events.Event // a further prompt that the agent has yet to take
 	questions      []*pending
 	questionCount  int
 }
