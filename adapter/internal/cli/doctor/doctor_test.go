@@ -98,6 +98,15 @@ func TestOnlyTheDefaultAgentsTroubleIsAFault(t *testing.T) {
 	}
 }
 
+func TestAModeMayBeSpeltAsForATurn(t *testing.T) {
+	pool := fakePool{probe: func(string) (agent.Info, error) {
+		return agent.Info{Modes: agent.Choice{Values: []string{"https://example.com/modes#plan"}}}, nil
+	}}
+	checks := newDoctor(t, "agents.copilot.mode = 'plan'\nagents.qwen.mode = 'plain'", pool, "copilot", "qwen").Run(t.Context())
+	expect(t, checks, "agent copilot", OK, "")
+	expect(t, checks, "agent qwen", Fail, `has no mode "plain"`)
+}
+
 func TestAgentsAreProbedAtOnce(t *testing.T) {
 	var together sync.WaitGroup
 	together.Add(3)

@@ -19,7 +19,7 @@ func wrongSetting(a config.Agent, info agent.Info) (fault, fix string) {
 		offered    []string
 	}{
 		{"model", a.Model, info.Models.Values},
-		{"mode", a.Mode, info.Modes.Values},
+		{"mode", config.SpellMode(a.Mode, info.Modes.Values), info.Modes.Values},
 		{"effort", a.Effort, info.Efforts.Values},
 	} {
 		if s.value == "" || slices.Contains(s.offered, s.value) {
