@@ -17,7 +17,7 @@ import (
 const containerMarker = "/dev/acp-bridge"
 
 const (
-	probeTimeout      = 10 * time.Second
+	probeTimeout      = time.Minute // long, since giving up on a busy machine would leave agents uncontained
 	maxBubblewrapArgs = 9000
 )
 
