@@ -4,38 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"acpbridge/acp"
 )
-
-// writeFiles writes the files that the agent's preset needs. Another process may be reading one,
-// so each is replaced whole.
-func (proc *process) writeFiles() error {
-	for path, text := range proc.launch.agent.Files {
-		if old, err := os.ReadFile(path); err == nil && string(old) == text {
-			continue
-		}
-		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-			return err
-		}
-		draft, err := os.CreateTemp(filepath.Dir(path), "draft")
-		if err != nil {
-			return err
-		}
-		_, err = draft.WriteString(text)
-		if err = errors.Join(err, draft.Close()); err == nil {
-			err = os.Rename(draft.Name(), path)
-		}
-		if err != nil {
-			return errors.Join(err, os.Remove(draft.Name()))
-		}
-	}
-	return nil
-}
 
 // has reports whether the process has a value for a variable.
 func (proc *process) has(variable string) bool {

@@ -91,9 +91,6 @@ func (l *Launcher) spawn(ctx context.Context, proc *process) error {
 	proc.program, proc.withheld = args[0], withheld
 	proc.env = slices.Concat(env, how.env, []string{"PWD=" + how.place.Dir})
 	proc.passKey(ctx)
-	if err := proc.writeFiles(); err != nil {
-		return fmt.Errorf("cannot write the settings for %s: %w", how.agent.Name, err)
-	}
 	command, err := l.command(how, proc.env)
 	if err != nil {
 		return err
