@@ -17,6 +17,8 @@ func allAgents() []harness.Agent {
 	return slices.Concat(harness.Presets(), harness.MorePresets(), []harness.Agent{harness.ClaudeCodeACP()})
 }
 
+func claudeAndCodex() []harness.Agent { return []harness.Agent{harness.Claude(), harness.Codex()} }
+
 // forAgents runs a test for each agent, in parallel.
 func forAgents(t *testing.T, agents []harness.Agent, test func(*testing.T, harness.Agent)) {
 	for _, agent := range agents {
@@ -27,12 +29,12 @@ func forAgents(t *testing.T, agents []harness.Agent, test func(*testing.T, harne
 	}
 }
 
-// forLevels runs a test for each agent, with bubblewrap and without. The level is what results call the view.
-func forLevels(t *testing.T, agents []harness.Agent, test func(t *testing.T, w *harness.World, agent harness.Agent, level string)) {
-	for _, level := range []string{"contained", "mirror"} {
+// forLevels runs a test for some agents with bubblewrap, and for some without. The level is what results call the view.
+func forLevels(t *testing.T, contained, uncontained []harness.Agent, test func(t *testing.T, w *harness.World, agent harness.Agent, level string)) {
+	for level, agents := range map[string][]harness.Agent{"contained": contained, "mirror": uncontained} {
 		t.Run(level, func(t *testing.T) {
 			t.Parallel()
-			forAgents(t, atLevel(agents, level), func(t *testing.T, agent harness.Agent) {
+			forAgents(t, agents, func(t *testing.T, agent harness.Agent) {
 				w := harness.New(t, agent)
 				if level == "mirror" {
 					w.Uninstall("bwrap")
@@ -42,13 +44,6 @@ func forLevels(t *testing.T, agents []harness.Agent, test func(t *testing.T, w *
 			})
 		})
 	}
-}
-
-// atLevel saves time: of [harness.MorePresets], only the direct view is tested without bubblewrap.
-func atLevel(agents []harness.Agent, level string) []harness.Agent {
-	return slices.DeleteFunc(slices.Clone(agents), func(a harness.Agent) bool {
-		return level == "mirror" && slices.ContainsFunc(harness.MorePresets(), func(b harness.Agent) bool { return a.Name == b.Name })
-	})
 }
 
 // A chat is one session with an agent, through a host.

@@ -17,6 +17,7 @@ import (
 
 // A desktop's PATH has neither the agents nor their Node: both are under nvm.
 func TestDoctorAndRunOnAShortPath(t *testing.T) {
+	t.Parallel()
 	w := harness.New(t, harness.Codex(), harness.Gemini().LoggedOut())
 	const nvm = "~/.nvm/versions/node/v24.0.0/bin"
 	w.Run("mkdir", "-p", w.Path(nvm))
@@ -52,6 +53,7 @@ func TestDoctorAndRunOnAShortPath(t *testing.T) {
 }
 
 func TestRunInATerminal(t *testing.T) {
+	t.Parallel()
 	w := harness.New(t, harness.Claude())
 	w.Write("a.txt", "old\n")
 	w.Write("~/edit", model.Script(model.Read("a.txt"), model.Edit("a.txt", "old", "new"), model.Shell("sh -c 'echo made > b.txt'"), model.Say("Edited.")))
@@ -93,6 +95,7 @@ func TestRunInATerminal(t *testing.T) {
 }
 
 func TestOpencodeAsksBeforeItFetches(t *testing.T) {
+	t.Parallel()
 	var fetched atomic.Bool
 	site := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { fetched.Store(true) }))
 	defer site.Close()

@@ -12,7 +12,7 @@ import (
 // An agent installs a workspace's packages, breaks one and runs the tests, all in a proposal.
 func TestInstallBreakTest(t *testing.T) {
 	t.Parallel()
-	forLevels(t, []harness.Agent{harness.Claude(), harness.Codex()}, func(t *testing.T, w *harness.World, agent harness.Agent, _ string) {
+	forLevels(t, claudeAndCodex(), claudeAndCodex(), func(t *testing.T, w *harness.World, agent harness.Agent, _ string) {
 		w.Write(".gitignore", "node_modules\n")
 		w.Write(".npmrc", "offline=true\naudit=false\nfund=false\npackage-lock=false\n")
 		w.Write("package.json", `{"private": true, "workspaces": ["lib"]}`)

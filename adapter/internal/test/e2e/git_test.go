@@ -11,7 +11,7 @@ import (
 
 func TestCommitPushAmend(t *testing.T) {
 	t.Parallel()
-	forLevels(t, []harness.Agent{harness.Claude(), harness.Codex()}, func(t *testing.T, w *harness.World, agent harness.Agent, _ string) {
+	forLevels(t, claudeAndCodex(), claudeAndCodex(), func(t *testing.T, w *harness.World, agent harness.Agent, _ string) {
 		w.Write("a.txt", "one\n")
 		w.Commit()
 		w.Run("sh", "-ec", `git clone -q --bare . $TMPDIR/remote.git; git remote add origin $TMPDIR/remote.git; git fetch -q

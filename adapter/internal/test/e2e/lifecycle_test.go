@@ -12,7 +12,9 @@ import (
 
 func TestCancelKillAndRestore(t *testing.T) {
 	t.Parallel()
-	forLevels(t, allAgents(), func(t *testing.T, w *harness.World, agent harness.Agent, level string) {
+	// The commands of these two leave their process group, which only a container makes harmless.
+	uncontained := []harness.Agent{harness.Claude(), harness.Opencode()}
+	forLevels(t, allAgents(), uncontained, func(t *testing.T, w *harness.World, agent harness.Agent, level string) {
 		w.Write("file.txt", "text\n")
 		c := newChat(t, w, agent, "--permissions", "approve-all")
 		r := c.done(harness.Args{"prompt": "The word is marmalade."}, model.Say("Noted."))

@@ -13,6 +13,7 @@ import (
 
 // TestMCPRealHosts has one real agent, registered as `setup` says, delegate to another.
 func TestMCPRealHosts(t *testing.T) {
+	t.Parallel()
 	hosts := map[string]func(*testing.T) (*harness.World, []string){
 		"codex": func(t *testing.T) (*harness.World, []string) {
 			w := harness.New(t, harness.Codex(), harness.Claude())
@@ -31,6 +32,7 @@ func TestMCPRealHosts(t *testing.T) {
 	}
 	for name, setUp := range hosts {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			w, command := setUp(t)
 			w.Write("notes.txt", "one\ntwo\n")
 			w.Commit()

@@ -22,8 +22,10 @@ import (
 // TestMCPConformance runs the official suite's scenarios that apply to any server. The others
 // need tools and prompts of certain names, an optional capability, or HTTP.
 func TestMCPConformance(t *testing.T) {
+	t.Parallel()
 	for _, scenario := range []string{"server-initialize", "ping", "tools-list", "prompts-list"} {
 		t.Run(scenario, func(t *testing.T) {
+			t.Parallel()
 			w := harness.New(t)
 			suite := filepath.Join(harness.Peers(), "bin", "conformance")
 			got := setupRun(t, w, suite, "server", "--url", relayMCP(t, w), "--scenario", scenario)
@@ -73,6 +75,7 @@ func relayMCP(t *testing.T, w *harness.World) (url string) {
 
 // TestMCPSlashCommands has real hosts send one of the prompts to their model.
 func TestMCPSlashCommands(t *testing.T) {
+	t.Parallel()
 	request := model.Script(model.Seen("with agent_prompt: the one", "and further words")) + " and further words"
 	hosts := map[string]func(*testing.T) (*harness.World, []string){
 		"claude": func(t *testing.T) (*harness.World, []string) {
@@ -90,6 +93,7 @@ func TestMCPSlashCommands(t *testing.T) {
 	}
 	for name, setUp := range hosts {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			w, command := setUp(t)
 			if got := setupRun(t, w, command[0], command[1:]...); !strings.Contains(got, "[true,true]") {
 				t.Errorf("the model did not see both the prompt and the whole request:\n%s", got)

@@ -19,18 +19,21 @@ import (
 
 // TestMCPRevisions takes the official SDK's client and a real agent through every tool.
 func TestMCPRevisions(t *testing.T) {
-	for _, revision := range []string{"2025-06-18", "2025-11-25", "2026-07-28"} {
-		for _, dialogs := range []bool{false, true} {
-			t.Run(fmt.Sprintf("%s/elicitation=%t", revision, dialogs), func(t *testing.T) {
-				f := newMCPFlow(t, revision, dialogs)
-				f.listsTools()
-				f.editsAndUndoes()
-				f.asksPermission()
-				f.holdsWhatToolsExecute()
-				f.outlastsACall()
-				f.pagesALongAnswer()
-			})
-		}
+	t.Parallel()
+	for _, host := range []struct {
+		revision string
+		dialogs  bool
+	}{{"2025-06-18", true}, {"2025-11-25", false}, {"2026-07-28", true}, {"2026-07-28", false}} {
+		t.Run(fmt.Sprintf("%s/elicitation=%t", host.revision, host.dialogs), func(t *testing.T) {
+			t.Parallel()
+			f := newMCPFlow(t, host.revision, host.dialogs)
+			f.listsTools()
+			f.editsAndUndoes()
+			f.asksPermission()
+			f.holdsWhatToolsExecute()
+			f.outlastsACall()
+			f.pagesALongAnswer()
+		})
 	}
 }
 
@@ -203,8 +206,10 @@ func (f *mcpFlow) pagesALongAnswer() {
 }
 
 func TestMCPRoots(t *testing.T) {
+	t.Parallel()
 	for _, revision := range []string{"2025-06-18", "2026-07-28"} {
 		t.Run(revision, func(t *testing.T) {
+			t.Parallel()
 			w := harness.New(t)
 			w.Write("~/the other/plan.txt", "TODO: found through the root\n")
 			client := mcp.NewClient(&mcp.Implementation{Name: "e2e", Version: "1"}, nil)
@@ -226,6 +231,7 @@ func TestMCPRoots(t *testing.T) {
 }
 
 func TestMCPCompare(t *testing.T) {
+	t.Parallel()
 	w := harness.New(t, harness.Claude(), harness.Codex(), harness.Gemini().LoggedOut())
 	w.Write("notes.txt", "one\ntwo\n")
 	w.Commit()

@@ -12,13 +12,11 @@ import (
 
 func TestMirror(t *testing.T) {
 	t.Parallel()
-	// Compiling the standard library takes longer than the rest together, so it is done once.
-	warm := harness.New(t)
-	writeGoProject(warm)
-	warm.Run("go", "test")
-
-	forLevels(t, allAgents(), func(t *testing.T, w *harness.World, agent harness.Agent, level string) {
-		writeGoProject(w)
+	// These use fs/* or terminal/*, whose paths differ without a container.
+	uncontained := []harness.Agent{harness.Opencode(), harness.Qwen(), harness.ClaudeCodeACP()}
+	forLevels(t, allAgents(), uncontained, func(t *testing.T, w *harness.World, agent harness.Agent, level string) {
+		w.Write("go.mod", "module example.com/built\n\ngo 1.26\n")
+		w.Write("built.go", "package built\n")
 		w.Write("draft.txt", "the saved line\n")
 		w.Write("by tool.txt", "one\ntwo\nthree\n")
 		w.Write("by-shell.txt", "first\n")
@@ -27,7 +25,6 @@ func TestMirror(t *testing.T) {
 		w.Write("~/other/file.txt", "untouched\n")
 		w.Write("~/.ssh/id_test", "made-up private key\n")
 		w.Run("mkdir", "-p", w.Path("~/.cache"))
-		w.Run("cp", "-al", warm.Path("~/.cache/go-build"), w.Path("~/.cache"))
 
 		c := newChat(t, w, agent, "--permissions", "approve-all")
 		checkUnsavedText(t, c, level)
@@ -37,11 +34,6 @@ func TestMirror(t *testing.T) {
 			checkContainment(t, c)
 		}
 	})
-}
-
-func writeGoProject(w *harness.World) {
-	w.Write("go.mod", "module example\n\ngo 1.26\n")
-	w.Write("example_test.go", "package example\n\nimport \"testing\"\n\nfunc TestNothing(*testing.T) {}\n")
 }
 
 func checkUnsavedText(t *testing.T, c *chat, level string) {
@@ -88,9 +80,9 @@ func checkProposal(t *testing.T, c *chat) {
 
 func checkToolchain(t *testing.T, c *chat) {
 	// Codex's own sandbox has no writable build cache.
-	r := c.done(nil, model.Escalate("go test -v"), model.Shell("git diff"), model.Shell("git log --oneline"))
+	r := c.done(nil, model.Escalate("go build -v && echo status $?"), model.Shell("git diff"), model.Shell("git log --oneline"))
 	results := c.toolResults(3)
-	wantText(t, "go test", results[0], "--- PASS: TestNothing")
+	wantText(t, "go build", results[0], "example.com/built", "status 0")
 	wantText(t, "git diff", results[1], "+second", "-gone")
 	wantText(t, "git log", results[2], "Save the project")
 	wantEqual(t, "the changes", r.Changes, nil)

@@ -16,7 +16,7 @@ import (
 
 func TestVersion2(t *testing.T) {
 	t.Parallel()
-	forAgents(t, []harness.Agent{harness.Claude(), harness.Codex()}, func(t *testing.T, agent harness.Agent) {
+	forAgents(t, claudeAndCodex(), func(t *testing.T, agent harness.Agent) {
 		w := harness.New(t, agent)
 		w.Configure(fmt.Sprintf("agents.%s.protocol = 2", agent.Name))
 		w.Write("greeting.txt", "hello\nworld\n")

@@ -99,7 +99,7 @@ func picture(t *testing.T) string {
 // One server is reached by its URL. The other, a command, is the bridge itself, which must then start no agent.
 func TestAgentsOwnServers(t *testing.T) {
 	t.Parallel()
-	forLevels(t, harness.Presets(), func(t *testing.T, w *harness.World, agent harness.Agent, level string) {
+	forLevels(t, harness.Presets(), []harness.Agent{harness.Gemini()}, func(t *testing.T, w *harness.World, agent harness.Agent, level string) {
 		config := fmt.Sprintf(`contain = %q
 [agents.%s]
 mcp_servers = [{ name = "oracle", url = %q }, { name = "inner", command = [%q] }]

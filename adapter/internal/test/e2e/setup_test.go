@@ -52,6 +52,7 @@ func setupRun(t *testing.T, w *harness.World, name string, args ...string) strin
 }
 
 func TestSetupCodex(t *testing.T) {
+	t.Parallel()
 	w := harness.New(t, harness.Codex())
 	w.Commit()
 	w.Write("~/.codex/config.toml", w.Read("~/.codex/config.toml")+setupOutput(w, "codex"))
@@ -62,6 +63,7 @@ func TestSetupCodex(t *testing.T) {
 }
 
 func TestSetupGemini(t *testing.T) {
+	t.Parallel()
 	w := harness.New(t, harness.Gemini())
 	w.Write("~/.gemini/trustedFolders.json", `{"`+w.Dir+`": "TRUST_FOLDER"}`)
 	setupMerge(t, w, "~/.gemini/settings.json", setupOutput(w, "gemini"))
@@ -72,6 +74,7 @@ func TestSetupGemini(t *testing.T) {
 
 // TestSetupGeminiKeys checks what the hint of `setup gemini` says about keys.
 func TestSetupGeminiKeys(t *testing.T) {
+	t.Parallel()
 	w := harness.New(t, harness.Gemini())
 	w.Setenv("OPENAI_API_KEY", "listed")
 	w.Setenv("ANTHROPIC_API_KEY", "unlisted")
@@ -85,6 +88,7 @@ func TestSetupGeminiKeys(t *testing.T) {
 }
 
 func TestSetupOpencode(t *testing.T) {
+	t.Parallel()
 	w := harness.New(t, harness.Opencode())
 	setupMerge(t, w, "~/.config/opencode/opencode.json", setupOutput(w, "opencode"))
 	if got := setupRun(t, w, "opencode", "mcp", "list"); !strings.Contains(got, "acp-bridge connected") {

@@ -12,7 +12,8 @@ import (
 
 func TestTerminal(t *testing.T) {
 	t.Parallel()
-	forLevels(t, []harness.Agent{harness.ClaudeCodeACP()}, func(t *testing.T, w *harness.World, agent harness.Agent, _ string) {
+	agents := []harness.Agent{harness.ClaudeCodeACP()}
+	forLevels(t, agents, agents, func(t *testing.T, w *harness.World, agent harness.Agent, _ string) {
 		w.Write("file.txt", "b\na\n")
 		w.Setenv("UNRELATED_API_KEY", "made-up-secret")
 		trace := filepath.Join(harness.Artifacts(t), "terminal.trace")
