@@ -38,10 +38,10 @@ func inChild(t *testing.T) (*fixture, bool) {
 	return f, true
 }
 
-// version returns a tree in which every file says which version it is of.
+// version returns a tree in which every file says which version it is of. Those in d2 are ignored.
 func version(n int) tree {
-	files := tree{fmt.Sprint("only-in-", n, "/file"): fmt.Sprintln(n)}
-	for i := range 8 {
+	files := tree{".gitignore": "d2\n", fmt.Sprint("only-in-", n, "/file"): fmt.Sprintln(n)}
+	for i := range 9 {
 		files[fmt.Sprintf("d%d/f%d", i%3, i)] = strings.Repeat(fmt.Sprintln(n, i), 1<<i)
 	}
 	return files
@@ -90,9 +90,16 @@ func TestKilledAtAnyPoint(t *testing.T) {
 				t.Fatalf("%s is not whole: %q", name, content)
 			}
 		}
+		built := tree{}
+		if r.IntN(2) == 0 { // by the user, before any bridge starts
+			built["d2/f5"] = fmt.Sprintln("the user's", n)
+		}
+		write(f.dir, built)
 		report := must(f.restart().Recover(t.Context()))
 		recovered[strings.Join(report.Notes, " ")]++
-		f.wantDisk(version(versionOf(f.dir)))
+		want := version(versionOf(f.dir))
+		maps.Copy(want, built)
+		f.wantDisk(want)
 		f.equal("still interrupted", workspace.Interrupted(f.opts.StateDir), false)
 		if len(must(f.ws.Held()).Changes) > 0 {
 			must(f.discard())

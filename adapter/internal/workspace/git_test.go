@@ -260,3 +260,12 @@ func TestACommitThatNamesTheMirrorIsNoted(t *testing.T) {
 	f.wantNote(f.finish().Notes, "committed with the mirror's path in them, where your files have the project's: a.")
 	f.wantDisk(tree{"a": f.dir + "\n"})
 }
+
+func TestMissingHookOfLFSIsToldHowToMend(t *testing.T) {
+	t.Parallel()
+	f := newRepo(t, tree{"a": "1\n"})
+	f.begin()
+	f.git(f.agent, "config", "lfs.repositoryformatversion", "0")
+	write(f.agent, tree{".git/hooks/pre-push": "+x git lfs pre-push\n"})
+	f.wantNote(f.finish().Notes, "Run git lfs update before you push")
+}

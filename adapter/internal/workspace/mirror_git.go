@@ -74,6 +74,9 @@ func (v *mirrorView) collectGit(ctx context.Context, m *mirror.Mirror, t *turn, 
 		phrase.ListNote("These settings of git are never applied", found.Keys),
 		phrase.ListNote("The agent removed or replaced a repository, which is never applied, in", shown(found.Trees)),
 	)
+	if found.LFSHook {
+		notes = append(notes, "Run git lfs update before you push, or the push leaves out the large files.")
+	}
 	if found.Repacked {
 		notes = append(notes, "The agent repacked or pruned only the mirror's repository; run git gc to do that to yours.")
 	}

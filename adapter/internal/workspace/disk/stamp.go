@@ -32,6 +32,9 @@ func (s Stamp) IsLink() bool { return s.Mode&fs.ModeSymlink != 0 }
 // Tick is how far the time that most file systems give a write may lie behind the clock.
 const Tick = 20 * time.Millisecond
 
+// FinestTime is the least difference between two times that NTFS keeps.
+const FinestTime = 100 * time.Nanosecond
+
 // Settled reports whether every write after the given time changes the stamp.
 // File systems round their clocks: to a few milliseconds, or to two seconds.
 func (s Stamp) Settled(at time.Time) bool {

@@ -104,6 +104,9 @@ func (m *Mirror) copyFile(e *entry, src *os.File, dir *os.Root, old disk.Stamp, 
 	default:
 		err = m.bases.copySource(e, src, dir, perm)
 	}
+	if e.Racy && e.Class.IsIgnored() { // A write in this tick of the clock would leave the same time, but not this one.
+		modified += int64(disk.FinestTime)
+	}
 	if err == nil {
 		e.Copy, err = settle(dir, e.Name, perm, modified)
 	}

@@ -111,7 +111,7 @@ func (m *Mirror) intact(e *entry, dir disk.Folder, stamp disk.Stamp) bool {
 		return false
 	}
 	if e.Class.IsIgnored() && !stamp.IsLink() {
-		return !e.Racy // else its time is an old one, which any write would have changed
+		return !e.Racy || e.Copy.Modified != e.Source.Modified // its time is one that any write would have changed
 	}
 	if stamp.Settled(m.manifest.Synced) {
 		return true

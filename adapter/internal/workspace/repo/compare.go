@@ -18,6 +18,7 @@ type Omissions struct {
 	Keys     []string // of settings
 	Trees    []string // work trees whose git directory was removed, or put elsewhere
 	Repacked bool
+	LFSHook  bool // without which a push leaves out the large files
 }
 
 // A comparison finds the change between two snapshots of one site.
@@ -134,6 +135,7 @@ func (c *comparison) listOmittedFiles(before, after dirFiles) {
 		case before[name].Data == after[name].Data || strings.HasSuffix(name, ".sample"):
 		case isHook(name) || strings.HasPrefix(name, "info/") && !isPlainFile(name):
 			c.omitted.Files = append(c.omitted.Files, name)
+			c.omitted.LFSHook = c.omitted.LFSHook || name == "hooks/pre-push" && strings.Contains(after["config"].Data, "[lfs")
 		}
 	}
 }

@@ -21,9 +21,6 @@ func (set *Set) DateBefore(source disk.Stamp) {
 	}
 }
 
-// timeStep is the finest that NTFS keeps.
-const timeStep = 100 * time.Nanosecond
-
 // newTimes returns the time that each entry's result gets, so that make and its like see what they
 // saw in the mirror, and never take a file for up to date that was built from other sources. The
 // files keep their order. Dependencies keep their times, which their own caches refer to.
@@ -44,14 +41,14 @@ func newTimes(set *Set, entries []Entry, now time.Time) []int64 {
 		if own != previous {
 			rank, previous = rank+1, own
 		}
-		before := (int64(len(built)) + 1 - rank) * int64(timeStep)
+		before := (int64(len(built)) + 1 - rank) * int64(disk.FinestTime)
 		switch current := set.Current; {
 		case current == nil:
 			times[i] = min(own, set.Older-before)
 		case own < current.NewestSource:
 			times[i] = current.Collected - before
 		default:
-			times[i] = now.UnixNano() + rank*int64(timeStep)
+			times[i] = now.UnixNano() + rank*int64(disk.FinestTime)
 		}
 	}
 	return times
