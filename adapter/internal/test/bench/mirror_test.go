@@ -28,9 +28,10 @@ func commit(w *harness.World) (files int) {
 	return strings.Count(w.Run("git", "ls-files"), "\n")
 }
 
-// editing returns a sample of a warm turn that changes one file.
-func editing(h *host, file string) sample {
-	session := h.turn("", "say 1").Session
+// editing starts a session, and returns a sample of a warm turn in it that changes one file.
+func editing(h *host, file string) sample { return h.editingIn(h.turn("", "say 1").Session, file) }
+
+func (h *host) editingIn(session, file string) sample {
 	return whole(func() {
 		if r := h.turn(session, "edit "+file); len(r.Changes) != 1 || r.Changes[0].State != "applied" {
 			h.b.Fatalf("the changes are %+v", r.Changes)
@@ -86,31 +87,5 @@ func mirror(b *testing.B) []row {
 		timed(fmt.Sprintf("First mirror of Go's `src` tree (%d files)", files), "`git worktree add`", 1, first, worktree),
 		timed("Warm turn in that mirror, one file changed", "`git status`", 3, warm, statusNow),
 		timed("A new session's mirror, after another was closed", "`git status`", 5, reused, statusThen),
-	}
-}
-
-// scale compares made-up trees of small files, since ten copies of Go's would take minutes to set up.
-func scale(b *testing.B) []row {
-	const usual, perDirectory = 11_000, 10
-	name := func(i int) string {
-		return fmt.Sprintf("module%d/package%d/file%d.go", i/1000, i%1000/perDirectory, i%perDirectory)
-	}
-	bridgeOn := func(files int) (*host, sample) {
-		w := newWorld(b, "mirror")
-		for i := range files {
-			w.Write(name(i), fmt.Sprintf("package p%d\n", i%100))
-		}
-		commit(w)
-		h := startHost(b, w, "acp-mcp")
-		return h, editing(h, name(0))
-	}
-	small, smallTurn := bridgeOn(usual)
-	large, largeTurn := bridgeOn(10 * usual)
-	syscall.Sync()
-	got, floor := pairs(9, largeTurn, smallTurn)
-	const floorIs = "the same in 11,000 files"
-	return []row{
-		timed("Warm turn in 110,000 files", floorIs, 12, got, floor),
-		{measure: "Peak memory in 110,000 files", floorIs: floorIs, bridge: large.mebibytes("VmHWM"), floor: small.mebibytes("VmHWM"), unit: "MiB", ratio: 12},
 	}
 }

@@ -78,10 +78,10 @@ func startHost(b *testing.B, w *harness.World, program string) *host {
 }
 
 type result struct {
-	Session, Status string
-	Changes         []struct{ State string }
-	Totals          struct{ States map[string]int }
-	NextOffset      int `json:"next_offset"`
+	Session, Status, Answer string
+	Changes                 []struct{ State string }
+	Totals                  struct{ States map[string]int }
+	NextOffset              int `json:"next_offset"`
 }
 
 func (h *host) request(method string, params object) result {

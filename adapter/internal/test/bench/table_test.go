@@ -15,37 +15,46 @@ import (
 
 func TestMain(m *testing.M) { harness.Main(m, "acpbridge/adapter/internal/test/bench/floor") }
 
-// BenchmarkTable prints the table of docs/performance.md. Each measure takes a
-// fixed number of samples, so run it with -benchtime 1x.
-func BenchmarkTable(b *testing.B) {
-	table := []string{
-		"| Measure | Bridge | Floor | The floor is | Ratio | Target | Met |",
-		"|---|--:|--:|---|--:|--:|---|",
-	}
-	for _, m := range []struct {
-		name    string
-		measure func(*testing.B) []row
-	}{
-		{"turn", warmTurn}, {"chunks", manyChunks}, {"start", startUp}, {"mirror", mirror}, {"dependencies", dependencies},
-		{"direct", direct}, {"scale", scale}, {"merge", merging}, {"large", largeFile}, {"typing", typing}, {"agents", firstChunk},
-		{"sessions", manySessions}, {"send", firstSend}, {"conversation", longConversation},
-		{"history", longSession}, {"formatted", formatted},
-		{"remote-sync", firstSync}, {"remote-turn", remoteTurn}, {"remote-cost", remoteCost},
-	} {
-		var rows []row
-		b.Run(m.name, func(b *testing.B) {
-			rows = m.measure(b)
-			b.ReportMetric(0, "ns/op") // that would be the time of the whole measure
-			b.ReportMetric(float64(len(rows)), "rows")
-		})
-		for _, r := range rows {
-			table = append(table, r.String())
-		}
-	}
-	fmt.Printf("\n%s\n\n", strings.Join(table, "\n"))
+type measure struct {
+	name string
+	run  func(*testing.B) []row
 }
 
-// A row has a target either for the ratio to its floor or for the figure itself.
+// BenchmarkTable prints the tables of docs/performance.md. Each measure takes a
+// fixed number of samples, so run it with -benchtime 1x.
+func BenchmarkTable(b *testing.B) {
+	var page strings.Builder
+	for _, table := range []struct {
+		title    string
+		measures []measure
+	}{
+		{"The bridge alone", []measure{{"turn", warmTurn}, {"chunks", manyChunks}, {"start", startUp}, {"typing", typing}}},
+		{"Real agents", []measure{{"agents", firstChunk}}},
+		{"The mirror", []measure{{"mirror", mirror}, {"dependencies", dependencies}, {"scale", scale}}},
+		{"The direct view", []measure{{"direct", direct}}},
+		{"Large changes", []measure{{"merge", merging}, {"large", largeFile}, {"formatted", formatted}}},
+		{"Stored sessions", []measure{{"sessions", manySessions}, {"history", longSession}}},
+		{"The editor's conversation", []measure{{"send", firstSend}, {"conversation", longConversation}}},
+		{"Other machines", []measure{{"remote-sync", firstSync}, {"remote-turn", remoteTurn}, {"remote-cost", remoteCost}}},
+	} {
+		var rows []row
+		for _, m := range table.measures {
+			b.Run(m.name, func(b *testing.B) {
+				rows = append(rows, m.run(b)...) // ns/op is the time of the whole measure
+			})
+		}
+		if len(rows) > 0 {
+			fmt.Fprintf(&page, "## %s\n\n| Measure | Bridge | Floor | The floor is | Ratio | Target | Met |\n|---|--:|--:|---|--:|--:|---|\n", table.title)
+			for _, r := range rows {
+				fmt.Fprintln(&page, r)
+			}
+			fmt.Fprintln(&page)
+		}
+	}
+	fmt.Print("\n", &page)
+}
+
+// A row has a target for the ratio to its floor, for the figure itself, or for neither.
 type row struct {
 	measure, floorIs string
 	bridge, floor    float64
@@ -74,7 +83,10 @@ func (r row) String() string {
 	if r.floor > 0 {
 		floor, ratio = amount(r.floor), fmt.Sprintf("%.2fx", r.bridge/r.floor)
 	}
-	if within {
+	switch {
+	case r.ratio == 0 && r.limit == 0:
+		target, met = "", ""
+	case within:
 		met = "yes"
 	}
 	return fmt.Sprintf("| %s | %s | %s | %s | %s | %s | %s |", r.measure, amount(r.bridge), floor, r.floorIs, ratio, target, met)

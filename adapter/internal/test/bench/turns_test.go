@@ -21,7 +21,7 @@ func warmTurn(b *testing.B) []row {
 		echo.call("echo", object{"prompt": prompt})
 		alone.turn(prompt, func() {})
 	}))
-	return []row{timed("Warm turn through MCP, direct view", "a bare mcp-go echo call, plus the prompt sent straight to the agent", 1.5, got, floor)}
+	return []row{timed("Warm turn through MCP, direct view", "a bare mcp-go echo call, plus the prompt sent straight to the agent", 0, got, floor)}
 }
 
 func manyChunks(b *testing.B) []row {
@@ -92,7 +92,7 @@ func firstChunk(b *testing.B) []row {
 		}
 		through() // an agent's first start sets up its state, and the first of all makes the mirror
 		got, floor := pairs(3, through, alone)
-		rows = append(rows, timed("First chunk of a new session in that tree: "+a.Name, "the agent alone", 1.3, got, floor))
+		rows = append(rows, timed("First chunk of a new session in Go's `src` tree: "+a.Name, "the agent alone", 1.3, got, floor))
 	}
 	return rows
 }

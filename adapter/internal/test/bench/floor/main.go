@@ -5,6 +5,7 @@
 //	say N      send N chunks
 //	stream     send a chunk every millisecond until the next message
 //	edit PATH  add a line to a file
+//	time PATH  the same, and answer with the time at which the prompt came, in nanoseconds
 //	copy A B   give the file B the text of A, an absolute path
 //	overlay D  copy the files of D, an absolute path, over the project's
 package main
@@ -44,8 +45,10 @@ func echo() error {
 	return server.NewStdioServer(s).Listen(context.Background(), os.Stdin, os.Stdout)
 }
 
+const words = "a few words "
+
 const chunk = `{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"s","update":` +
-	`{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"a few words "}}}}` + "\n"
+	`{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"` + words + `"}}}}` + "\n"
 
 func agent() error {
 	in, out := bufio.NewReader(os.Stdin), bufio.NewWriterSize(os.Stdout, 64<<10)
@@ -96,6 +99,9 @@ func follow(prompt, cwd string, in *bufio.Reader, out *bufio.Writer) error {
 			_, _ = out.WriteString(chunk) // Flush reports it
 		}
 		return err
+	case "time":
+		_, _ = out.WriteString(strings.Replace(chunk, words, fmt.Sprint(time.Now().UnixNano()), 1)) // Flush reports it
+		fallthrough
 	case "edit":
 		path := filepath.Join(cwd, argument)
 		text, err := os.ReadFile(path)
