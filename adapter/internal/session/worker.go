@@ -131,7 +131,7 @@ func (p *Pool) workspaceOptions(cfg *config.Config, rec *store.Record, contained
 		Session: rec.ID, File: rec.File,
 		Direct: rec.Direct, Contained: contained, ReadOnlyShares: rec.ReadOnlyShares || !permit.AllowsEdits(cfg.Permissions),
 		Roots: cfg.Roots, Home: cfg.Dirs.Home, Hidden: cfg.Sandbox.Hidden, Share: cfg.Sandbox.Share, Reveal: cfg.Sandbox.Reveal,
-		CacheDir: cfg.Dirs.Cache, StateDir: p.store.Path(rec.ID), Watchers: &p.watchers,
+		CacheDir: cfg.Dirs.Cache, StateDir: p.store.Path(rec.ID), Watchers: &p.watchers, ScanUpTo: workspace.FewFiles,
 	}
 	if rec.File == "" {
 		opts.Dir = rec.Dir

@@ -27,6 +27,11 @@ func (v *mirrorView) begin(ctx context.Context, t *turn) (notes []string, err er
 // fill makes the mirror show what the user sees, with the held changes merged in.
 func (v *mirrorView) fill(ctx context.Context, t *turn) (notes []string, err error) {
 	m, s := v.mirror, v.survey
+	// One may have been saved since the survey, before the editor was asked, or written without an event.
+	inHand := v.inHand(t)
+	if err := s.Confirm(ctx, inHand); err != nil {
+		return nil, err
+	}
 	files, err := v.ledger.OpenFiles()
 	if err != nil {
 		return nil, err
@@ -54,7 +59,7 @@ func (v *mirrorView) fill(ctx context.Context, t *turn) (notes []string, err err
 	if notes, err = v.syncGit(ctx, t, failed); err != nil {
 		return nil, err
 	}
-	if err := v.showBuffers(t, files); err != nil {
+	if err := v.showBuffers(t, files, inHand); err != nil {
 		return nil, err
 	}
 	notes = slices.Concat(notes, v.showHeld(shown, missing), v.leftOut(failed))
@@ -108,18 +113,28 @@ func (v *mirrorView) mirrorNote(m *mirror.Mirror, lead string, names []string) [
 	return phrase.ListNote(lead, shown)
 }
 
-// showBuffers writes the unsaved text into the mirror. It also gives the ignored files
-// that are open or named a base, so that their changes are merged like any others.
-func (v *mirrorView) showBuffers(t *turn, files ledger.Files) error {
-	m, classifier := v.mirror, v.scope.policy.Classifier(nil)
+// inHand returns the paths in the mirror of the files that are open or named.
+func (v *mirrorView) inHand(t *turn) (names []string) {
 	wanted := slices.Sorted(maps.Keys(t.buffers))
 	for _, given := range t.Files {
-		if abs, err := v.scope.resolve(&layout{root: m.Source}, given); err == nil {
+		if abs, err := v.scope.resolve(&layout{root: v.mirror.Source}, given); err == nil {
 			wanted = append(wanted, abs)
 		}
 	}
 	for _, abs := range wanted {
-		name, _ := paths.Rel(m.Source, abs)
+		if name, ok := paths.Rel(v.mirror.Source, abs); ok {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// showBuffers writes the unsaved text into the mirror. It also gives the ignored files
+// that are open or named a base, so that their changes are merged like any others.
+func (v *mirrorView) showBuffers(t *turn, files ledger.Files, inHand []string) error {
+	m, classifier := v.mirror, v.scope.policy.Classifier(nil)
+	for _, name := range inHand {
+		abs := filepath.Join(m.Source, name)
 		b := t.buffers[abs]
 		if m.Covers(name) {
 			if !b.OverridesDisk {

@@ -71,6 +71,7 @@ func (v *mirrorView) finish(ctx context.Context, t *turn, end Ending) (change.Re
 	var moved []string
 	if v.survey.Rescan(ctx) == nil { // which also finds, for the next turn, the writes that cause no event
 		moved = m.Moved(v.survey)
+		done.notes = append(done.notes, v.mirrorNote(m, "The system did not report your change, so the agent saw an earlier text of", v.survey.Missed)...)
 	}
 	if !m.Contained || end.Exposed {
 		done.notes = append(done.notes, v.mirrorNote(m, "Changed in the workspace itself during the turn, by you or by the agent", moved)...)

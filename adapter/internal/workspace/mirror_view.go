@@ -113,7 +113,7 @@ func (v *mirrorView) newSurvey(root string) *survey.Survey {
 		only = filepath.Base(v.scope.file)
 	}
 	s := survey.New(v.scope.policy, v.scope.name(root), only)
-	s.Follow(v.opts.Watchers)
+	s.Follow(v.opts.Watchers, v.opts.ScanUpTo)
 	return s
 }
 

@@ -34,6 +34,46 @@ func TestFileWithAHardLinkOutsideIsAlwaysLookedAt(t *testing.T) {
 	f.wantMirror(tree{"a/x": "2\n"})
 }
 
+// pnpm installs a dependency on a neighbouring directory like this.
+func TestDependencyWithAHardLinkOutsideIsAlwaysLookedAt(t *testing.T) {
+	f, outside := newFixture(t, tree{"node_modules/lib/x": "1\n"}), t.TempDir()
+	check(os.Link(filepath.Join(f.dir, "node_modules/lib/x"), filepath.Join(outside, "x")))
+	restingSession(f)
+	write(outside, tree{"x": "2\n"})
+	f.begin()
+	f.wantMirror(tree{"node_modules/lib/x": "2\n"})
+}
+
+// mapFile returns the bytes of a file, through which it is written without an event until the test ends.
+func mapFile(f *fixture, name string) []byte {
+	file := must(os.OpenFile(filepath.Join(f.dir, name), os.O_RDWR, 0))
+	defer file.Close()
+	data := must(syscall.Mmap(int(file.Fd()), 0, int(must(file.Stat()).Size()), syscall.PROT_WRITE, syscall.MAP_SHARED))
+	f.Cleanup(func() { check(syscall.Munmap(data)) })
+	return data
+}
+
+func TestWriteThroughAMappingIsSeenAtOnce(t *testing.T) {
+	for name, c := range map[string]struct {
+		file     string
+		scanUpTo int64
+		turn     workspace.Turn
+	}{
+		"among few files":   {file: "node_modules/a/x", scanUpTo: 3},
+		"among few sources": {file: "dir/x", scanUpTo: 2},
+		"in a named file":   {file: "dir/x", turn: workspace.Turn{Files: []string{"dir/x"}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			files := tree{"dir/x": "1\n", "dir/y": "1\n", "node_modules/a/x": "1\n"}
+			f := newFixture(t, files)
+			f.opts.ScanUpTo = c.scanUpTo
+			mapFile(restingSession(f), c.file)[0], files[c.file] = '2', "2\n"
+			f.begin(c.turn)
+			f.wantMirror(files)
+		})
+	}
+}
+
 // No event tells of a write through a link that was made outside since the last turn.
 func TestWriteWithoutAnEventIsFoundWhenTheTurnEnds(t *testing.T) {
 	f, outside := restingSession(newRepo(t, tree{".gitignore": "out\n", "dir/a": five, "out/b": "1\n"})), t.TempDir()
@@ -44,7 +84,7 @@ func TestWriteWithoutAnEventIsFoundWhenTheTurnEnds(t *testing.T) {
 	awaitSettled()
 	f.begin()
 	write(f.agent, tree{"dir/a": readFile(f.agent, "dir/a") + "6\n"})
-	f.finish()
+	f.wantNote(f.finish().Notes, "the agent saw an earlier text of: dir/a")
 	want := tree{".gitignore": "out\n", "dir/a": "0\n" + five + "6\n", "out/b": "2\n"}
 	f.wantDisk(want)
 	f.begin()

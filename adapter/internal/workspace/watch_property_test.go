@@ -23,6 +23,7 @@ func TestMirrorEqualsOneFromAFullScan(t *testing.T) {
 			t.Parallel()
 			f := newRepo(t, tree{".gitignore": "node_modules\nb/b\n.env\n", "a/a/x": "", "a/b/y": "", "b/b/x": "", "node_modules/a/x": "", "a/.env": ""})
 			s := &shuffler{fixture: f, Rand: rand.New(rand.NewPCG(seed, 18)), outside: t.TempDir()}
+			f.opts.ScanUpTo = []int64{0, 0, 5}[seed%3]
 			other := f.session("other") // it shares the watcher, and asks at other times
 			f.begin()
 			for round := 0; round < 20 && !t.Failed(); round++ {

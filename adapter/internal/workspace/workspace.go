@@ -43,6 +43,9 @@ var (
 // Watchers tell the mirrors of a process what has changed. The zero value is ready, and holds nothing once all workspaces are closed.
 type Watchers = watch.Group
 
+// FewFiles is the usual [Options.ScanUpTo]: as many as can be scanned in about five milliseconds.
+const FewFiles = 5000
+
 // Options describe a session's workspace.
 type Options struct {
 	Session               string
@@ -57,6 +60,7 @@ type Options struct {
 	CacheDir              string    // shared by all sessions
 	StateDir              string    // this session's own
 	Watchers              *Watchers // shared by all sessions; without them, each turn begins with a full scan
+	ScanUpTo              int64     // how many files are scanned in spite of Watchers
 	HistoryBudget         int64     // in bytes; 0 for the usual one
 	// Remote, if set, has the agent work in a copy of the mirror on another machine. The workspace closes it.
 	Remote *remote.Link

@@ -119,9 +119,6 @@ func (m *Mirror) open(ctx context.Context, slot string) (err error) {
 			return err
 		}
 	}
-	if !m.Transient {
-		m.events = m.Watchers.Subscribe(m.Dir())
-	}
 	m.Git = repo.OpenMirror(repo.MirrorOptions{
 		Source: m.Source, Copy: m.Dir(), Dir: filepath.Join(m.slot.Name(), gitDir), Contained: m.Contained, Store: m.GitStore,
 	})

@@ -26,6 +26,9 @@ const maxWaste = 64 << 20
 //
 // After a Collect it looks only at the entries that differed then, or that s has found changed.
 func (m *Mirror) Sync(ctx context.Context, s *survey.Survey, keep []string) (failed []string, err error) {
+	if m.events == nil && s.WantsEvents() {
+		m.events = m.Watchers.Subscribe(m.Dir())
+	}
 	stale := m.takeStale(s.TakeChanges())
 	m.overlays, m.omitted = map[string]overlay{}, map[string]bool{}
 	for _, name := range s.Omitted {

@@ -67,11 +67,20 @@ func (n *Node) Child(name string) *Node {
 	return &n.Children[i]
 }
 
+// find returns the entry at a path below n, or nil.
+func (n *Node) find(name string) *Node {
+	for part := range strings.SplitSeq(name, "/") {
+		if n = n.Child(part); n == nil {
+			break
+		}
+	}
+	return n
+}
+
 // summary reads only the directories that have been looked into since it was last called.
 func (n *Node) summary() summary {
 	s := summary{
-		// A package manager links all its files to a store, where nothing writes them.
-		restless: n.Racy || n.overBudget || n.silent || n.hardLinked && n.Class != Dependency,
+		restless: n.Racy || n.overBudget || n.silent || n.hardLinked,
 		byIndex:  n.byIndex, remarkable: n.remark != 0 || n.IsRepo,
 	}
 	switch {

@@ -33,8 +33,11 @@ type Survey struct {
 	dir, only           string
 	limit, ignoredLimit Size
 	outer               *rules // those of the directory above
-	events              *watch.Subscription
-	changed             *watch.Changes // since TakeChanges
+	watchers            *watch.Group
+	few                 int64               // how many files are read whatever the events say
+	events              *watch.Subscription // nil until there are more than few
+	changed             *watch.Changes      // since TakeChanges
+	started             time.Time           // the last walk
 }
 
 // Lists name the entries that are not simply copied. Each is sorted.
@@ -46,6 +49,7 @@ type Lists struct {
 	Secrets    []string
 	Oversized  []string
 	Unreadable []string
+	Missed     []string // sources that had changed before the previous refresh, which no event told it
 }
 
 // New returns an empty survey of dir, which is relative to the policy's top.
@@ -57,11 +61,18 @@ func New(policy *Policy, dir, only string) *Survey {
 	}
 }
 
-// Follow has the survey learn of changes from events, until Close.
-func (s *Survey) Follow(watchers *watch.Group) {
+// Follow has the survey learn of changes from events, until Close. Some writes cause none, so it
+// goes on reading the status of each source, or of each file, while there are no more than few of those.
+func (s *Survey) Follow(watchers *watch.Group, few int64) {
 	if s.only == "" {
-		s.events = watchers.Subscribe(s.Dir())
+		s.watchers, s.few = watchers, few
 	}
+}
+
+// WantsEvents reports whether the survey follows events, and has found enough files to need them.
+func (s *Survey) WantsEvents() bool {
+	all := s.Root.summary()
+	return s.watchers != nil && all.sources.Files+all.ignored.Files > s.few
 }
 
 // Close ends what Follow began. The survey may be nil.
@@ -100,6 +111,26 @@ func (s *Survey) Refresh(ctx context.Context) error {
 // Rescan is Refresh for every entry, whatever the events say.
 func (s *Survey) Rescan(ctx context.Context) error { return (&walk{Survey: s, isWhole: true}).run(ctx) }
 
+// Confirm rescans if one of some files is not as it was listed.
+func (s *Survey) Confirm(ctx context.Context, names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	root, err := os.OpenRoot(s.Dir())
+	if err != nil {
+		return disk.IgnoreMissing(err)
+	}
+	defer root.Close()
+	for _, name := range names {
+		if n := s.Root.find(name); n != nil && n.Present {
+			if now, _ := disk.Lstat(root, name); now != n.Stamp {
+				return s.Rescan(ctx)
+			}
+		}
+	}
+	return nil
+}
+
 // TakeChanges returns where Root has changed since the last call.
 func (s *Survey) TakeChanges() *watch.Changes {
 	taken := s.changed
@@ -114,7 +145,12 @@ func (s *Survey) Conceals(abs string) bool {
 }
 
 func (w *walk) run(ctx context.Context) error {
+	if w.events == nil && w.WantsEvents() {
+		w.events = w.watchers.Subscribe(w.Dir())
+	}
 	changes := w.events.Take()
+	defer func() { w.started = w.start }()
+	w.readsSources = w.Sources.Files <= w.few
 	w.start, w.Lists, w.Repos = time.Now(), Lists{}, map[string]*git.Repo{}
 	w.Root.Class, w.Root.Present = Copied, true
 	w.isWhole, w.isAllNew = w.isWhole || changes.All() || !w.Root.isWatched(), w.changed.All()
@@ -135,7 +171,7 @@ func (w *walk) run(ctx context.Context) error {
 	}
 	w.keepWithinBudget()
 	w.fillLists(&w.Root, ".")
-	for _, list := range [][]string{w.Shared, w.Linked, w.Omitted, w.Hidden, w.Secrets, w.Oversized, w.Unreadable} {
+	for _, list := range [][]string{w.Shared, w.Linked, w.Omitted, w.Hidden, w.Secrets, w.Oversized, w.Unreadable, w.Missed} {
 		slices.Sort(list)
 	}
 	return nil

@@ -22,9 +22,11 @@ type walk struct {
 	start    time.Time
 	isWhole  bool // it passes nothing by for want of an event
 	isAllNew bool // no change needs recording
+	// readsSources is isWhole for the entries that are not ignored.
+	readsSources bool
 	// metHardLink says that a file has changed whose other names, of which no event tells, may have been passed by.
 	metHardLink atomic.Bool
-	mu          sync.Mutex // for the survey's changed
+	mu          sync.Mutex // for the survey's changed and Missed
 }
 
 // inherited is what an entry has from its directory.
@@ -65,7 +67,7 @@ func (w *walk) scan(n *Node, dir disk.Folder, in inherited) error {
 			return nil
 		}
 		changes := in.changes.In(child.Name)
-		if changes == nil && !newRules && !w.isWhole && child.Class != 0 {
+		if changes == nil && !newRules && !w.isWhole && child.Class != 0 && (child.Class != Copied || !w.readsSources) {
 			if s := child.summary(); !s.restless && (!s.byIndex || !newIndex) {
 				continue
 			}
@@ -163,7 +165,11 @@ func (w *walk) visit(parent, n *Node, dir disk.Folder, in inherited, reclassify 
 		w.metHardLink.Store(true)
 	}
 	if isNew && !isDir && in.changes == nil && old.Present && !old.Racy {
-		n.silent = true
+		if n.silent = true; n.Class == Copied && n.Present && n.Stamp.Settled(w.started) {
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			w.Missed = append(w.Missed, dir.Join(n.Name))
+		}
 	}
 	return err
 }
