@@ -59,8 +59,10 @@ func TestTheHistoryOfHiddenFilesStaysHere(t *testing.T) {
 func TestBorrowedObjectsAndALinkedWorkTreeCross(t *testing.T) {
 	p := newPair(t)
 	p.here(`git init -q -b main ~/lender; cd ~/lender; ` + newRepository + `mkdir -p ~/slot/git/dirs/1
-		git clone -q --shared --bare . ~/slot/git/dirs/1/repo.git; cd ~/slot/git/dirs/1/repo.git; git worktree add -q -b topic ~/slot/tree/project`)
+		git clone -q --shared --bare . ~/slot/git/dirs/1/repo.git; cd ~/slot/git/dirs/1/repo.git; git worktree add -q -b topic ~/slot/tree/project
+		mkdir -p ~/lender/.git/lfs/objects/ab/cd; echo large > ~/lender/.git/lfs/objects/ab/cd/abcd`)
 	p.push()
+	p.expect(p.there("cat $(git rev-parse --git-common-dir)/lfs/objects/ab/cd/abcd"), "large")
 	p.expectNowhereThere(p.opts.Home)
 	p.expect(p.there("git fsck --no-progress; echo b > a; git commit -qam second; git status --short --branch"), "## topic")
 	p.pull()

@@ -11,20 +11,16 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"acpbridge/adapter/internal/git"
 	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/remote/tree"
-	"acpbridge/adapter/internal/workspace/disk"
 )
 
 // maxPacks is the number of packs beyond which all are made into one again.
 const maxPacks = 50
-
-var largeFileID = regexp.MustCompile(`(?m)^oid sha256:([0-9a-f]{64})$`)
 
 // A packing is what was found when a git directory's objects were last packed.
 type packing struct {
@@ -51,6 +47,7 @@ func (e *Exporter) exportObjects(ctx context.Context, d *gitDir, tops []string, 
 		p.state = state
 		e.packed[d.name] = p
 	}
+	e.addBorrowedLargeFiles(d)
 	d.items = slices.DeleteFunc(d.items, func(item tree.Item) bool {
 		return strings.HasPrefix(d.rel(item), "objects/") || tree.Within("lfs", d.rel(item)) && p.largeFiles[path.Base(item.Name)]
 	})
@@ -58,10 +55,7 @@ func (e *Exporter) exportObjects(ctx context.Context, d *gitDir, tops []string, 
 	files, err := os.ReadDir(dir)
 	for _, file := range files {
 		if info, err := file.Info(); err == nil && strings.HasPrefix(file.Name(), "pack-") {
-			d.items = append(d.items, tree.Item{
-				Name: d.name + "/objects/pack/" + file.Name(), Kind: tree.File, Stamp: disk.StampOf(info),
-				Open: func() (io.ReadCloser, error) { return os.Open(filepath.Join(dir, file.Name())) },
-			})
+			d.items = append(d.items, fileItem(d.name+"/objects/pack/"+file.Name(), filepath.Join(dir, file.Name()), info))
 		}
 	}
 	return p.withheld, err
@@ -191,22 +185,6 @@ func (e *Exporter) hiddenBlobs(ctx context.Context, gitDir string, objects []str
 		}
 	}
 	return hidden, err
-}
-
-// largeFiles returns the files of LFS that hidden blobs point to.
-func (e *Exporter) largeFiles(ctx context.Context, gitDir string, hidden map[string]*blob) (map[string]bool, error) {
-	var small []string
-	for id, b := range hidden {
-		if b.isSmall {
-			small = append(small, id)
-		}
-	}
-	out, err := e.git(ctx, gitDir, lines(small), "cat-file", "--batch")
-	ids := map[string]bool{}
-	for _, match := range largeFileID.FindAllStringSubmatch(out, -1) {
-		ids[match[1]] = true
-	}
-	return ids, err
 }
 
 func lines(items []string) string {
