@@ -37,8 +37,10 @@ func TestTheHistoryOfHiddenFilesStaysHere(t *testing.T) {
 	p.project.Conceals = func(name string) bool { return strings.HasPrefix(name, "private") }
 	p.here(newRepository + `mkdir private; echo SECRET1 > private/key; touch private/empty empty; git add .; git commit -qm second
 		echo SECRET2 > private/key; git commit -qam third; echo SECRET3 > private.env; git add .; git rm -q --cached private.env
-		git update-index --skip-worktree private/key private/empty; rm -r private private.env`)
+		git update-index --skip-worktree private/key private/empty; rm -r private private.env
+		mkdir -p .git/rr-cache/1; echo SECRET4 > .git/rr-cache/1/preimage`)
 	p.push()
+	p.expectNowhereThere("SECRET")
 	const allObjects = "git cat-file --batch-all-objects --batch 2>/dev/null | grep -ac SECRET || true"
 	p.expect(p.here(allObjects), "3")
 	p.expect(p.there(allObjects+"; git status --short; git log --format=%s; git show HEAD:empty"), "0 third second first")

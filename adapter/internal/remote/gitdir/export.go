@@ -23,6 +23,9 @@ const maxText = 16 << 20
 var crossing = regexp.MustCompile(`^([A-Z_]+|index|sharedindex\.\w+|config|config\.worktree|packed-refs|shallow|commondir|gitdir|locked|description|lfs` +
 	`|(refs|reftable|logs|objects|info|hooks|rebase-merge|rebase-apply|sequencer|rr-cache|lfs/objects)(/(?s:.*))?)$`)
 
+// quoting matches the entries of a git directory that hold parts of files as plain text.
+var quoting = regexp.MustCompile(`^(rr-cache/(?s:.*)|rebase-merge/patch|rebase-apply/(patch|\d+))$`)
+
 // Options say where the two mirrors are.
 type Options struct {
 	Base, FarBase string
@@ -67,6 +70,7 @@ func (d *gitDir) rel(item tree.Item) string { return item.Name[len(d.name)+1:] }
 // just have been made the user's. If conceals is not nil, it tells which files of the tree are hidden.
 func (e *Exporter) Export(ctx context.Context, items []tree.Item, conceals func(string) bool) ([]tree.Item, error) {
 	out, dirs, tops := e.sort(items)
+	var hasHidden bool // A linked work tree comes after the directory that has its objects.
 	for _, d := range dirs {
 		d.items = slices.DeleteFunc(d.items, func(item tree.Item) bool {
 			name := d.rel(item)
@@ -76,8 +80,11 @@ func (e *Exporter) Export(ctx context.Context, items []tree.Item, conceals func(
 		if err != nil {
 			return nil, fmt.Errorf("cannot choose git's objects: %w", err)
 		}
+		hasHidden = hasHidden || withheld
 		for _, item := range d.items {
 			switch name := d.rel(item); {
+			case hasHidden && quoting.MatchString(name):
+				continue
 			case item.Kind != tree.File:
 			case name == "config" || name == "config.worktree":
 				text, err := e.exportConfig(ctx, item.Name, withheld)
