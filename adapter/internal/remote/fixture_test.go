@@ -30,6 +30,10 @@ func TestMain(m *testing.M) {
 	if os.Args[len(os.Args)-1] != wire.Command {
 		goleak.VerifyTestMain(m)
 	}
+	if script := os.Getenv(scriptVariable); script != "" {
+		playFarEnd(script)
+		return
+	}
 	if err := far.Serve(context.Background(), os.Stdin, os.Stdout, far.Options{Dirs: config.DirsIn(os.Getenv("HOME")), Version: "test"}); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
