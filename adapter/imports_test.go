@@ -72,7 +72,7 @@ workspace/watch: workspace/disk
 
 # Other machines
 remote: config remote/gitdir remote/tree remote/wire sandbox workspace/disk
-remote/far: config remote/tree remote/wire sandbox workspace/disk
+remote/far: config remote/tree remote/wire sandbox workspace/disk workspace/watch
 remote/gitdir: remote/tree sandbox workspace/disk
 remote/tree: workspace/disk
 remote/wire: config remote/tree sandbox

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"acpbridge/adapter/internal/remote/tree"
+	"acpbridge/adapter/internal/test/testkit"
 	"acpbridge/sandbox"
 )
 
@@ -39,6 +40,21 @@ func TestWorkBetweenTurnsJoinsTheNext(t *testing.T) {
 	p.expect(p.push(), "Your changes replaced what the agent had written on box since its last turn, in: both.")
 	p.pull()
 	p.expect(p.here("cat its mine; tail -n 1 both"), "late new new")
+}
+
+func TestTheFarEndTellsOfWorkBetweenTurns(t *testing.T) {
+	p := newPair(t)
+	p.here("mkdir -p deep/er; echo old > deep/er/a")
+	p.push()
+	for _, text := range []string{"late", "later"} {
+		if p.pull(); !p.link.IsQuiet() {
+			t.Skip("this file system reports no changes")
+		}
+		p.there("echo " + text + " > deep/er/a")
+		testkit.Eventually(t, "the far end has told", func() bool { return !p.link.IsQuiet() })
+		p.pull()
+		p.expect(p.here("cat deep/er/a"), text)
+	}
 }
 
 func TestALaterConnectionCollectsTheWork(t *testing.T) {

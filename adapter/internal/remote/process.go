@@ -90,20 +90,6 @@ func (l *Link) Contained() bool {
 	return p != nil && p.Contained
 }
 
-// HasAgent reports whether the process that was last started still runs.
-func (l *Link) HasAgent() bool {
-	p := l.agent.Load()
-	if p == nil {
-		return false
-	}
-	select {
-	case <-p.done:
-		return false
-	default:
-		return true
-	}
-}
-
 // there says where the far end's own failure happened.
 func (l *Link) there(err error) error {
 	if _, isAnswer := errors.AsType[*wire.Error](err); isAnswer {

@@ -44,6 +44,7 @@ func (l *Link) Pull(ctx context.Context, m Mirror) (notes []string, err error) {
 		}
 	}
 	if err == nil {
+		r.watch, _ = r.conn.Open(context.WithoutCancel(ctx), wire.OpWatch, wire.None{}) // If not, it is not quiet.
 		return slices.Concat(
 			phrase.ListNote("Left on "+l.Name()+", since they are ignored", pulled.Ignored),
 			phrase.ListNote("Work trees left on "+l.Name()+", being ignored or outside the project, of which only the commits come back", pulled.WorkTrees),
@@ -60,7 +61,30 @@ func (l *Link) Pull(ctx context.Context, m Mirror) (notes []string, err error) {
 	return nil, l.there(err)
 }
 
+// IsQuiet reports whether the far end has told of no change since the last Pull. It costs no round trip.
+func (l *Link) IsQuiet() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.replica == nil || l.replica.watch == nil {
+		return false
+	}
+	l.replica.watch.Interrupt()
+	if _, err := l.replica.watch.Read(make([]byte, 1)); errors.Is(err, wire.ErrInterrupted) {
+		return true
+	}
+	l.replica.stopWatching()
+	return false
+}
+
+func (r *replica) stopWatching() {
+	if r.watch != nil {
+		r.watch.Close()
+		r.watch = nil
+	}
+}
+
 func (r *replica) pull(ctx context.Context, whole bool) (pulled wire.Pulled, err error) {
+	r.stopWatching()
 	base, err := os.OpenRoot(r.mirror.Base)
 	if err != nil {
 		return pulled, err

@@ -83,12 +83,13 @@ func isFull(err error) bool {
 }
 
 func (r *replica) push(ctx context.Context, o PushOptions, whole bool) (pushed wire.Pushed, err error) {
+	r.stopWatching()
 	base, err := os.OpenRoot(r.mirror.Base)
 	if err != nil {
 		return pushed, err
 	}
 	defer base.Close()
-	items, err := tree.List(ctx, base, r.mirror.Layout.Dirs(), nil)
+	items, err := tree.List(ctx, base, r.mirror.Layout.Dirs(), tree.ListOptions{})
 	if err == nil {
 		items, err = r.exporter.Export(ctx, items, o.Conceals)
 	}

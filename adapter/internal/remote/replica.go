@@ -45,6 +45,7 @@ type replica struct {
 	setup    string // the command that has run there
 	index    *tree.Index
 	exporter *gitdir.Exporter
+	watch    *wire.Stream // from a pull until the next transfer; else nil
 }
 
 // open connects and claims the far mirror, unless that has been done. The caller holds l.mu.

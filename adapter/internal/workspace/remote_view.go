@@ -166,10 +166,9 @@ func (v *remoteView) finish(ctx context.Context, t *turn, end Ending) (change.Re
 	return change.Report{}, uncollected{err}
 }
 
-// holdLateWork saves a round trip where it can: what a running agent has written since a turn that
-// was applied stays in the far mirror, and comes with the next turn's changes.
-func (v *remoteView) holdLateWork(ctx context.Context, _ *turn) (change.Report, error) {
-	if v.last == nil || !v.link.IsOpen() || v.link.HasAgent() && cmp.Or(v.last.Discard, v.last.Hold) == "" {
+// holdLateWork saves the next turn a round trip if the far end has told of no change.
+func (v *remoteView) holdLateWork(ctx context.Context, next *turn) (change.Report, error) {
+	if v.last == nil || !v.link.IsOpen() || next != nil && v.link.IsQuiet() {
 		return change.Report{}, nil
 	}
 	if _, err := v.link.Pull(ctx, v.near()); err != nil {

@@ -120,6 +120,8 @@ func (s *server) answer(stream *wire.Stream) {
 		reply(ctx, c, s.setup)
 	case wire.OpPull:
 		converse(ctx, c, m.pull)
+	case wire.OpWatch:
+		reply(ctx, c, m.awaitChange)
 	case wire.OpRelease:
 		reply(ctx, c, m.release)
 	case wire.OpRead:

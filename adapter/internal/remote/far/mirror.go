@@ -17,6 +17,7 @@ import (
 	"acpbridge/adapter/internal/remote/tree"
 	"acpbridge/adapter/internal/remote/wire"
 	"acpbridge/adapter/internal/workspace/disk"
+	"acpbridge/adapter/internal/workspace/watch"
 	"acpbridge/sandbox"
 )
 
@@ -38,6 +39,10 @@ type mirror struct {
 	state   state
 	index   *tree.Index
 	pending *tree.Index // after the last pull, until the near end shows that it has that
+
+	watchers watch.Group
+	changes  *watch.Subscription // since the last survey
+	watched  bool                // every directory of that survey is
 }
 
 func (m *mirror) open(ctx context.Context, stream *wire.Stream, o wire.Open) error {
@@ -61,6 +66,7 @@ func (m *mirror) open(ctx context.Context, stream *wire.Stream, o wire.Open) err
 	if m.base, err = os.OpenRoot(s.path(baseDir)); err != nil {
 		return err
 	}
+	m.changes = m.watchers.Subscribe(m.base.Name())
 	isSound := m.state.Clean && m.agree(o.Version) == nil && m.hasTree()
 	switch {
 	case !isSound && o.Collect:
@@ -105,13 +111,13 @@ func (m *mirror) reset(ctx context.Context) error {
 	s := m.slot.Load()
 	var doomed []string
 	outermost, _, _ := strings.Cut(s.layout.Tree, "/") // An agent may have made something beside the tree.
-	items, err := tree.List(ctx, m.base, []string{outermost, s.layout.Git}, func(name string, isDir bool) bool {
+	items, err := tree.List(ctx, m.base, []string{outermost, s.layout.Git}, tree.ListOptions{Include: func(name string, isDir bool) bool {
 		stays := m.index.Has(name) || isDir && tree.Within(name, s.layout.Tree)
 		if !stays {
 			doomed = append(doomed, name)
 		}
 		return stays
-	})
+	}})
 	if err != nil {
 		return err
 	}
@@ -127,7 +133,7 @@ func (m *mirror) reset(ctx context.Context) error {
 			return err
 		}
 	}
-	if items, err = tree.List(ctx, m.base, s.layout.Dirs(), nil); err != nil {
+	if items, err = tree.List(ctx, m.base, s.layout.Dirs(), tree.ListOptions{}); err != nil {
 		return err
 	}
 	m.index = m.index.After(tree.Delta{Version: rand.Text(), Removed: m.index.Compare(m.base, items).Removed})
@@ -254,6 +260,7 @@ func (m *mirror) release(_ context.Context, t wire.Transfer) (wire.None, error) 
 
 func (m *mirror) close() {
 	if m.base != nil {
+		m.changes.Close()
 		m.base.Close()
 	}
 	if s := m.slot.Load(); s != nil {

@@ -85,7 +85,7 @@ func (p *processes) prepare(how wire.Launch, s *slot) (l launch, err error) {
 		l.top = s.inBase(s.layout.Tree)
 		l.Dir, writable = filepath.Clean(how.Dir), []string{l.top, s.inBase(s.layout.Git)}
 	}
-	if how.NoBrowser {
+	if l.Env = append(l.Env, "PWD="+l.Dir); how.NoBrowser {
 		l.Env = append(l.Env, "BROWSER=false")
 	}
 	switch {

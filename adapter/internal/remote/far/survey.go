@@ -6,17 +6,21 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"acpbridge/adapter/internal/remote/tree"
+	"acpbridge/adapter/internal/remote/wire"
 	"acpbridge/adapter/internal/workspace/disk"
 )
+
+const watchPause = 100 * time.Millisecond
 
 // survey lists what may cross, and the entries that may not because they are ignored or have no work tree that does.
 func (m *mirror) survey(ctx context.Context) (items []tree.Item, left map[string]bool, err error) {
 	layout := m.slot.Load().layout
 	isIgnored := m.state.Rules.Matcher(m.base, layout)
 	left = map[string]bool{}
-	items, err = tree.List(ctx, m.base, layout.Dirs(), func(name string, isDir bool) bool {
+	include := func(name string, isDir bool) bool {
 		switch {
 		case m.index.Has(name):
 		case m.state.Local[name], layout.IsGit(name) && strings.HasSuffix(name, ".lock"):
@@ -26,7 +30,11 @@ func (m *mirror) survey(ctx context.Context) (items []tree.Item, left map[string
 			return false
 		}
 		return true
-	})
+	}
+	m.changes.Take()
+	m.watched = true
+	enter := func(dir disk.Folder) { m.watched = m.watched && m.changes.Watch(dir) }
+	items, err = tree.List(ctx, m.base, layout.Dirs(), tree.ListOptions{Include: include, Enter: enter})
 	for i, item := range items {
 		if item.Kind == tree.File && item.Stamp.Size > disk.MaxFile && !layout.IsGit(item.Name) {
 			items[i].Kind = 0
@@ -37,6 +45,21 @@ func (m *mirror) survey(ctx context.Context) (items []tree.Item, left map[string
 		items = slices.DeleteFunc(items, func(item tree.Item) bool { return tree.Within(dir, item.Name) })
 	}
 	return items, left, err
+}
+
+// awaitChange returns once something may have changed since the last survey. Where the system
+// reports no changes, that is at once.
+func (m *mirror) awaitChange(ctx context.Context, _ wire.None) (wire.None, error) {
+	m.mu.Lock()
+	changes, watched := m.changes, m.watched
+	m.mu.Unlock()
+	for watched && changes.Quiet() && ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case <-time.After(watchPause):
+		}
+	}
+	return wire.None{}, nil
 }
 
 // strandedWorkTrees returns the git directories of the new linked work trees that are not among

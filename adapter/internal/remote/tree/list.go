@@ -32,10 +32,16 @@ func TextItem(name, text string) Item {
 	}
 }
 
+// ListOptions may be left empty.
+type ListOptions struct {
+	Include func(name string, isDir bool) bool
+	Enter   func(disk.Folder) // is called before a directory is read
+}
+
 // List returns the given directories of base, if they exist, and what is in them, each directory
-// before its entries. It follows no link. It leaves out what include rejects, unless that is nil.
-func List(ctx context.Context, base *os.Root, dirs []string, include func(name string, isDir bool) bool) ([]Item, error) {
-	l := &lister{ctx: ctx, include: include, start: time.Now()}
+// before its entries. It follows no link.
+func List(ctx context.Context, base *os.Root, dirs []string, o ListOptions) ([]Item, error) {
+	l := &lister{ListOptions: o, ctx: ctx, start: time.Now()}
 	err := disk.Walk(ctx, base, func(_ *disk.Crew, top disk.Folder, _ disk.Stamp) error {
 		for _, dir := range dirs {
 			if err := l.descend(top, dir); err != nil {
@@ -48,10 +54,10 @@ func List(ctx context.Context, base *os.Root, dirs []string, include func(name s
 }
 
 type lister struct {
-	ctx     context.Context
-	include func(name string, isDir bool) bool
-	start   time.Time
-	items   []Item
+	ListOptions
+	ctx   context.Context
+	start time.Time
+	items []Item
 }
 
 // descend lists the entry at a path below dir.
@@ -71,7 +77,7 @@ func (l *lister) descend(dir disk.Folder, path string) error {
 func (l *lister) visit(dir disk.Folder, name string) error {
 	stamp, err := dir.Lstat(name)
 	item := Item{Name: dir.Join(name), Stamp: stamp, racy: !stamp.Settled(l.start)}
-	if l.include != nil && err == nil && !l.include(item.Name, stamp.Mode.IsDir()) {
+	if l.Include != nil && err == nil && !l.Include(item.Name, stamp.Mode.IsDir()) {
 		return nil
 	}
 	switch {
@@ -103,6 +109,9 @@ func (l *lister) enter(parent disk.Folder, name string, item Item) error {
 		return err
 	}
 	defer dir.Close()
+	if l.Enter != nil {
+		l.Enter(dir)
+	}
 	names, err := dir.Names()
 	if err != nil {
 		return err

@@ -60,7 +60,7 @@ func (s *side) contents() map[string]disk.Content {
 }
 
 func (s *side) stream(whole bool) ([]byte, Delta) {
-	items, err := List(s.t.Context(), s.base, layout.Dirs(), nil)
+	items, err := List(s.t.Context(), s.base, layout.Dirs(), ListOptions{})
 	check(s.t, err)
 	var stream bytes.Buffer
 	delta, err := s.index.Compare(s.base, items).Send(&stream, whole)

@@ -16,6 +16,7 @@ const (
 	OpPush                  // Transfer, then the changes; Pushed
 	OpSetup                 // Setup; sandbox.TerminalOutput
 	OpPull                  // Transfer; frames of the changes, then Pulled
+	OpWatch                 // nothing; nothing, once the mirror may have changed since the last pull
 	OpRelease               // Transfer; nothing
 	OpRead                  // File; File
 	OpWrite                 // File; nothing
