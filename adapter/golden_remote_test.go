@@ -14,15 +14,17 @@ import (
 	"acpbridge/adapter/internal/text"
 )
 
-// remoteStories take each face through unsaved text, questions, cancel, proposals, review, undo, commits and restore.
+// remoteStories take each face through unsaved text, questions, cancel, proposals, review by
+// hunk, undo, redo, commits, restore, the conversation and what an agent does after its turn.
 var remoteStories = []string{
-	"acp/cancel", "acp/restore-load", "acp/terminals", "fs/buffers-mirror", "held/commit-only", "held/editor",
-	"lsp/conflict", "lsp/killed", "lsp/question", "lsp/review", "lsp/stop", "mcp/compare", "mcp/link", "mcp/proposal",
+	"acp/cancel", "acp/restore-load", "acp/terminals", "cli/review", "fs/buffers-mirror", "held/commit-only", "held/editor",
+	"lsp/conflict", "lsp/explain", "lsp/history", "lsp/killed", "lsp/question", "lsp/review", "lsp/stop",
+	"mcp/between-turns", "mcp/compare", "mcp/link", "mcp/proposal", "mcp/review",
 	"mirror/follow-up", "permissions/question", "restart/other-face",
 }
 
 var (
-	remoteNamed = regexp.MustCompile(`(?m)^ *"?remote"?: "?far"?,?\n|"remote": ?"far", ?|[,;]? on far\b`)
+	remoteNamed = regexp.MustCompile(`(?m)^ *"?remote"?: "?far"?,?\n|"remote": ?"far", ?|(?:[,;]| ·)? on far\b`)
 	farMirror   = regexp.MustCompile(`\S*/far/[0-9a-f]+-\d+/mirror/\S*?/work\b`)
 )
 
@@ -38,6 +40,9 @@ func TestGoldenOnARemote(t *testing.T) {
 			w.remote = map[string]any{"command": []string{"env"}, "program": programs.Bridge(t)}
 			given := slices.DeleteFunc(slices.Clone(archive.Files), func(f txtar.File) bool { return strings.HasPrefix(f.Name, "want ") })
 			want, got := outcome(archive.Files), outcome(w.play(given))
+			if strings.Contains(want, "> To bot") && !strings.Contains(got, "> To bot · on far") {
+				t.Errorf("the conversation does not name the remote:\n%s", got)
+			}
 			if got = remoteNamed.ReplaceAllString(farMirror.ReplaceAllLiteralString(got, "$MIRROR"), ""); got != want {
 				t.Error(text.Unified("here", "on a remote", want, got))
 			}

@@ -77,7 +77,7 @@ func (p *painter) read(pool Pool, stored session.Summary) error {
 // draw returns the history as it is to be now. The caller holds c.drawing.
 func (c *Chat) draw() string {
 	now := c.standing()
-	frame := document.Frame{Project: c.Place.Name(), Agent: now.agent, Session: now.session}
+	frame := document.Frame{Project: c.Place.Name(), Agent: now.agent, Remote: now.remote(), Session: now.session}
 	c.locked(func() {
 		c.settleQueued()
 		for _, prompt := range c.queued {
@@ -112,6 +112,14 @@ func (c *Chat) draw() string {
 		frame.Problem = cmp.Or(last.Result.Error, frame.Problem)
 	}
 	return c.painter.history.Draw(frame)
+}
+
+// remote returns where the next prompt's agent runs, or "" for this machine.
+func (s standing) remote() string {
+	if c := s.Conversation(s.session); c != nil && c.Last != nil && c.Last.Result.Turn > 0 {
+		return c.Last.Result.Remote
+	}
+	return s.project.Config.Agents[s.agent].Remote
 }
 
 func activityOf(result turn.Result) string {

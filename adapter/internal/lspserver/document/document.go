@@ -132,8 +132,8 @@ type Frame struct {
 	Held    []Held
 	Problem string // why an agent or a turn did not start
 
-	Activity                            string // of the running turn
-	Session, Agent, Model, Mode, Effort string // of the next prompt
+	Activity                                    string // of the running turn
+	Session, Agent, Remote, Model, Mode, Effort string // of the next prompt
 }
 
 // Held says why a session's changes wait.
@@ -165,7 +165,7 @@ func (f Frame) status() string {
 		return ""
 	}
 	facts := []string{f.Agent}
-	for _, fact := range [][2]string{{"model", f.Model}, {"mode", f.Mode}, {"effort", f.Effort}, {"session", f.Session}} {
+	for _, fact := range [][2]string{{"on", f.Remote}, {"model", f.Model}, {"mode", f.Mode}, {"effort", f.Effort}, {"session", f.Session}} {
 		if fact[1] != "" {
 			facts = append(facts, fact[0]+" "+fact[1])
 		}
