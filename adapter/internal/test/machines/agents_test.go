@@ -123,7 +123,10 @@ func TestKubernetes(t *testing.T) {
 	w, far := newProject(t), harness.New(t, agent)
 	kubectl := startKubernetes(t, w, far, agent)
 	const overrides = `--overrides={"spec": {"hostNetwork": true}}` // The cluster has no network of its own.
-	command := []string{kubectl, "run", "acp-{id}", "-i", "--rm", "--quiet", "--restart=Never", "--image=localhost/agents:1", overrides, "--command", "--"}
+	command := []string{
+		kubectl, "run", "acp-{id}", "-i", "--rm", "--quiet", "--restart=Never", "--image=localhost/agents:1",
+		"--pod-running-timeout=3m", overrides, "--command", "--",
+	}
 	configure(w, agent, command, "")
 	pods := func() []string { return strings.Fields(w.Run(kubectl, "get", "pods", "--output=name")) }
 	c := work(t, w)

@@ -63,7 +63,10 @@ func TestCommands(t *testing.T) {
 	})
 	s.Setenv("NAMED_TOKEN", "named value")
 	s.Setenv("UNNAMED", "unnamed value")
-	s.configure("", "pass_env = ['NAMED_TOKEN', 'FAR_TOKEN']\nenv = { SET = \"it's $(set)\" }", "")
+	s.far.Write("~/script", "protocol 2\n"+s.far.Read("~/script"))
+	s.far.Run("install", "-D", harness.Built("acp-mcp"), s.far.Path("~/.local/bin/acp-mcp"))
+	s.ssh.Command = slices.Insert(s.ssh.Command, 1, "-o", "ControlMaster=no")
+	s.configure("", "protocol = 2\npass_env = ['NAMED_TOKEN', 'FAR_TOKEN']\nenv = { SET = \"it's $(set)\" }", "program = '~/.local/bin/acp-mcp'")
 	out := s.Run("acp-mcp", "run", "--remote", "far", "--json", "put b.txt new\nsay ${env.NAMED_TOKEN}|${env.SET}|${env.FAR_TOKEN}|${env.UNNAMED}|$cwd")
 	var r harness.Result
 	check(t, json.Unmarshal([]byte(out), &r))

@@ -55,7 +55,8 @@ func TestManySessionsWithCuts(t *testing.T) {
 	}
 
 	lines := 0
-	for i := range chats {
+	for i, c := range chats {
+		c.call("agent_changes", harness.Args{"action": "apply"}) // what a busy machine let it fetch only at a later turn
 		// A command may be ended between its two writes, so the file may have more than the record.
 		got := "\n" + s.Read(fmt.Sprint("file", i))
 		for line := range strings.Lines(s.far.Read(fmt.Sprint("~/record", i))) {

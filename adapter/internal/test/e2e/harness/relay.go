@@ -3,6 +3,7 @@
 package harness
 
 import (
+	"fmt"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -32,11 +33,13 @@ type line struct {
 	silent         atomic.Bool
 }
 
-func startRelay(tb testing.TB, target string, roundTrip time.Duration) *Relay {
+// startRelay leads to its own port at another loopback address, which nobody else can take meanwhile.
+func startRelay(tb testing.TB, roundTrip time.Duration) *Relay {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		tb.Fatal(err)
 	}
+	target := fmt.Sprint("127.0.0.2:", listener.Addr().(*net.TCPAddr).Port)
 	r := &Relay{listener: listener, target: target, delay: roundTrip / 2, lines: map[*line]bool{}}
 	r.tasks.Go(r.accept)
 	tb.Cleanup(func() {

@@ -45,10 +45,7 @@ func StartSSH(tb testing.TB, o SSHOptions) *SSH {
 	for _, key := range []string{"host", "user"} {
 		must(exec.Command("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", filepath.Join(dir, key)).Run())
 	}
-	probe, err := net.Listen("tcp", "127.0.0.1:0")
-	must(err)
-	address := probe.Addr().String()
-	probe.Close()
+	relay := startRelay(tb, o.RoundTrip)
 
 	args := []string{"--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc", "--die-with-parent", "--tmpfs", "/run", "--dir", "/run/sshd"}
 	for _, hidden := range o.Hide {
@@ -60,7 +57,7 @@ func StartSSH(tb testing.TB, o SSHOptions) *SSH {
 		env = append(env, strconv.Quote(variable))
 	}
 	for _, option := range append(slices.Clone(o.Config), // The first value counts.
-		"ListenAddress="+address, "AuthorizedKeysFile="+dir+"/user.pub", "StrictModes=no", "UsePAM=no", "PidFile=none",
+		"ListenAddress="+relay.target, "AuthorizedKeysFile="+dir+"/user.pub", "StrictModes=no", "UsePAM=no", "PidFile=none",
 		"PasswordAuthentication=no", "KbdInteractiveAuthentication=no", "MaxStartups=100", "SetEnv="+strings.Join(env, " "),
 	) {
 		args = append(args, "-o", option)
@@ -80,7 +77,6 @@ func StartSSH(tb testing.TB, o SSHOptions) *SSH {
 		tb.Fatalf("sshd did not start; .ci/peers machines installs it:\n%s", said)
 	}
 
-	relay := startRelay(tb, address, o.RoundTrip)
 	hostKey, err := os.ReadFile(dir + "/host.pub")
 	must(err)
 	me, err := user.Current()
