@@ -88,6 +88,16 @@ func TestALoginGetsATerminalIfTheUserHasOne(t *testing.T) {
 	p.expect(p.sh(p.farHome, "", "cat login"), "piped")
 }
 
+func TestALoginLeavesNothingRunning(t *testing.T) {
+	p := newPair(t)
+	var shown strings.Builder
+	check(t, p.link.Login(t.Context(), []string{"-c", "sleep 600 & echo $!"}, nil, Console{Stdout: &shown}))
+	var pid int
+	_, err := fmt.Sscan(shown.String(), &pid)
+	check(t, err)
+	testkit.Eventually(t, "its child has ended", func() bool { return syscall.Kill(pid, 0) != nil })
+}
+
 func TestAMissingAgentIsTheFarMachinesFault(t *testing.T) {
 	p := newPair(t)
 	p.opts.Agent.Command = []string{"no-such-agent"}

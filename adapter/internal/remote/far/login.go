@@ -6,7 +6,6 @@ import (
 	"io"
 	"os/exec"
 	"slices"
-	"time"
 
 	"github.com/creack/pty"
 	"github.com/sourcegraph/conc"
@@ -15,8 +14,7 @@ import (
 	"acpbridge/sandbox"
 )
 
-// login runs the agent's command for the person at the near end. It is not supervised, since it
-// needs a terminal of its own; it is killed when the connection ends.
+// login runs the agent's command for the person at the near end, until it or the connection ends.
 func (p *processes) login(ctx context.Context, stream *wire.Stream, request wire.Login) error {
 	agent, err := request.Agent.On(p.dirs)
 	if err != nil {
@@ -26,45 +24,49 @@ func (p *processes) login(ctx context.Context, stream *wire.Stream, request wire
 	if err != nil {
 		return err
 	}
-	cmd := exec.CommandContext(ctx, args[0], slices.Concat(args[1:], request.Args)...)
-	cmd.Env, cmd.WaitDelay = slices.Concat(env, request.Env), time.Second
-	out := &output{stream: stream}
+	command := sandbox.Command{Args: slices.Concat(args, request.Args), Env: slices.Concat(env, request.Env)}
 	var input conc.WaitGroup
 	defer input.Wait()
+	defer stream.Interrupt()
 	if request.Width > 0 {
-		err = runInTerminal(cmd, stream, out, &input, pty.Winsize{Cols: uint16(request.Width), Rows: uint16(request.Height)})
+		_ = stream.Reply(runInTerminal(ctx, command, stream, &input, pty.Winsize{Cols: uint16(request.Width), Rows: uint16(request.Height)}))
 	} else {
-		err = runWithPipes(cmd, stream, out, &input)
+		_ = stream.Reply(runWithPipes(ctx, command, stream, &input))
 	}
-	var exit sandbox.Exit
-	if failure, ok := errors.AsType[*exec.ExitError](err); ok {
-		exit.Code, err = failure.ExitCode(), nil
-	}
-	_ = stream.Reply(exit, err)
-	stream.Interrupt()
 	return nil
 }
 
-func runInTerminal(cmd *exec.Cmd, in io.Reader, out *output, input *conc.WaitGroup, size pty.Winsize) error {
+// runInTerminal has no supervisor, which would take the terminal away. The command's end hangs up on its children.
+func runInTerminal(ctx context.Context, c sandbox.Command, stream *wire.Stream, input *conc.WaitGroup, size pty.Winsize) (sandbox.Exit, error) {
+	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...)
+	cmd.Env = c.Env
 	terminal, err := pty.StartWithSize(cmd, &size)
 	if err != nil {
-		return err
+		return sandbox.Exit{}, err
 	}
 	defer terminal.Close()
-	input.Go(func() { _, _ = io.Copy(terminal, in) })
-	_, _ = io.Copy(out.frames(wire.TagStdout), terminal) // which ends with the command, in an error
-	return cmd.Wait()
+	input.Go(func() { _, _ = io.Copy(terminal, stream) })
+	_, _ = io.Copy(stream.Body(), terminal) // which ends with the command, in an error
+	err = cmd.Wait()
+	if failure, ok := errors.AsType[*exec.ExitError](err); ok {
+		return sandbox.Exit{Code: failure.ExitCode()}, nil
+	}
+	return sandbox.Exit{}, err
 }
 
-func runWithPipes(cmd *exec.Cmd, in io.Reader, out *output, input *conc.WaitGroup) error {
-	stdin, err := cmd.StdinPipe()
+func runWithPipes(ctx context.Context, c sandbox.Command, stream *wire.Stream, input *conc.WaitGroup) (sandbox.Exit, error) {
+	out := &output{stream: stream}
+	c.Stderr = out.frames(wire.TagStderr)
+	child, err := sandbox.Start(c)
 	if err != nil {
-		return err
+		return sandbox.Exit{}, err
 	}
+	defer context.AfterFunc(ctx, func() { child.Kill() })()
 	input.Go(func() {
-		_, _ = io.Copy(stdin, in)
-		stdin.Close()
+		_, _ = io.Copy(child.Stdin, stream)
+		child.Stdin.Close()
 	})
-	cmd.Stdout, cmd.Stderr = out.frames(wire.TagStdout), out.frames(wire.TagStderr)
-	return cmd.Run()
+	_, _ = io.Copy(out.frames(wire.TagStdout), child.Stdout)
+	child.Wait()
+	return child.Kill(), nil
 }
