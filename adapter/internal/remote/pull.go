@@ -31,10 +31,20 @@ func (abandoned) Is(target error) bool { return target == ErrAbandoned }
 // Pull writes what has changed in the far mirror into m, once all of it has arrived and been
 // checked. It connects if it has to. After any error but [ErrAbandoned], it can be tried again.
 func (l *Link) Pull(ctx context.Context, m Mirror) (notes []string, err error) {
+	return l.pull(ctx, m, l.opts.Timeout)
+}
+
+// PullSoon is Pull for a caller that can do without the work. It does not wait long for a connection.
+func (l *Link) PullSoon(ctx context.Context, m Mirror) (notes []string, err error) {
+	const patience = 20 * time.Second
+	return l.pull(ctx, m, min(l.opts.Timeout, patience))
+}
+
+func (l *Link) pull(ctx context.Context, m Mirror, timeout time.Duration) (notes []string, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	var pulled wire.Pulled
-	r, err := l.open(ctx, m, true)
+	r, err := l.open(ctx, m, true, timeout)
 	if err == nil {
 		if pulled, err = r.pull(ctx, false); errors.Is(err, tree.ErrStale) {
 			pulled, err = r.pull(ctx, true)

@@ -54,7 +54,7 @@ func (l *Link) Push(ctx context.Context, m Mirror, o PushOptions) (farTree strin
 }
 
 func (l *Link) push(ctx context.Context, m Mirror, o PushOptions) (r *replica, pushed wire.Pushed, err error) {
-	if r, err = l.open(ctx, m, false); err == nil {
+	if r, err = l.open(ctx, m, false, l.opts.Timeout); err == nil {
 		if pushed, err = r.push(ctx, o, false); errors.Is(err, tree.ErrStale) {
 			pushed, err = r.push(ctx, o, true)
 		}

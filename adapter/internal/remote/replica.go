@@ -18,9 +18,6 @@ import (
 	"acpbridge/adapter/internal/workspace/disk"
 )
 
-// collectPatience bounds the wait for a connection that is made only to pull, since a turn's result waits for it.
-const collectPatience = 20 * time.Second
-
 // The entries of a link's directory in a mirror.
 const (
 	indexFile = "index"
@@ -49,13 +46,9 @@ type replica struct {
 }
 
 // open connects and claims the far mirror, unless that has been done. The caller holds l.mu.
-func (l *Link) open(ctx context.Context, m Mirror, collect bool) (*replica, error) {
+func (l *Link) open(ctx context.Context, m Mirror, collect bool, timeout time.Duration) (*replica, error) {
 	if r := l.replica; r != nil && (r.mirror != m || !r.hasIndex()) {
 		l.disconnect()
-	}
-	timeout := l.opts.Timeout
-	if collect {
-		timeout = min(timeout, collectPatience)
 	}
 	c, err := l.connect(ctx, timeout)
 	if err != nil {

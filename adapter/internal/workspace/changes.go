@@ -95,7 +95,11 @@ func (w *Workspace) Recover(ctx context.Context) (change.Report, error) {
 	if w.turn != nil {
 		return change.Report{}, nil
 	}
-	report, err := w.ledger.Recover(ctx, w.view.endInterrupted)
+	end := w.view.endInterrupted
+	if far, ok := w.view.(*remoteView); ok {
+		end = far.endInterruptedSoon
+	}
+	report, err := w.ledger.Recover(ctx, end)
 	if _, ok := errors.AsType[uncollected](err); ok { // It stays Interrupted, and what is held already needs no remote.
 		return change.Report{}, nil
 	}

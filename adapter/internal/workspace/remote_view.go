@@ -147,7 +147,7 @@ func (v *remoteView) finish(ctx context.Context, t *turn, end Ending) (change.Re
 	}
 	if errors.Is(err, remote.ErrUnreachable) && end.Discard == "" {
 		end.Hold = v.cutShort
-		if notes, err = v.link.Pull(ctx, v.near()); err != nil {
+		if notes, err = v.link.PullSoon(ctx, v.near()); err != nil {
 			err = errors.Join(lost, err)
 		} else if lost != nil {
 			notes = append(notes, "The changes were fetched on a new connection, since "+phrase.Title(lost.Error()))
@@ -177,7 +177,16 @@ func (v *remoteView) holdLateWork(ctx context.Context, next *turn) (change.Repor
 	return v.mirrorView.holdLateWork(ctx, nil)
 }
 
-func (v *remoteView) endInterrupted(ctx context.Context, root string, wanted bool) (report change.Report, err error) {
+// endInterrupted waits as long for the remote as the turn that follows would: a new pod may be slow to come.
+func (v *remoteView) endInterrupted(ctx context.Context, root string, wanted bool) (change.Report, error) {
+	return v.endInterruptedBy(ctx, v.link.Pull, root, wanted)
+}
+
+func (v *remoteView) endInterruptedSoon(ctx context.Context, root string, wanted bool) (change.Report, error) {
+	return v.endInterruptedBy(ctx, v.link.PullSoon, root, wanted)
+}
+
+func (v *remoteView) endInterruptedBy(ctx context.Context, pull func(context.Context, remote.Mirror) ([]string, error), root string, wanted bool) (report change.Report, err error) {
 	if v.mirror == nil {
 		if v.mirror, err = v.claim(ctx, root); err != nil {
 			return report, err
@@ -186,7 +195,7 @@ func (v *remoteView) endInterrupted(ctx context.Context, root string, wanted boo
 	}
 	var notes []string
 	if wanted && v.mirror.InTurn() {
-		switch notes, err = v.link.Pull(ctx, v.near()); {
+		switch notes, err = pull(ctx, v.near()); {
 		case errors.Is(err, remote.ErrAbandoned):
 			return change.Report{Notes: []string{fmt.Sprintf("The last turn was cut short, and %v.", err)}}, v.endTurn()
 		case err != nil:

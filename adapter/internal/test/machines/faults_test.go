@@ -164,6 +164,22 @@ func TestCuts(t *testing.T) {
 	wantEqual(t, "the changes after a cut collect", changes(c.prompt("done", "say again")), "a.txt:held large:held")
 }
 
+// A pod may take longer to come than a turn's result waits for it.
+func TestASlowRemoteStillGivesBackItsWork(t *testing.T) {
+	t.Parallel()
+	s := newScripted(t, nil)
+	s.ssh.Command = append(s.ssh.Command, "test ! -e ~/slow || sleep 21;")
+	s.configure("", `remote = "far"`, "")
+	c := newChat(t, s.World)
+	running := c.start("put a.txt work\nsh " + longCommand("4250"))
+	awaitCommand(s.World, "4250")
+	s.ssh.SetDown(true)
+	c.want("failed", running)
+	s.far.Write("~/slow", "")
+	s.ssh.SetDown(false)
+	wantEqual(t, "the changes", changes(c.prompt("done", "say again")), "a.txt:held")
+}
+
 func TestASilentConnection(t *testing.T) {
 	t.Parallel()
 	s := newScripted(t, nil)
