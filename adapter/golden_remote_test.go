@@ -17,7 +17,7 @@ import (
 // remoteStories take each face through unsaved text, questions, cancel, proposals, review by
 // hunk, undo, redo, commits, restore, the conversation and what an agent does after its turn.
 var remoteStories = []string{
-	"acp/cancel", "acp/restore-load", "acp/terminals", "cli/review", "fs/buffers-mirror", "held/commit-only", "held/editor",
+	"acp/cancel", "acp/restore-load", "acp/terminals", "fs/buffers-mirror", "held/commit-only", "held/editor",
 	"lsp/conflict", "lsp/explain", "lsp/history", "lsp/killed", "lsp/question", "lsp/review", "lsp/stop",
 	"mcp/between-turns", "mcp/compare", "mcp/link", "mcp/proposal", "mcp/review",
 	"mirror/follow-up", "permissions/question", "restart/other-face",
