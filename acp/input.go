@@ -79,6 +79,18 @@ func (t *ToolCall) UnreadCommand() string {
 	return cmp.Or(strings.TrimSpace(t.Title+"\n"+t.Output), t.Name, "(not given)")
 }
 
+// InBackground reports whether the call's input asks for its command to go on after the call has ended.
+func (t *ToolCall) InBackground() bool {
+	var in struct {
+		Claude  bool   `json:"runInBackground,case:ignore"`
+		Gemini  bool   `json:"isBackground,case:ignore"`
+		Droid   bool   `json:"fireAndForget"`
+		Copilot string `json:"mode"`
+	}
+	salvage(t.Input, &in)
+	return t.Command != "" && (in.Claude || in.Gemini || in.Droid || in.Copilot == "async")
+}
+
 // commandIn finds what a tool's input runs, as a shell line. If any part of
 // that cannot be read, it is found but the line is empty.
 func commandIn(input []byte, kind ToolKind) (line string, found bool) {

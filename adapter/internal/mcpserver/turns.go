@@ -69,6 +69,9 @@ func (c *call) cancel(ctx context.Context, args cancelArgs) (*mcp.CallToolResult
 		if err := c.Pool.End(ctx, args.Session); err != nil {
 			return nil, explain(err, args.Session)
 		}
+		if stored, err := c.Pool.Turn(args.Session); err == nil && t.Result().Turn == stored.Result().Turn {
+			t = stored // It also has what the agent wrote after its turn, which is now held.
+		}
 		notes = append(notes, "The agent's process has ended. A follow-up starts it again.")
 	}
 	select {

@@ -111,6 +111,33 @@ func TestAFormsChoicesAreAskedInOrder(t *testing.T) {
 	if res := f.finish(turn.Done, running); !strings.Contains(res.Answer, `"a":"y"`) || !strings.Contains(res.Answer, `"b":["z"]`) {
 		t.Errorf("the agent heard %s", res.Answer)
 	}
+
+	running = f.start(Request{Prompt: "go", Attended: true})
+	f.answer(running, turn.Answer{Allow: true, Values: map[string]any{"a": "x"}})
+	f.finish(turn.Done, running)
+	if text, _, _ := f.pool.Transcript(running.Session(), 0, 1<<20); !strings.Contains(text, `Answered {"a":"x"}`) {
+		t.Errorf("the transcript lacks the values:\n%s", text)
+	}
+	if res := f.run(turn.Done, Request{Prompt: "go"}); !noted(res, "(1 of 2) a") || !noted(res, "(2 of 2) b") {
+		t.Errorf("with nobody to ask, the notes are %q", res.Notes)
+	}
+}
+
+func TestWhatNobodyCanBeAskedIsKept(t *testing.T) {
+	long := strings.Repeat("very ", 50) + "long?"
+	f := newFixture(t, `choose "`+long+`" Yes No`+"\nvisit Login https://example.com/code\nsay done")
+	res := f.run(turn.Done, Request{Prompt: "go"})
+	if text, _, _ := f.pool.Transcript(res.Session, 0, 1<<20); !strings.Contains(text, long) || !noted(res, "https://example.com/code") {
+		t.Errorf("the notes are %q, and the transcript:\n%s", res.Notes, text)
+	}
+}
+
+func TestACommandInTheBackgroundIsNamed(t *testing.T) {
+	f := newFixture(t, "tool execute Build `input={\"command\":\"make\",\"run_in_background\":true}`\ndone\n"+
+		"tool execute List `input={\"command\":\"ls\",\"is_background\":false}`\ndone\nsay started")
+	if res := f.run(turn.Done, Request{Prompt: "go"}); !noted(res, "`make` in the background") || noted(res, "`ls` in the background") {
+		t.Errorf("the notes are %q", res.Notes)
+	}
 }
 
 func TestACommandCanBeAllowedForTheSession(t *testing.T) {
@@ -179,5 +206,13 @@ func TestAContainedFailureNamesWritable(t *testing.T) {
 	f := newFixture(t, "on start\nexit 1", contained)
 	if res := f.run(turn.Failed, Request{Prompt: "go"}); !strings.Contains(res.Error, "writable under [agents.fake]") {
 		t.Errorf("the error is %q", res.Error)
+	}
+}
+
+func TestAWrongModeIsNotBlamedOnContainment(t *testing.T) {
+	needContainer(t)
+	f := newFixture(t, "option mode default read-only", contained)
+	if res := f.run(turn.Failed, Request{Prompt: "go", Mode: "plan"}); strings.Contains(res.Error, "writable") {
+		t.Errorf("for a wrong mode the error is %q", res.Error)
 	}
 }

@@ -210,7 +210,7 @@ func (proc *process) startFailure(err error) error {
 // error speaks of a write that was refused.
 func (proc *process) hintAtWritable(err error, starting bool) error {
 	text := strings.ToLower(err.Error())
-	refused := slices.ContainsFunc([]string{"erofs", "read-only", "readonly", "eacces", "permission denied"},
+	refused := slices.ContainsFunc([]string{"erofs", "read-only file", "readonly database", "eacces", "permission denied"},
 		func(sign string) bool { return strings.Contains(text, sign) })
 	if !proc.launch.place.Contained || !starting && !refused {
 		return err

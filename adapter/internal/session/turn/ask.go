@@ -3,6 +3,7 @@ package turn
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -46,6 +47,9 @@ func (t *Turn) Respond(id string, a Answer) error {
 		t.closeQuestion(q, a, "Rejected"+by)
 	case chosen.ID != "":
 		t.closeQuestion(q, a, fmt.Sprintf("Answered %q%s", chosen.Name, by))
+	case q.Kind == ChoiceQuestion:
+		values, _ := json.Marshal(a.Values) // They fit the schema.
+		t.closeQuestion(q, a, fmt.Sprintf("Answered %s%s", values, by))
 	case a.Session && q.Grant != "":
 		for _, same := range slices.Clone(t.questions) {
 			if same.Grant == q.Grant {
@@ -133,7 +137,7 @@ func (t *Turn) addQuestion(question Question) *pending {
 }
 
 // decided records a request that was settled without asking. What the agent wanted to ask or
-// to propose is then shown as its message, since nobody has seen it.
+// to propose is then kept whole, since nobody has seen it.
 func (t *Turn) decided(q Question, allowed bool, reason string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -151,6 +155,12 @@ func (t *Turn) decided(q Question, allowed bool, reason string) {
 		t.endMessage()
 		t.say(q.Detail)
 		t.result.PlanText = phrase.Clip(q.Detail, maxPlanText)
+	}
+	if q.Kind != PlanQuestion && q.Kind != PermissionQuestion && strings.HasSuffix(q.Title, "…") {
+		t.writeNote("Asked:\n" + q.Detail)
+	}
+	if q.URL != "" {
+		reason += "; the page was " + phrase.Flatten(q.URL)
 	}
 	if len(q.Options) > 0 {
 		reason += "; the choices were " + phrase.Title(strings.Join(q.optionNames(), ", "))

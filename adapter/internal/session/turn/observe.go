@@ -152,6 +152,10 @@ func (t *Turn) observeCall(e acp.Event) {
 			t.saveBlock(&b)
 		}
 	}
+	if call.Status == acp.ToolCompleted && call.InBackground() {
+		t.addNote(fmt.Sprintf("%s started `%s` in the background. That ends with the agent's process: after idle_timeout, or with `run`.",
+			t.result.Agent, phrase.Title(o.paths.translate(call.Command))))
+	}
 	if !o.speaking && call.Title != "" {
 		t.setActivity(phrase.Title(o.paths.translate(call.Title)))
 	}
