@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"strings"
 )
 
 // A Permission is the agent's question whether it may make a tool call.
@@ -40,6 +41,14 @@ func (p Permission) Plan() string {
 	}
 	salvage(p.Tool.Input, &input)
 	return cmp.Or(input.Plan, p.Tool.Output, p.Description)
+}
+
+// PlanFile returns the file that has the plan, if the agent gives that in place of its text.
+func (p Permission) PlanFile() string {
+	if path, ok := strings.CutPrefix(p.Tool.Title, geminiPlan); ok && p.Tool.Kind == ToolSwitchMode {
+		return path
+	}
+	return ""
 }
 
 // An Option is an answer to a [Permission]. The zero value answers "cancelled".

@@ -1,20 +1,55 @@
 package acp
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
 )
 
-// kindOfTitle recognises the tools of Kimi Code, Droid and Cline that come as ToolOther.
+// geminiPlan begins the title of Gemini's request to leave plan mode. The rest is the plan's file.
+const geminiPlan = "Requesting plan approval for: "
+
+// kindOfTitle recognises the tools of Kimi Code, Droid, Gemini and Cline that come as ToolOther.
 func kindOfTitle(title string) ToolKind {
 	switch {
-	case title == "ExitPlanMode", title == "Approve Spec":
+	case title == "ExitPlanMode", title == "Approve Spec", strings.HasPrefix(title, geminiPlan):
 		return ToolSwitchMode
 	case strings.HasPrefix(title, "apply_patch: "):
 		return ToolEdit
 	default:
 		return ""
+	}
+}
+
+// revealCommand rewrites an update that hides that its call runs commands.
+func (c *knownCall) revealCommand(u *wireUpdate) {
+	if strings.HasPrefix(cmp.Or(u.Title, c.Title), "spawn_agent: ") { // Cline's subagents never ask.
+		u.ToolKind = ToolExecute
+	}
+	if c.Input != nil || !isEmpty(u.Input) || u.Title != "Bash" || len(u.Content) != 1 {
+		return
+	}
+	// Of a subagent's command, Kimi Code gives only the first 50 characters, in a sentence.
+	for _, lead := range []string{"Running: ", "Starting background: "} {
+		if command, ok := strings.CutPrefix(joinText(u.Content[0].Content), "Requesting approval to "+lead); ok {
+			key := "command"
+			if strings.HasSuffix(command, "…") {
+				key = "start_of_command"
+			}
+			u.ToolKind, u.Title = ToolExecute, command
+			u.Input, _ = codec{}.Marshal(object{key: command}) // It was a part of one message.
+		}
+	}
+}
+
+// revealModeChange rewrites the message in which Gemini says that its mode has changed.
+func (s *Session) revealModeChange(u *wireUpdate) {
+	if u.Kind != "agent_message_chunk" || len(u.Content) != 1 {
+		return
+	}
+	if mode, ok := strings.CutPrefix(u.Content[0].Text, "[MODE_UPDATE] "); ok && slices.Contains(s.Choice(Mode).Values, mode) {
+		u.Kind, u.Mode = "current_mode_update", mode
 	}
 }
 

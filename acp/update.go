@@ -77,6 +77,7 @@ func (c *Conn) update(params []byte) {
 	case u.Kind == "state_update":
 		s.updateState(updateAs[wireState](u))
 	default:
+		s.revealModeChange(u)
 		t := s.absorb(u)
 		t.report(u)
 		s.noteLeftPlanMode(t, u)

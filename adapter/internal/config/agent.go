@@ -39,7 +39,7 @@ type Agent struct {
 	KeyLogin KeyLogin          // to use when it needs a login; zero if it has none
 	Keyring  KeyringEntry      // to pass to it when it is contained; zero if it has none
 
-	SessionMeta map[string]any // its own settings for a conversation: see [Agent.InCopyOf]
+	SessionMeta map[string]any // its own settings for a conversation
 	Missed      []string       // what it has for the project, and does not find in a copy
 
 	OwnSandbox      bool // it runs its commands under bubblewrap

@@ -54,8 +54,7 @@ func (a *Agent) carryForClaude(project string) {
 	case len(name) > maxClaudeName:
 		a.Missed = append(a.Missed, "memory")
 	default:
-		own := map[string]any{"autoMemoryDirectory": filepath.Join(home, "projects", name, "memory")}
-		a.SessionMeta = map[string]any{"claudeCode": map[string]any{"options": map[string]any{"settings": own}}}
+		a.SessionMeta = claudeMeta(map[string]any{"autoMemoryDirectory": filepath.Join(home, "projects", name, "memory")})
 	}
 
 	var state struct {

@@ -62,7 +62,7 @@ func TestClaudesMemoryInACopy(t *testing.T) {
 	if meta, _ := json.Marshal(worktree.SessionMeta); !strings.Contains(string(meta), "-src-main") {
 		t.Errorf("a linked work tree gets %s", meta)
 	}
-	if own := inCopy(t, "claude", map[string]string{".claude/settings.json": `{"autoMemoryDirectory": "~/notes"}`}); own.SessionMeta != nil {
+	if own := inCopy(t, "claude", map[string]string{".claude/settings.json": `{"autoMemoryDirectory": "~/notes"}`}); strings.Contains(fmt.Sprint(own.SessionMeta), "autoMemoryDirectory") {
 		t.Errorf("the user's own directory is replaced by %v", own.SessionMeta)
 	}
 }

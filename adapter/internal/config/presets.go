@@ -46,6 +46,7 @@ func testedPresets() []Agent {
 		ClientFS:    true,
 		AskingMode:  "default",
 		SilentModes: []string{"bypassPermissions", "auto", "acceptEdits", "dontAsk"},
+		SessionMeta: claudeMeta(map[string]any{}),
 	}, {
 		Name:          "codex",
 		Title:         "Codex",
@@ -157,4 +158,11 @@ func testedPresets() []Agent {
 		ClientFS:   true,
 		AskingMode: "act",
 	}}
+}
+
+// claudeMeta gives Claude settings for one conversation, and adds the one that keeps it asking in
+// plan mode, where a model of its own would otherwise approve commands.
+func claudeMeta(settings map[string]any) map[string]any {
+	settings["useAutoModeDuringPlan"] = false
+	return map[string]any{"claudeCode": map[string]any{"options": map[string]any{"settings": settings}}}
 }

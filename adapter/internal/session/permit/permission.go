@@ -14,7 +14,7 @@ import (
 // permit serves session/request_permission.
 func (s *scope) permit(ctx context.Context, p acp.Permission) acp.Option {
 	call := &p.Tool
-	q, verdict := s.permissionQuestion(p), s.ruleOn(p)
+	q, verdict := s.permissionQuestion(ctx, p), s.ruleOn(p)
 	if s.policy.Direct && call.Kind == acp.ToolEdit {
 		for _, path := range call.Paths() {
 			// The write that follows was made by now, and must not take back what is saved meanwhile.
@@ -61,7 +61,7 @@ func (s *scope) ruleOn(p acp.Permission) ruling {
 	return verdict
 }
 
-func (s *scope) permissionQuestion(p acp.Permission) turn.Question {
+func (s *scope) permissionQuestion(ctx context.Context, p acp.Permission) turn.Question {
 	q := s.question(&p.Tool)
 	if p.IsQuestion() {
 		q.Options, q.Grant = options(p), ""
@@ -76,6 +76,12 @@ func (s *scope) permissionQuestion(p acp.Permission) turn.Question {
 	if p.Tool.Kind == acp.ToolSwitchMode {
 		q.Kind, q.Detail = turn.PlanQuestion, s.files.ToUser(p.Plan())
 		q.Title = strings.TrimSuffix(q.Title, ":") // Qwen's leads up to the plan.
+		if path := p.PlanFile(); path != "" {
+			// If the file is out of reach, as on another machine, the title still names it.
+			if plan, err := s.readFile(ctx, path); err == nil {
+				q.Title, q.Detail = "Approve the plan", s.files.ToUser(plan)
+			}
+		}
 	}
 	if p.Subagent != "" {
 		q.Title = phrase.Title(q.Title + " (for the subagent " + p.Subagent + ")")

@@ -65,6 +65,9 @@ func (s *scope) question(call *acp.ToolCall) turn.Question {
 		var in struct{ Cwd, Workdir, Directory any }
 		_ = json.Unmarshal(call.Input, &in)
 		q.Kind, q.Grant = turn.CommandQuestion, digest(s.files.ToUser(fmt.Sprintf("%s\x00%v", command, in)))
+		if call.Command == "" && strings.HasSuffix(call.Title, "…") {
+			q.Grant = "" // Other commands begin the same.
+		}
 	}
 	return q
 }
@@ -86,7 +89,7 @@ func (s *scope) title(call *acp.ToolCall) string {
 	return phrase.Title(s.files.ToUser(cmp.Or(call.Title, call.Name, "Use a tool of kind "+string(call.Kind))))
 }
 
-// detail shows what a call is about: its command and its diffs, else its arguments. A command is never cut.
+// detail shows what a call is about: its command and its diffs, else its arguments or its text. A command is never cut.
 func (s *scope) detail(call *acp.ToolCall) string {
 	command := s.files.ToUser(shownCommand(call))
 	if isUnread(call) {
@@ -102,7 +105,7 @@ func (s *scope) detail(call *acp.ToolCall) string {
 	}
 	rest := strings.Join(diffs, "\n")
 	if command == "" && rest == "" {
-		rest = s.files.ToUser(string(call.Input))
+		rest = s.files.ToUser(cmp.Or(string(call.Input), call.Output))
 	}
 	if len(rest) > maxDetail {
 		rest = phrase.Prefix(rest, maxDetail) + "\n(cut: the rest is not shown)"

@@ -53,8 +53,10 @@ func TestAnApprovedPlanIsCarriedOut(t *testing.T) {
 func TestAPlanIsPrintedWhenNobodyCanApproveIt(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t, harness.Claude())
-	script := model.Script(model.Tool("ExitPlanMode", harness.Args{"plan": plan}))
+	script := model.Script(model.Shell("touch made.txt"), model.Tool("ExitPlanMode", harness.Args{"plan": plan}))
 	wantText(t, "the output", w.Run("acp-mcp", "run", "--mode", "plan", script), plan)
+	requests := w.Model.Requests()
+	wantText(t, "the result of a command in plan mode", requests[len(requests)-1].Results[0], "refused permission")
 }
 
 func question(text string, labels ...string) harness.Args {
@@ -103,10 +105,10 @@ func TestClaudeGoesOnAfterItsTurn(t *testing.T) {
 	build := model.Tool("Bash", harness.Args{
 		"command": "until test -e " + gate + "; do sleep 0.1; done; touch built.txt", "description": afterwards, "run_in_background": true,
 	})
-	wantEqual(t, "the answer", wantStatus(t, c.respond(c.play(nil, build, model.Say("Started.")), "allow"), "done").Answer, "Started.")
+	r := wantStatus(t, c.respond(c.play(nil, build, model.Say("Started.")), "allow"), "done")
+	wantText(t, "the result", r.Text, "Started.", "in the background")
 
 	w.Write(gate, "")
-	var r harness.Result
 	w.Await("Claude asks", func() bool {
 		r = c.host.Call("agent_wait", harness.Args{"session": c.session})
 		return r.Status == "needs_input"

@@ -143,18 +143,22 @@ func TestAModelCannotSwitchOffCopilotsQuestions(t *testing.T) {
 	wantStatus(t, c.play(nil, model.Shell("touch made.txt")), "needs_input")
 }
 
-// Neither marks the request to leave plan mode as one, and Kimi Code does not say that it has left.
-func TestPlansOfDroidAndKimi(t *testing.T) {
+// None marks the request to leave plan mode as one, and two do not report in the usual way that they have left.
+func TestPlansOfDroidKimiAndGemini(t *testing.T) {
 	t.Parallel()
-	forAgents(t, []harness.Agent{harness.Droid(), harness.Kimi()}, func(t *testing.T, agent harness.Agent) {
+	forAgents(t, []harness.Agent{harness.Droid(), harness.Kimi(), harness.Gemini()}, func(t *testing.T, agent harness.Agent) {
 		w := harness.New(t, agent)
 		c := newChat(t, w, agent)
 		const plan = "Write the file."
 		mode, steps := "spec", []model.Step{model.Tool("ExitSpecMode", harness.Args{"plan": plan, "title": "Plan"})}
-		if agent.Name == "kimi" {
-			c.done(harness.Args{"mode": "plan"}, model.Write("early.txt", "text\n")) // The refusal names the plan's file.
-			file := regexp.MustCompile(`/\S+/plans/\S+\.md`).FindString(c.toolResults(1)[0])
-			mode, steps = "plan", []model.Step{model.Write(file, plan), model.Tool("ExitPlanMode", nil)}
+		if agent.Name != "droid" {
+			c.done(harness.Args{"mode": "plan"}, model.Write("early.txt", "text\n")) // The refusal says where the plan goes.
+			file := regexp.MustCompile(`/[^\s(]+/plans(/\S+\.md)?`).FindString(c.toolResults(1)[0])
+			leave := model.Tool("ExitPlanMode", nil)
+			if agent.Name == "gemini" {
+				file, leave = file+"/plan.md", model.Tool("exit_plan_mode", harness.Args{"plan_filename": "plan.md"})
+			}
+			mode, steps = "plan", []model.Step{model.Write(file, plan), leave}
 		}
 		r := c.play(harness.Args{"mode": mode}, append(steps, model.Write("planned.txt", "text\n"))...)
 		wantText(t, "the question", r.Text, plan)
@@ -162,5 +166,30 @@ func TestPlansOfDroidAndKimi(t *testing.T) {
 		if !w.Exists("planned.txt") {
 			t.Errorf("the approved plan was not carried out:\n%s", r.Text)
 		}
+		wantEqual(t, "the follow-up's changes", len(c.done(nil, model.Write("next.txt", "text\n")).Changes), 1)
+		wantNoText(t, "the transcript", c.host.Call("agent_transcript", harness.Args{"session": c.session}).Text, "MODE_UPDATE")
 	})
+}
+
+func TestKimisSubagentMeetsTheRules(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t, harness.Kimi())
+	w.Configure("sandbox.deny_commands = ['rm']")
+	w.Write("kept.txt", "text\n")
+	c := newChat(t, w, harness.Kimi())
+	task := model.Script(model.Shell("rm kept.txt"), model.Shell("touch "+strings.Repeat("long", 20)))
+
+	r := c.play(nil, model.Tool("Agent", harness.Args{"description": "Tidy", "prompt": task}))
+	wantText(t, "the question", r.Text, "Rejected: Run: rm kept.txt", "touch longlong", "unchecked")
+	wantNoText(t, "the question", r.Text, "allow_session")
+	wantEqual(t, "the changes", wantStatus(t, c.respond(r, "reject"), "done").Changes, nil)
+}
+
+// Its subagents never ask, so starting one is the last chance.
+func TestClineAsksBeforeItStartsASubagent(t *testing.T) {
+	t.Parallel()
+	c := newChat(t, harness.New(t, harness.Cline()), harness.Cline())
+	r := c.play(nil, model.Tool("spawn_agent", harness.Args{"systemPrompt": "Work.", "task": model.Script(model.Shell("touch made.txt"))}))
+	wantText(t, "the question", r.Text, "spawn_agent", "unchecked")
+	wantText(t, "the result", c.respond(r, "allow").Text, "1 command without asking", "created made.txt")
 }
