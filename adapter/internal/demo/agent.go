@@ -55,7 +55,7 @@ type params struct {
 	Cwd       string
 	Prompt    []struct {
 		Text, URI string
-		Resource  struct{ URI string }
+		Resource  struct{ URI, Text string }
 	}
 }
 
@@ -104,7 +104,7 @@ func (a *agent) open(id, dir string) string {
 func (a *agent) prompt(request context.Context, p *params) (any, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	t := &turn{client: client{a.conn, p.SessionID}}
+	t := &turn{client: client{a.conn, p.SessionID}, embedded: map[string]string{}}
 	a.mu.Lock()
 	s := a.sessions[p.SessionID]
 	if s != nil {
@@ -119,6 +119,9 @@ func (a *agent) prompt(request context.Context, p *params) (any, error) {
 	for _, block := range p.Prompt {
 		if file := uri.URI(block.URI + block.Resource.URI); file.IsFile() {
 			t.given = append(t.given, file.FsPath())
+			if block.Resource.URI != "" {
+				t.embedded[file.FsPath()] = block.Resource.Text
+			}
 		}
 	}
 	answer := t.answer(ctx, p.Prompt[0].Text)

@@ -74,6 +74,7 @@ func TestAnswers(t *testing.T) {
 		{prompt: "Explain\n\n```\nTODO replace \"x\" with \"z\"\n```", attach: "b/todo.txt", want: "I read 1 line in b/todo.txt:\n\n    x y x"},
 		{prompt: `Replace "x" with "z" in b/todo.txt.`, want: `I replaced "x" with "z" in b/todo.txt (2 places).`, edited: "z y z"},
 		{prompt: `replace " y" with ""`, attach: "b/todo.txt", want: `I replaced " y" with "" in b/todo.txt (1 place).`, edited: "x x"},
+		{prompt: "read it", attach: "../notes.txt", want: "I read 1 line in OUTSIDE:\n\n    in the prompt"},
 		{prompt: `replace "q" with "z" in a.go`, want: `I could not edit a.go: it does not contain "q".`},
 		{prompt: `replace "x" with "z" in "no such.txt"`, want: "I could not edit no such.txt: file does not exist."},
 	}
@@ -82,13 +83,14 @@ func TestAnswers(t *testing.T) {
 			d := newDesk(t, map[string]string{"a.go": code, "b/todo.txt": "x y x", "node_modules/c.js": "// TODO: theirs"})
 			blocks := []acp.Block{acp.Text(test.prompt)}
 			if test.attach != "" {
-				blocks = append(blocks, acp.File(filepath.Join(d.dir, test.attach), "ignored"))
+				blocks = append(blocks, acp.File(filepath.Join(d.dir, test.attach), "in the prompt"))
 			}
 			var said strings.Builder
 			if _, err := d.session.Prompt(t.Context(), blocks, func(e acp.Event) { said.WriteString(e.Text) }); err != nil {
 				t.Fatal(err)
 			}
-			if diff := cmp.Diff(test.want+"\n\n"+signature+"\n", said.String()); diff != "" {
+			want := strings.ReplaceAll(test.want, "OUTSIDE", filepath.Join(d.dir, test.attach))
+			if diff := cmp.Diff(want+"\n\n"+signature+"\n", said.String()); diff != "" {
 				t.Error(diff)
 			}
 			if got := d.buffers["b/todo.txt"]; test.edited != "" && got != test.edited {

@@ -31,9 +31,10 @@ const (
 // A turn answers one prompt.
 type turn struct {
 	client
-	dir   string
-	given []string // the files attached to the prompt
-	steps int
+	dir      string
+	given    []string          // the files attached to the prompt
+	embedded map[string]string // the text of those that the prompt holds whole
+	steps    int
 }
 
 var replacement = regexp.MustCompile(`(?i)\breplace\s+["“](.+?)["”]\s+with\s+["“](.*?)["”](?:\s+in\s+("[^"]+"|\S+))?`)
@@ -96,6 +97,14 @@ func (t *turn) name(path string) string {
 		return rel
 	}
 	return path
+}
+
+// read takes a file from outside the directory out of the prompt, since the client may not serve it.
+func (t *turn) read(ctx context.Context, path string) (string, error) {
+	if text, ok := t.embedded[path]; ok && !paths.Within(t.dir, path) {
+		return text, nil
+	}
+	return t.client.read(ctx, path)
 }
 
 func (t *turn) replace(ctx context.Context, path, from, to string) string {
