@@ -110,7 +110,7 @@ func (a *Agent) missMemory(dir string) {
 func directoryName(path string) string {
 	var name strings.Builder
 	for _, c := range utf16.Encode([]rune(path)) {
-		if !('a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9') {
+		if kept := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'; !kept {
 			c = '-'
 		}
 		name.WriteRune(rune(c))

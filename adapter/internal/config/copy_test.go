@@ -19,7 +19,7 @@ func inCopy(t *testing.T, name string, files map[string]string) Agent {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, variable := range strings.Fields(`CLAUDE_CONFIG_DIR GEMINI_CLI_HOME GEMINI_CLI_TRUST_WORKSPACE
+	for variable := range strings.FieldsSeq(`CLAUDE_CONFIG_DIR GEMINI_CLI_HOME GEMINI_CLI_TRUST_WORKSPACE
 		GEMINI_CLI_TRUSTED_FOLDERS_PATH QWEN_HOME QWEN_CODE_MEMORY_BASE_DIR`) {
 		t.Setenv(variable, "")
 	}

@@ -97,7 +97,7 @@ func NewPool(opts Options) *Pool {
 // Hurry starts the time that agents have to stop when the pool closes, and leaves the pool open.
 func (p *Pool) Hurry() { p.launcher.Hurry() }
 
-// Kill, after Hurry, leaves the agents no more time.
+// Kill leaves the agents none of the time that Hurry gave them.
 func (p *Pool) Kill() { p.launcher.Kill() }
 
 // Close cancels every turn, holding its work, ends every agent, and waits for all of that.

@@ -211,7 +211,7 @@ func TestEditorGoesFirst(t *testing.T) {
 	f.equal("the buffers", f.editor.texts, map[string]string{"b": "1\n", "c": "1\n"})
 
 	// An edit that cannot be taken back is reported as it is.
-	f.editor.onEdit = func(name string) { f.editor.refuse = f.editor.texts["b"] == "2\n" }
+	f.editor.onEdit = func(string) { f.editor.refuse = f.editor.texts["b"] == "2\n" }
 	f.wantChanges(f.apply(), "a modified +1 -1 held", "b modified +1 -1 applied buffer", "c modified +1 -1 held")
 	f.wantDisk(tree{"a": "1\n", "b": "1\n", "c": "1\n"})
 

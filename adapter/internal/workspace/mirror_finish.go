@@ -170,7 +170,7 @@ func (v *mirrorView) discardTurn(t *turn, done work, reason string) change.Repor
 		c.Set(change.Discarded, change.Because(reason))
 	}
 	made.Git.Set(change.Discarded, change.Because(reason))
-	notes := append(done.notes, v.keepInHistory(made)...)
+	notes := slices.Concat(done.notes, v.keepInHistory(made))
 	if len(t.held) > 0 || t.heldGit != nil || len(t.heldIgnored) > 0 {
 		notes = append(notes, "This turn left the held changes of an earlier one as they were.")
 	}

@@ -109,11 +109,12 @@ func Open(o Options) (*Workspace, error) {
 		return nil, err
 	}
 	w := &Workspace{scope: s, ledger: ledger.New(ledger.Options{Top: s.top, Dir: s.dir, StateDir: o.StateDir, LockDir: o.CacheDir, Home: o.Home, Budget: o.HistoryBudget})}
-	if o.Direct {
+	switch {
+	case o.Direct:
 		w.view = newDirectView(s, w.ledger, o)
-	} else if o.Remote != nil {
+	case o.Remote != nil:
 		w.view = newRemoteView(s, w.ledger, o)
-	} else {
+	default:
 		w.view = &mirrorView{scope: s, ledger: w.ledger, opts: o, told: map[string]bool{}}
 	}
 	return w, nil

@@ -63,12 +63,13 @@ func (l *Ledger) putBackFiles(p *plan) {
 		r := &step{Change: &Change{Path: s.Path}, before: s.after, after: s.before, target: change.ToDisk}
 		if r.replaces() {
 			r.temp = tempIn(disk.NearestDir(p.files.root, p.files.name(r.Path)))
-			defer p.files.root.Remove(r.temp)
+			defer func() { _ = p.files.root.Remove(r.temp) }() // unless it is in place by then
 			back.stage(r)
 		}
 		back.steps, done = append(back.steps, r), append(done, s)
 	}
-	for l.commit(back) != nil { // each call goes on after the step that failed
+	for more := true; more; {
+		more = l.commit(back) != nil // each call goes on after the step that failed
 	}
 	for i, s := range done {
 		if back.steps[i].State == change.Applied {

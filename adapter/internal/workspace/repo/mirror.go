@@ -24,7 +24,7 @@ const (
 	lentDir   = "lent" // where containment shows the real git directories, for objects that cannot be linked
 )
 
-// SideDir, also in a mirror's own directory, has the copies of the git directories that lie outside the workspace.
+// SideDir is where a mirror's own directory has the copies of the git directories that lie outside the workspace.
 const SideDir = "dirs"
 
 // MirrorOptions describe the git side of a mirror. All paths are absolute, without links.

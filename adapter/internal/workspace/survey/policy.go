@@ -195,7 +195,7 @@ func (p *Policy) classify(r *rules, parent Class, name string, isDir bool) (clas
 		return byIndex && p.tracked(r.tree, name)
 	}
 	switch base := path.Base(name); {
-	case strings.EqualFold(base, ".git") && !(isDir && parent.IsIgnored()) || sandbox.IsTemp(base):
+	case strings.EqualFold(base, ".git") && (!isDir || !parent.IsIgnored()) || sandbox.IsTemp(base):
 		class = Metadata
 	case p.Hidden(name):
 		class = Hidden

@@ -252,9 +252,15 @@ func sameBytes(source, target string, now *Version) bool {
 	if !now.isFile() {
 		return false
 	}
-	a, errA := os.Open(source)
+	a, err := os.Open(source)
+	if err != nil {
+		return false
+	}
 	defer a.Close()
-	b, errB := os.Open(target)
+	b, err := os.Open(target)
+	if err != nil {
+		return false
+	}
 	defer b.Close()
-	return errA == nil && errB == nil && disk.SameBytes(a, b)
+	return disk.SameBytes(a, b)
 }
