@@ -223,8 +223,8 @@ func TestAPromptDuringATurn(t *testing.T) {
 func TestQuestionsAreButtonsInTheDocument(t *testing.T) {
 	c := withProgram(t, setUp{kind: helix, script: "quiz \"Which one?\" Red Blue\nsay It is $result."}).chat("acp.chat")
 	c.send("go")
-	c.sees("**bot asks** (r1)", "Which one?", "Red", "Blue", "Waiting for your answer")
-	contains(t, "the line of the answer", c.press("Blue"), "**bot asks** (r1)")
+	c.sees("**bot asks** (r1 in ", "Which one?", "Red", "Blue", "Waiting for your answer")
+	contains(t, "the line of the answer", c.press("Blue"), "**bot asks** (r1 in ")
 	c.sees(`Answered "Blue"`, "It is Blue.")
 }
 
@@ -326,4 +326,79 @@ func TestAnEditorThatTakesEditsOnlyOnDemandIsNotInterrupted(t *testing.T) {
 	e.expect("bot: done")
 	same(t, "edits", len(e.received("workspace/applyEdit")), 1)
 	e.chat("acp.chat").sees("Hello.", noDraft)
+}
+
+func TestEachSessionsQuestionHasItsOwnButtons(t *testing.T) {
+	e := withProgram(t, setUp{kind: helix, script: "quiz $prompt Red\nsay $result\non prompt beside\nquiz Second Blue\nwait file $gate\nsay $result"})
+	c := e.chat("acp.chat")
+	c.send("First")
+	c.sees("**bot asks**")
+	e.command("acp.ask", e.in("a.go"), "beside")
+	c.sees("**bot asks**", "**bot asks**")
+	e.awaitSent("window/showMessage", "bot asks: First")
+	e.awaitSent("window/showMessage", "bot asks: Second")
+	contains(t, "the second one's line", c.press("Blue"), "Second")
+	contains(t, "the first one's line", c.press("Red"), "First")
+
+	// The turn that ran beside it ends last, and does not take the conversation over.
+	c.sees("**Done**")
+	e.openGate()
+	c.sees("**Done**", "**Done**")
+	e.awaitSent("window/showMessage", "bot: answer ready")
+	_, first, _ := strings.Cut(c.text(c.doc), "(r1 in ")
+	c.send("Third")
+	c.sees("(r2 in " + first[:strings.Index(first, ")")])
+}
+
+func TestARunningCallHasItsLatestTitle(t *testing.T) {
+	c := withProgram(t, setUp{kind: helix, script: "tool execute Terminal id=c1\n" +
+		`update {"sessionUpdate": "tool_call_update", "toolCallId": "c1", "title": "go test"}` + "\nwait cancel"}).chat("acp.chat")
+	c.send("go")
+	c.sees("## bot\n\n> **Run** `go test` …\n\n> To bot")
+}
+
+func TestTheDocumentDoesNotOutliveItsSessions(t *testing.T) {
+	const script = "say A secret."
+	c := withProgram(t, setUp{kind: vscode, script: script}).chat("acp.chat")
+	c.send("go")
+	c.sees("A secret.", "**Done**", noDraft)
+	c.expect("bot: done")
+	c.write("half a thought")
+	c.check(os.WriteFile(c.path(), []byte(c.text(c.doc)), 0o600))
+	c.quit()
+
+	c.fake = newFake(t, setUp{kind: vscode, script: script, after: c.fake})
+	stored, _ := c.pool.List()
+	c.check(c.pool.Delete(t.Context(), stored[0].ID))
+	c.server.chats.Expire()
+	state, err := os.ReadFile(filepath.Join(filepath.Dir(c.path()), "state.json"))
+	c.check(err)
+	same(t, "the answer is kept", strings.Contains(c.file()+string(state), "secret"), false)
+	c.chat("acp.chat").sees("# work", "\n## You\nhalf a thought\n$")
+}
+
+func TestAPromptWaitsForTheModeThatWasChosenForIt(t *testing.T) {
+	c := withProgram(t, setUp{kind: helix, script: "also steer\nmodes ask plan\nsay Turn $turn in $mode.\nwait file $gate"}).chat("acp.chat")
+	c.send("go")
+	c.sees("Turn 1 in ask.", noDraft)
+	c.send("/mode plan")
+	c.sees("mode plan", noDraft)
+	c.send("think first")
+	c.sees("## You (queued)\n\nthink first", noDraft)
+	c.openGate()
+	c.sees("Turn 2 in plan.")
+}
+
+func TestResumeASessionOfASubdirectory(t *testing.T) {
+	e := withProgram(t, setUp{kind: helix, script: "cat b.txt\nsay Turn $turn read $result.", files: map[string]string{"sub/b.txt": "saved"}})
+	first, err := e.pool.Start(session.Request{Dir: e.path("sub"), Prompt: "from the shell"})
+	e.check(err)
+	<-first.Done()
+	e.openAs("sub/b.txt", "unsaved")
+	c := e.chat("acp.resume", first.Session())
+	c.send("see @sub/b.txt")
+	c.sees("Turn 1 read saved.", "Turn 2 read unsaved.", "**Done**\n\n> To bot")
+	e.expect("bot: done")
+	e.choose("a.go", "var y", "bot: Explain")
+	e.expect("bot: answer ready")
 }

@@ -137,6 +137,7 @@ func (s *server) greet() {
 		s.client.Tell(client.Warning, "acp: option "+key+` ignored; use agent, model, edits or marks`)
 	}
 	s.sendIdle(project.Place{})
+	s.chats.ExpireSoon()
 	for _, dir := range s.projects.Folders() {
 		s.conversations.Visit(s.projects.PlaceIn(dir))
 	}

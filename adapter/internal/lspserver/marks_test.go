@@ -77,7 +77,7 @@ func TestKeepAndRejectHunks(t *testing.T) {
 			e.expect("bot: kept 1 hunk; 2 to go")
 			same(t, "marks", e.marks("n.txt"), "23 "+removedMark)
 
-			e.choose("n.txt", "n08", "bot: Reject the rest of this file")
+			e.pick(e.actions("n.txt", text.Range{Start: text.Position{Line: 22}, End: text.Position{Line: 22}}), "bot: Reject the rest of this file")
 			e.expect("bot: undone: 1 hunk in n.txt")
 			same(t, "the buffer", e.text("n.txt"), "mine\n"+numbered("n02", "x:=7"))
 			same(t, "the closed file", e.onDisk("m.txt"), numbered("n05", "five"))

@@ -34,7 +34,7 @@ type origin struct {
 	buffer    *buffers.Snapshot
 	selection *text.Range
 	focus     review.Focus
-	drafts    map[*chat.Chat]string // for acp.send
+	drafts    map[*chat.Chat]chat.Draft // for acp.send
 }
 
 // originAt returns the origin of a request in a document, which need not be open.

@@ -131,7 +131,7 @@ func (s *server) dispatch(ctx context.Context, req *jsonrpc2.Request) (any, erro
 	case protocol.MethodTextDocumentDidOpen:
 		return nil, s.didOpen(params)
 	case protocol.MethodTextDocumentDidChange:
-		defer s.chats.Wake()
+		defer s.chats.DidChange()
 		return nil, s.buffers.DidChange(params)
 	case protocol.MethodTextDocumentDidSave:
 		return nil, s.buffers.DidSave(params)

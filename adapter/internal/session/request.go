@@ -67,7 +67,7 @@ type Request struct {
 
 	// Model, Mode and Effort stay in force for the rest of the session.
 	Model, Mode, Effort string
-	// ByUser is set when the request comes from the user's own command line, which may
+	// ByUser is set when the request comes from the user's own command line or editor, which may
 	// choose a mode that never asks.
 	ByUser bool
 

@@ -33,3 +33,14 @@ func Overlay(base, current, result string) string {
 	}
 	return merged.String()
 }
+
+// Union returns current with the lines of base that it lacks put back. Every line must have its ending.
+func Union(base, current string) string {
+	lines := strings.SplitAfter(current, "\n")
+	for c := range compare(base, current) {
+		for _, h := range c.blocks {
+			lines[c.lineB+h.B0] = c.a.span(h.A0, h.A1) + lines[c.lineB+h.B0]
+		}
+	}
+	return strings.Join(lines, "")
+}

@@ -39,7 +39,7 @@ func Buttons(s *Situation) (buttons []Button) {
 			continue
 		}
 		q, target := t.Result.Question, Target{Turn: t.Number}
-		line, plain := o.Question(t.Agent, q.ID), &AnswerArgs{Target: target, Request: q.ID}
+		line, plain := o.Question(t.Agent, t.Session, q.ID), &AnswerArgs{Target: target, Request: q.ID}
 		add(line, "Reject", CommandReject, plain)
 		for _, option := range q.Options {
 			add(line, markup.OneLine(option.Name, maxButtonTitle), CommandAllow, &AnswerArgs{Target: target, Request: q.ID, Option: option.ID})

@@ -168,7 +168,7 @@ func tasks(s *Situation) (m menu) {
 		a, _ := Named(s.Project, Fix)
 		offer(QuickFix, a)
 	}
-	if s.At.Empty() && !s.ByHand {
+	if s.At.Empty() && (!s.ByHand || s.Review.onHunk()) {
 		return m
 	}
 	for _, a := range all(s.Project) {

@@ -78,9 +78,9 @@ func (r Review) onHunk() bool {
 	return slices.ContainsFunc(r.Offers, func(o review.Offer) bool { return o.Extent == review.Hunk })
 }
 
-// decisions keep or reject changes. They come early in the menu on a hunk, and late elsewhere.
+// decisions keep or reject changes. They come early in the menu on a hunk, and late elsewhere in a diff.
 func decisions(s *Situation, early bool) (m menu) {
-	if s.Review.onHunk() != early {
+	if s.Review.onHunk() != early || !early && s.InFile {
 		return nil
 	}
 	for _, o := range s.Review.Offers {

@@ -74,7 +74,7 @@ func (d *delivery) awaitQuiet(ctx context.Context, enough func() bool) bool {
 	for ctx.Err() == nil {
 		var left time.Duration
 		s.locked(func() { left = s.timing.Quiet - time.Since(b.typedAt) })
-		if left <= 0 || s.awaitFor(ctx, left, func() bool { return b.closed || enough() }) {
+		if left <= 0 || s.awaitFor(ctx, left, func() bool { return b.closed || b.typedAt.IsZero() || enough() }) {
 			return true
 		}
 	}

@@ -2,6 +2,7 @@ package buffers
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"acpbridge/adapter/internal/editor"
@@ -25,9 +26,17 @@ func (s *Store) Rewrite(ctx context.Context, id ID, rewrite Rewriter) editor.Edi
 	return (&delivery{store: s, to: to, announce: unannounced, rewrite: rewrite}).run(ctx)
 }
 
+// WillPass reports whether what has kept a rewrite from a buffer goes away by itself.
+func WillPass(e editor.Edited) bool {
+	return slices.Contains([]string{unsafeClosed, reasonTyping, reasonCompleting, reasonStopped, reasonNotReading, reasonQuit, reasonEarlier}, e.Reason)
+}
+
 // StopTyping notes that the user has left off in a buffer to give a command, so the next edit need not wait.
 func (s *Store) StopTyping(id ID) {
-	s.with(id, func(b *buffer) { b.typedAt, b.menu = time.Time{}, menuGuess{} })
+	s.with(id, func(b *buffer) {
+		b.typedAt, b.menu = time.Time{}, menuGuess{}
+		s.changed.Raise()
+	})
 }
 
 // plan returns the text that the delivery makes of the current one, and the edits that lead there.

@@ -33,8 +33,10 @@ type Chat struct {
 	starting sync.Mutex // held from choosing a session until the pool has been asked for it, so that one agent starts
 	drawing  sync.Mutex // held for one whole update of the text, and taken first
 	painter  painter
+	refused  refusal
 	saving   sync.Mutex
 	saved    kept
+	left     bool // the home has been given up
 
 	mu        sync.Mutex // with it held, only the list of turns and the buffers may be called
 	sheet     sheet
@@ -44,7 +46,8 @@ type Chat struct {
 	sessions  []session.Summary // the latest to be used is last
 	agent     string            // as the user has named it
 	followed  string            // the session that the user last wrote to or asked to see
-	lastSent  string
+	lastSent  *sent
+	flushed   chan struct{} // closed after the next update, which a command has asked for
 	queued    []queuedPrompt
 	unsent    []string
 	problem   string // why the agent did not start
@@ -67,8 +70,9 @@ const (
 
 func newChat(parts *Parts, h *home, at project.Place) *Chat {
 	k := h.load()
+	h.collect(&k)
 	return &Chat{
-		Path: h.path, Place: at, parts: parts, home: h, woken: make(chan struct{}, 1), saved: k,
+		Path: h.path, Place: at, parts: parts, home: h, woken: make(chan struct{}, 1), lastSent: &sent{},
 		sheet: sheet{drawn: k.Drawn, text: k.Text, file: k.File}, unread: k.Sessions, agent: k.Agent, followed: k.Followed, unsent: k.Unsent,
 	}
 }
@@ -92,11 +96,25 @@ func (c *Chat) change(work func()) {
 	c.wake()
 }
 
-func (c *Chat) didOpen(b *buffers.Snapshot) {
+func (c *Chat) didOpen(id buffers.ID) {
 	file := c.home.file()
 	c.change(func() {
-		c.buffer, c.shownAt, c.readiness = b.ID, time.Time{}, wanted
-		c.sheet.opened(b.Content.Text, file)
+		if b := c.parts.Buffers.Snapshot(id); b != nil {
+			c.buffer, c.shownAt, c.readiness = id, time.Time{}, wanted
+			c.sheet.opened(b.Content.Text, file)
+		}
+	})
+}
+
+// didChange is told of each change to any buffer.
+func (c *Chat) didChange() {
+	c.change(func() {
+		if len(c.sheet.removals) == 0 {
+			return
+		}
+		if b := c.parts.Buffers.Snapshot(c.buffer); b != nil {
+			c.sheet.notice(b.Content.Text)
+		}
 	})
 }
 
@@ -220,8 +238,11 @@ func (c *Chat) include(stored session.Summary) {
 func (c *Chat) save() {
 	c.saving.Lock()
 	defer c.saving.Unlock()
+	if c.left {
+		return
+	}
 	c.text()
-	k := kept{Place: c.Place}
+	k := kept{Place: c.Place, isGuest: !c.home.claim()}
 	c.locked(func() {
 		k.Agent, k.Followed, k.Drawn, k.Text, k.File = c.agent, c.followed, c.sheet.drawn, c.sheet.text, c.sheet.file
 		k.Sessions, k.Unsent = slices.Clone(c.unread), slices.Concat(c.unsent, c.sheet.additions)
@@ -241,4 +262,13 @@ func (c *Chat) save() {
 		c.parts.Client.Log.Warn("cannot keep the conversation's draft", "error", err)
 	}
 	c.saved = k
+}
+
+// leave saves for the last time, and frees the home for another editor.
+func (c *Chat) leave() {
+	c.save()
+	c.saving.Lock()
+	defer c.saving.Unlock()
+	c.left = true
+	c.home.release()
 }

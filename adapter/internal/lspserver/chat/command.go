@@ -15,25 +15,43 @@ import (
 	"acpbridge/adapter/internal/session"
 )
 
-// Drafts returns what sending each document would send at this moment.
-func (s *Set) Drafts() map[*Chat]string {
-	drafts := map[*Chat]string{}
+// A Draft is what stood under a document's heading at one moment. The zero Draft is empty.
+type Draft struct {
+	text  string
+	after *sent  // the last prompt that had been sent by then
+	doubt string // why the text may not be the editor's
+}
+
+// Drafts returns what sending each document would send at this moment. Of an open one, that is only what the user can see.
+func (s *Set) Drafts() map[*Chat]Draft {
+	drafts := map[*Chat]Draft{}
 	for _, c := range s.All() {
-		current := c.text()
-		c.locked(func() { drafts[c] = c.sheet.prompt(current) })
+		current, doubt := c.text(), ""
+		c.locked(func() {
+			if b := s.Buffers.Snapshot(c.buffer); b != nil {
+				current, doubt = b.Content.Text, b.Content.UnsafeReason
+			}
+			drafts[c] = Draft{c.sheet.prompt(current), c.lastSent, doubt}
+		})
 	}
 	return drafts
 }
 
+// unsent returns the draft without what earlier commands have sent of it meanwhile.
+func (d Draft) unsent() string {
+	parts := document.Parts{Draft: d.text}
+	for prompt := d.after; prompt != nil && prompt.next != nil; prompt = prompt.next {
+		parts = parts.Without(prompt.next.text)
+	}
+	return parts.Prompt()
+}
+
 // Send starts a turn on a draft, or runs the bridge's command that it is. The draft stays if that is refused.
-func (c *Chat) Send(draft string) error {
-	current := c.text()
-	c.locked(func() {
-		// The key was pressed twice, and the first has sent it.
-		if draft == c.lastSent && !strings.Contains(c.sheet.prompt(current), draft) {
-			draft = ""
-		}
-	})
+func (c *Chat) Send(d Draft) error {
+	if d.doubt != "" {
+		return errors.New("not sent: " + d.doubt)
+	}
+	draft := d.unsent()
 	if draft == "" {
 		return errors.Join(errors.New("there is nothing to send; write under the last "+document.Heading), c.Flush())
 	}
@@ -41,12 +59,16 @@ func (c *Chat) Send(draft string) error {
 	if name, argument := cutWord(draft); ownCommands()[name].run != nil {
 		run = func(string) (bool, error) { return true, ownCommands()[name].run(c, argument) }
 	}
-	sent, err := run(draft)
+	taken, err := run(draft)
 	if err != nil {
 		return err
 	}
-	if sent {
-		c.locked(func() { c.lastSent, c.sheet.removals = draft, append(c.sheet.removals, draft) })
+	if taken {
+		c.locked(func() {
+			prompt := &sent{text: draft}
+			c.lastSent.next, c.sheet.removals = prompt, append(c.sheet.removals, prompt)
+			c.lastSent = prompt
+		})
 	}
 	return c.Flush()
 }
@@ -59,7 +81,7 @@ func cutWord(s string) (word, rest string) {
 }
 
 // ask sends a prompt. If the turn does not start, the user has been told why.
-func (c *Chat) ask(draft string) (sent bool, err error) {
+func (c *Chat) ask(draft string) (taken bool, err error) {
 	c.starting.Lock()
 	defer c.starting.Unlock()
 	now := c.standing()
@@ -134,8 +156,9 @@ func (c *Chat) Resume(id string) error {
 		return err
 	}
 	c.parts.Turns.Resume(c.Place, stored)
+	c.parts.Turns.Unchoose(c.Place, stored.Agent)
 	c.restart(func() {
-		c.agent, c.followed = "", stored.ID
+		c.agent, c.followed, c.sheet.restores = "", stored.ID, true
 		c.include(stored)
 	})
 	return nil

@@ -8,6 +8,7 @@ import (
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/lspserver/action"
 	"acpbridge/adapter/internal/lspserver/buffers"
+	"acpbridge/adapter/internal/lspserver/client"
 	"acpbridge/adapter/internal/lspserver/document"
 	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/text"
@@ -26,15 +27,15 @@ func (c *Chat) follow() {
 	ctx := c.parts.Client.Context()
 	// An update may wait for as long as the user types, which is when saving matters.
 	c.parts.Client.Go(c.keepSaving)
-	var refused attempt
 	var drafted bool
 	for {
 		changed := c.parts.Turns.Changed()
 		drafts := document.Split(c.text()).Prompt() != ""
 		c.prepare(drafts && !drafted && c.open() != nil) // It may have been stopped for being idle.
 		drafted = drafts
-		if b := c.open(); b == nil || !c.parts.Client.EditsOnDemand {
-			refused = c.update(refused)
+		began := time.Now()
+		if isOpen := c.open() != nil; isOpen && !c.parts.Client.EditsOnDemand || !isOpen && c.home.lock.Locked() {
+			c.update()
 		}
 		select {
 		case <-ctx.Done():
@@ -43,16 +44,15 @@ func (c *Chat) follow() {
 		case <-c.woken:
 		case <-time.After(pollPause):
 		}
-		time.Sleep(pace - min(pace, time.Since(refused.at)))
+		time.Sleep(pace - min(pace, time.Since(began)))
 	}
 }
 
 func (c *Chat) keepSaving() {
-	defer c.home.release()
 	for {
 		select {
 		case <-c.parts.Client.Context().Done():
-			c.save()
+			c.leave()
 			return
 		case <-time.After(savePause):
 			c.save()
@@ -60,45 +60,62 @@ func (c *Chat) keepSaving() {
 	}
 }
 
-// An attempt is an update. If the editor refused it, it has the texts, so that the same is not tried again.
-type attempt struct {
-	at            time.Time
-	before, after string
-}
+// A refusal is an update that the editor did not take. The same is tried again only at a command.
+type refusal struct{ before, after, reason string }
 
 // update brings the buffer up to date, or else the file.
-func (c *Chat) update(last attempt) attempt {
+func (c *Chat) update() {
 	c.drawing.Lock()
 	defer c.drawing.Unlock()
-	now := attempt{at: time.Now()}
+	var flushed chan struct{}
+	if c.locked(func() { flushed, c.flushed = c.flushed, nil }); flushed != nil {
+		defer close(flushed)
+		c.refused = refusal{}
+	}
 	b := c.open()
 	if b == nil {
 		if err := c.write(); err != nil {
 			c.parts.Client.Log.Warn("cannot write the conversation", "error", err)
 		}
-		return now
+		return
 	}
-	next := c.revise(b.Content.Text)
-	switch {
-	case next.text == b.Content.Text:
+	switch current, next := b.Content.Text, c.revise(b.Content.Text); {
+	case next.text == current:
 		c.locked(func() { c.sheet.commit(next) })
-	case c.mustWait(b):
-	case last.before == b.Content.Text && last.after == next.text:
-		return last
+	case flushed == nil && c.mustWait(current), c.refused.before == current && c.refused.after == next.text:
 	default:
-		edited := c.parts.Buffers.Rewrite(c.parts.Client.Context(), b.ID, func(current string) (string, []text.Edit) {
-			if current != b.Content.Text {
-				next = c.revise(current)
-			}
-			return next.text, document.Edits(current, next.text, c.parts.Client.Encoding)
-		})
-		if edited.State == change.Held {
-			now.before, now.after = b.Content.Text, next.text
-			return now
-		}
-		c.locked(func() { c.sheet.commit(next) })
+		c.edit(b.ID, current, next)
 	}
-	return now
+}
+
+// edit takes a revision of a text into the buffer, or a newer one if the user types meanwhile. The caller holds c.drawing.
+func (c *Chat) edit(id buffers.ID, from string, next revision) {
+	var putOff bool
+	edited := c.parts.Buffers.Rewrite(c.parts.Client.Context(), id, func(current string) (string, []text.Edit) {
+		if current != from {
+			if putOff = c.mustWait(current); putOff {
+				return current, nil
+			}
+			from, next = current, c.revise(current)
+		}
+		putOff = false
+		return next.text, document.Edits(current, next.text, c.parts.Client.Encoding)
+	})
+	switch {
+	case putOff, buffers.WillPass(edited):
+	case edited.State == change.Held:
+		if edited.Reason != c.refused.reason {
+			c.parts.Client.Tell(client.Warning, "acp: conversation not updated: "+edited.Reason)
+		}
+		c.refused = refusal{from, next.text, edited.Reason}
+	default:
+		c.refused = refusal{}
+		c.locked(func() {
+			if c.sheet.commit(next); edited.State == change.Unconfirmed {
+				c.sheet.remember(next.before) // If it never lands, the user has not deleted it.
+			}
+		})
+	}
 }
 
 func (c *Chat) revise(current string) revision {
@@ -109,10 +126,10 @@ func (c *Chat) revise(current string) revision {
 }
 
 // mustWait reports whether the user may have a completion open in an editor that an edit would then corrupt.
-func (c *Chat) mustWait(b *buffers.Snapshot) bool {
+func (c *Chat) mustWait(current string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.parts.Client.MenusBreak && !c.sheet.waits() && document.Split(b.Content.Text).Prompt() != ""
+	return c.parts.Client.MenusBreak && !c.sheet.waits() && document.Split(current).Prompt() != ""
 }
 
 // write updates the file of a document that is in no buffer. The caller holds c.drawing.
@@ -174,5 +191,8 @@ func (c *Chat) startAgent() error {
 func (c *Chat) sessionRequest(now standing) session.Request {
 	req := now.request(action.Task{Place: c.Place, Action: config.Action{Result: config.ResultEdit}}).Request
 	req.Dir, req.File, req.Editor = c.Place.Dir, c.Place.File, c.parts.Buffers.View(c.Place.Dir)
+	if req.Session != "" {
+		req.Dir = "" // It may have been begun in a subdirectory.
+	}
 	return req
 }

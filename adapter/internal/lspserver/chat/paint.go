@@ -52,15 +52,18 @@ func (p *painter) read(pool Pool, stored session.Summary) error {
 		p.logs[stored.ID] = l
 	}
 	source := document.Source{ID: stored.ID, Agent: stored.Agent, Transcript: string(uri.File(pool.TranscriptPath(stored.ID)))}
+	var said string
+	var more int64
+	if !known { // It is read first, so that a turn which begins just now has its events by then.
+		said, more, _ = pool.Transcript(stored.ID, 0, maxUnlogged) // The events meet the same fault.
+	}
 	for {
 		page, next, err := pool.Events(stored.ID, l.offset)
 		if err != nil {
 			return err
 		}
-		if !known && len(page) == 0 && l.offset == 0 {
-			said, more, err := pool.Transcript(stored.ID, 0, maxUnlogged)
+		if len(page) == 0 && l.offset == 0 {
 			p.history.AddUnlogged(source, said, more > 0)
-			return err
 		}
 		if l.offset = next; len(page) == 0 {
 			return nil

@@ -80,16 +80,26 @@ func (s *Set) All() []*Chat {
 func (s *Set) Of(at project.Place) (*Chat, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, c := range s.chats {
-		if c.Place == at {
-			return c, nil
+	var found *Chat
+	for _, path := range slices.Sorted(maps.Keys(s.chats)) {
+		if c := s.chats[path]; c.Place == at && (found == nil || found.open() == nil && c.open() != nil) {
+			found = c
 		}
+	}
+	if found != nil {
+		return found, nil
 	}
 	home, err := claimHome(s.dir, at)
 	if err != nil {
 		return nil, err
 	}
-	return s.add(home, at), nil
+	c := s.add(home, at)
+	for _, b := range s.Buffers.All() {
+		if b.Path == c.Path { // It was opened when its project was not known.
+			c.didOpen(b.ID)
+		}
+	}
+	return c, nil
 }
 
 // DidOpen takes note that the editor has opened a document, which may be one from before this server.
@@ -98,15 +108,14 @@ func (s *Set) DidOpen(b buffers.Info) error {
 	defer s.mu.Unlock()
 	c := s.chats[b.Path]
 	if c == nil {
-		home := joinHome(b.Path)
+		home := homeOf(b.Path)
 		at := home.load().Place
 		if at == (project.Place{}) {
-			home.release()
 			return errors.New("the project of " + filepath.Base(b.Path) + " is not known; open the conversation again")
 		}
 		c = s.add(home, at)
 	}
-	c.didOpen(s.Buffers.Snapshot(b.ID))
+	c.didOpen(b.ID)
 	s.Turns.Visit(c.Place)
 	return nil
 }
@@ -139,10 +148,10 @@ func (s *Set) Clear(at project.Place) error {
 	return errors.Join(c.Clear(), c.Flush())
 }
 
-// Wake has the documents look at their buffers, one of which may have changed.
-func (s *Set) Wake() {
+// DidChange has the documents look at their buffers, one of which may have changed.
+func (s *Set) DidChange() {
 	for _, c := range s.All() {
-		c.wake()
+		c.didChange()
 	}
 }
 

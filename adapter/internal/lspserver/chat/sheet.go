@@ -2,6 +2,7 @@ package chat
 
 import (
 	"slices"
+	"strings"
 
 	"acpbridge/adapter/internal/lspserver/document"
 	"acpbridge/adapter/internal/text"
@@ -20,8 +21,15 @@ type sheet struct {
 
 	stale     string   // the outdated text that the buffer was opened with, until it has got the newer one
 	recalled  string   // that newer one
-	removals  []string // prompts that were sent, and still stand in the draft
+	removals  []*sent  // prompts that still stand in the draft
 	additions []string // paragraphs for the draft
+	restores  bool     // what the user has deleted of the history is to come back
+}
+
+// A sent is a prompt that has been sent. It leads to those after it.
+type sent struct {
+	text string
+	next *sent
 }
 
 // A version is a history that the document has had, and what the server had drawn of it.
@@ -30,6 +38,9 @@ type version struct{ digest, drawn string }
 // inFile returns the document that no buffer has: the file, if that has been saved since, else the last text.
 func (s *sheet) inFile(file string) string {
 	if sum := digest(file); file != "" && sum != s.file {
+		if draft := s.prompt(s.text); draft != "" && !strings.Contains(document.Split(file).Draft, draft) {
+			s.additions = append(s.additions, draft) // Whoever saved the file may never have seen it.
+		}
 		s.text, s.file = file, sum
 	}
 	s.stale, s.recalled = "", ""
@@ -67,10 +78,20 @@ func (s *sheet) withRecalled(buffer string) document.Parts {
 // prompt returns what is yet to be sent of a text's draft.
 func (s *sheet) prompt(current string) string {
 	parts := document.Split(current)
-	for _, sent := range s.removals {
-		parts = parts.Without(sent)
+	for _, prompt := range s.removals {
+		parts = parts.Without(prompt.text)
 	}
 	return parts.Prompt()
+}
+
+// notice forgets the sent prompts that a buffer's draft no longer has, so that the same words can be written again.
+func (s *sheet) notice(buffer string) {
+	parts := document.Split(buffer)
+	s.removals = slices.DeleteFunc(s.removals, func(prompt *sent) bool {
+		was := parts
+		parts = parts.Without(prompt.text)
+		return parts == was
+	})
 }
 
 // waits reports whether the draft is to change, which the user has asked for.
@@ -78,26 +99,37 @@ func (s *sheet) waits() bool { return len(s.removals)+len(s.additions) > 0 || s.
 
 // A revision is the next text of a document.
 type revision struct {
-	text, drawn         string
-	removals, additions int
+	text, drawn string
+	before      version
+	removals    []*sent
+	additions   int
+	restores    bool
 }
 
 // revise returns what the current text becomes with a new drawing of the history.
 func (s *sheet) revise(current, drawn string) revision {
 	parts := s.withRecalled(current)
-	was := parts.History
-	parts.History = text.Overlay(s.drawnOf(was), was, drawn)
-	for _, sent := range s.removals {
-		parts = parts.Without(sent)
+	was, base := parts.History, s.drawnOf(parts.History)
+	if s.restores {
+		parts.History = text.Union(base, was)
+	}
+	parts.History = text.Overlay(base, parts.History, drawn)
+	for _, prompt := range s.removals {
+		parts = parts.Without(prompt.text)
 	}
 	for _, paragraph := range s.additions {
 		parts = parts.With(paragraph)
 	}
-	// It is noted now, since it may land without being confirmed.
-	if v := (version{digest(parts.History), drawn}); parts.History != was && !slices.Contains(s.past, v) {
+	if parts.History != was {
+		s.remember(version{digest(parts.History), drawn}) // Now, since it may land without being confirmed.
+	}
+	return revision{parts.Into(current), drawn, version{digest(was), base}, slices.Clone(s.removals), len(s.additions), s.restores}
+}
+
+func (s *sheet) remember(v version) {
+	if !slices.Contains(s.past, v) {
 		s.past = append(slices.Delete(s.past, 0, max(0, len(s.past)-maxPast)), v)
 	}
-	return revision{parts.Into(current), drawn, len(s.removals), len(s.additions)}
 }
 
 func (s *sheet) drawnOf(history string) string {
@@ -113,5 +145,6 @@ func (s *sheet) drawnOf(history string) string {
 // commit records that the document has got a revision.
 func (s *sheet) commit(r revision) {
 	s.drawn, s.stale, s.recalled = r.drawn, "", ""
-	s.removals, s.additions = s.removals[r.removals:], s.additions[r.additions:]
+	s.removals = slices.DeleteFunc(s.removals, func(prompt *sent) bool { return slices.Contains(r.removals, prompt) })
+	s.additions, s.restores = s.additions[r.additions:], s.restores && !r.restores
 }

@@ -15,7 +15,6 @@ import (
 	"acpbridge/adapter/internal/lspserver/markup"
 	"acpbridge/adapter/internal/lspserver/project"
 	"acpbridge/adapter/internal/session"
-	"acpbridge/adapter/internal/session/agent"
 	"acpbridge/adapter/internal/session/turn"
 	"acpbridge/adapter/internal/workspace"
 )
@@ -53,12 +52,12 @@ type List struct {
 	searching int // visits that have yet to find what is held
 	searched  async.Signal
 	changed   async.Signal
-	chosen    map[agentAt]agent.Settings
+	chosen    map[agentAt]choice
 }
 
 // NewList returns an empty list.
 func NewList(pool Pool, c *client.Client, store *buffers.Store, projects *project.Finder, o Observer, showQuestion func(*Turn) error) *List {
-	l := &List{show: showQuestion, pool: pool, client: c, buffers: store, projects: projects, observer: o, visited: map[project.Place]bool{}, chosen: map[agentAt]agent.Settings{}}
+	l := &List{show: showQuestion, pool: pool, client: c, buffers: store, projects: projects, observer: o, visited: map[project.Place]bool{}, chosen: map[agentAt]choice{}}
 	if pool != nil {
 		c.Go(l.poll)
 	}

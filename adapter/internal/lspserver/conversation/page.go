@@ -13,15 +13,15 @@ import (
 // Page words a turn that has ended in Markdown, for a hover.
 func (t *Turn) Page() string {
 	result := t.Result
-	parts := []string{"# " + markup.Label(t.Agent) + ": " + t.Title}
-	parts = append(parts, result.Answer)
+	parts := []string{"# " + markup.Label(t.Agent) + ": " + markup.Inline(t.Title)}
+	parts = append(parts, markup.Prose(result.Answer))
 	if plan := result.UnseenPlan(); plan != "" {
-		parts = append(parts, "## Plan", plan)
+		parts = append(parts, "## Plan", markup.Prose(plan))
 	}
 	if result.Error != "" {
 		parts = append(parts, "## Failed", markup.Fenced("", result.Error))
 	} else if result.Status == turn.Incomplete || result.Status == turn.Cancelled {
-		parts = append(parts, "(The turn did not finish: "+strings.ReplaceAll(result.StopReason, "_", " ")+".)")
+		parts = append(parts, "(The turn did not finish: "+markup.Inline(strings.ReplaceAll(result.StopReason, "_", " "))+".)")
 	}
 	if changes := ListChanges(result.Report()); changes != "" {
 		parts = append(parts, "## Changes, as the turn ended", markup.Fenced("", changes))
@@ -30,7 +30,7 @@ func (t *Turn) Page() string {
 		parts = append(parts, "## Notes", bullets(result.Notes))
 	}
 	if t.later != "" || len(t.laterNotes) > 0 || result.Question != nil {
-		parts = append(parts, "## After the turn", t.later, bullets(t.laterNotes), t.QuestionPage())
+		parts = append(parts, "## After the turn", markup.Prose(t.later), bullets(t.laterNotes), t.QuestionPage())
 	}
 	if result.Session != "" {
 		where := result.View + " view"
@@ -45,7 +45,7 @@ func (t *Turn) Page() string {
 func bullets(items []string) string {
 	var list strings.Builder
 	for _, item := range items {
-		list.WriteString("- " + item + "\n")
+		list.WriteString("- " + markup.Inline(item) + "\n")
 	}
 	return list.String()
 }

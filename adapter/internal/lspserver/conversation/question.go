@@ -13,7 +13,7 @@ import (
 
 var errStaleQuestion = errors.New("that question is no longer open")
 
-// A notice has so much of a question's detail. The question's page has it all.
+// A notice has so much of a question's detail. The conversation has it all.
 const (
 	maxNoticeLines = 12
 	maxNoticeBytes = 800
@@ -59,7 +59,7 @@ func (t *Turn) QuestionPage() string {
 	if q == nil {
 		return ""
 	}
-	parts := []string{"**" + markup.Label(t.Agent) + " asks:**", markup.Fenced("", markup.Paragraphs(q.Title, detail(q), markup.Visible(q.URL)))}
+	parts := []string{"> **" + markup.Label(t.Agent) + " asks:**", markup.Fenced("", markup.Paragraphs(q.Title, detail(q), markup.Visible(q.URL)))}
 	if len(q.Options) == 0 {
 		parts = append(parts, "Allow or reject it with a code action.")
 	} else {
@@ -87,7 +87,7 @@ func (l *List) announce(t *Turn, q *turn.Question) {
 	}
 }
 
-// maxButtons is how many options a pop-up has room for. With more, it only leads to the question's page.
+// maxButtons is how many options a pop-up has room for. With more, it only leads to the conversation.
 const maxButtons = 4
 
 // popUp asks in a pop-up. One that is dismissed leaves the question open.

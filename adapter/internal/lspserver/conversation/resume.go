@@ -42,31 +42,47 @@ type agentAt struct {
 	agent string
 }
 
+// A choice is what the user has set for an agent in a place.
+type choice struct {
+	agent.Settings
+	isNew bool // no turn has had it yet
+}
+
 // Choose sets those of the settings that are not empty, for an agent's next turn in a place.
 // Its session keeps them from then on.
 func (l *List) Choose(at project.Place, name string, set agent.Settings) {
 	l.update(func() {
 		was := l.chosen[agentAt{at, name}]
-		l.chosen[agentAt{at, name}] = agent.Settings{Model: cmp.Or(set.Model, was.Model), Mode: cmp.Or(set.Mode, was.Mode), Effort: cmp.Or(set.Effort, was.Effort)}
+		set = agent.Settings{Model: cmp.Or(set.Model, was.Model), Mode: cmp.Or(set.Mode, was.Mode), Effort: cmp.Or(set.Effort, was.Effort)}
+		l.chosen[agentAt{at, name}] = choice{set, true}
 	})
+}
+
+// Unchoose leaves an agent's next turn in a place to the settings that its session has.
+func (l *List) Unchoose(at project.Place, name string) {
+	l.update(func() { delete(l.chosen, agentAt{at, name}) })
 }
 
 // Chosen returns the settings that wait for an agent's next turn in a place.
 func (l *List) Chosen(at project.Place, name string) agent.Settings {
+	return l.choiceFor(at, name).Settings
+}
+
+func (l *List) choiceFor(at project.Place, name string) choice {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.chosen[agentAt{at, name}]
 }
 
 // startChosen starts a turn with what the user has chosen for it.
-func (l *List) startChosen(r session.Request) (*turn.Turn, error) {
-	at := project.Place{Dir: r.Dir, File: r.File}
-	set := l.Chosen(at, r.Agent)
-	r.Model, r.Mode, r.Effort, r.ByUser = cmp.Or(set.Model, r.Model), set.Mode, set.Effort, set.Mode != ""
+func (l *List) startChosen(req *Request) (*turn.Turn, error) {
+	r, set := req.Request, l.Chosen(req.Place, req.Agent)
+	r.Model, r.Mode, r.Effort = cmp.Or(set.Model, r.Model), set.Mode, set.Effort
+	r.ByUser = set.Mode != "" || req.InDocument
 	t, err := l.pool.Start(r)
 	if err == nil {
 		// An agent leaves a mode by itself, as after a plan. The model has to outweigh the editor's own setting.
-		l.update(func() { l.chosen[agentAt{at, r.Agent}] = agent.Settings{Model: set.Model} })
+		l.update(func() { l.chosen[agentAt{req.Place, req.Agent}] = choice{Settings: agent.Settings{Model: set.Model}} })
 	}
 	return t, err
 }

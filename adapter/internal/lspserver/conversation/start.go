@@ -45,21 +45,8 @@ func (l *List) Start(req Request) *turn.Turn {
 	t.mark = l.buffers.Mark(at, req.Buffer)
 	t.view, t.finished = l.buffers.View(req.Place.Dir), make(chan struct{})
 	req.Dir, req.File, req.Editor = req.Place.Dir, req.Place.File, t.view
-	named, start := req.Session, l.startChosen
-	req.Follows = cmp.Or(named, req.Follows)
-	continued := l.Snapshot().continued(&req)
-	if req.Session = cmp.Or(named, continued.ID); continued.Phase == Running && req.WhenBusy == session.Steer {
-		req.Focus, req.Model = nil, "" // The running turn has its own, and a request that brings any cannot join it.
-		start = l.pool.Start
-	}
-
 	var err error
-	t.live, err = start(req.Request)
-	// Another process may have the session, or have deleted it.
-	if req.Session != named && (errors.Is(err, session.ErrBusy) || errors.Is(err, session.ErrUnknownSession)) {
-		req.Session = ""
-		t.live, err = l.startChosen(req.Request)
-	}
+	t.live, err = l.begin(&req)
 	if err != nil {
 		l.finish(t, &req, turn.Result{Agent: t.Agent, Status: turn.Failed, Err: err, Error: err.Error()})
 		l.sendStatus(l.status(t))
@@ -81,6 +68,35 @@ func (l *List) Start(req Request) *turn.Turn {
 		t.Cancel()
 	}
 	return t.live
+}
+
+// begin chooses a request's session, and hands the request to the pool.
+func (l *List) begin(req *Request) (t *turn.Turn, err error) {
+	named := req.Session
+	req.Follows = cmp.Or(named, req.Follows)
+	continued := l.Snapshot().continued(req)
+	req.Session = cmp.Or(named, continued.ID)
+	// A session that was begun in a subdirectory goes on there, but would misread an action's names of files.
+	if stored, err := l.pool.Summary(req.Session); err == nil && req.Dir != "" && stored.Dir != req.Dir {
+		if req.Session == req.Follows {
+			req.Dir = stored.Dir
+		} else {
+			req.Session, continued = "", &Conversation{}
+		}
+	}
+	// The running turn has its own settings, so a prompt that is to have new ones waits for the next.
+	if continued.Phase == Running && req.WhenBusy == session.Steer && !l.choiceFor(req.Place, req.Agent).isNew {
+		req.Focus, req.Model, req.ByUser = nil, "", req.InDocument
+		t, err = l.pool.Start(req.Request)
+	} else {
+		t, err = l.startChosen(req)
+	}
+	// Another process may have the session, or have deleted it.
+	if req.Session != named && (errors.Is(err, session.ErrBusy) || errors.Is(err, session.ErrUnknownSession)) {
+		req.Session, req.Dir = "", req.Place.Dir
+		return l.startChosen(req)
+	}
+	return t, err
 }
 
 // add puts a turn that has started into its conversation, and returns the turn that it is queued behind, or nil.

@@ -121,7 +121,7 @@ func Quote(source, language, selected string) string {
 		}
 		lines.WriteString(strings.ReplaceAll(line, "\r", `\r`))
 	}
-	return source + "\n" + markup.Fenced(language, lines.String())
+	return strings.NewReplacer("\n", `\n`, "\r", `\r`).Replace(source) + "\n" + markup.Fenced(language, lines.String())
 }
 
 // A Frame is what stands around the turns, and is in no log.
@@ -144,18 +144,18 @@ const welcome = "> Write under the last heading, then choose Send among the code
 
 // Draw returns the history part of a document.
 func (h *History) Draw(f Frame) string {
-	parts := append([]string{"# " + inline(f.Project), cmp.Or(h.earlierLinks(), welcome)}, h.paragraphs()...)
+	parts := append([]string{"# " + markup.Inline(f.Project), cmp.Or(h.earlierLinks(), welcome)}, h.paragraphs()...)
 	for _, prompt := range f.Queued {
-		parts = append(parts, Heading+" (queued)", prose(prompt))
+		parts = append(parts, Heading+" (queued)", markup.Prose(prompt))
 	}
 	for _, prompt := range f.Unsent {
-		parts = append(parts, Heading+" (not sent)", prose(prompt))
+		parts = append(parts, Heading+" (not sent)", markup.Prose(prompt))
 	}
 	for _, held := range f.Held {
-		parts = append(parts, heldLead(held.Session)+" "+inline(held.Reason))
+		parts = append(parts, heldLead(held.Session)+" "+markup.Inline(held.Reason))
 	}
 	if f.Problem != "" {
-		parts = append(parts, "> **Cannot start**"+literal(f.Problem))
+		parts = append(parts, "> **Cannot start**"+markup.Literal(f.Problem))
 	}
 	return markup.Paragraphs(append(parts, f.status())...) + "\n\n"
 }
@@ -173,5 +173,5 @@ func (f Frame) status() string {
 	if f.Activity != "" {
 		facts = append(facts, strings.TrimSuffix(f.Activity, "…")+"…")
 	}
-	return "> To " + inline(strings.Join(facts, " · "))
+	return "> To " + markup.Inline(strings.Join(facts, " · "))
 }

@@ -55,38 +55,6 @@ func TestSendingLeavesTheCursorUnderTheHeading(t *testing.T) {
 	}
 }
 
-func TestOrdinaryMarkdownStaysAsItIs(t *testing.T) {
-	const answer = "See [the docs](https://go.dev/doc), [a](src/a.go:12) and `Vec<T>`; 1 < 2 👩‍💻.\n\n" +
-		"1. First\n   ```sh\n   # a comment\n   > out\n   ```\n- [x] done\n\n---\n\n| a | b |\n|---|---|\n\n" +
-		"```cpp\nvector<std::string> v = m[k](&x);\n```\n\n#### Small"
-	if got := prose(answer); got != answer {
-		t.Errorf("got\n%s\nwant\n%s", got, answer)
-	}
-}
-
-func TestProse(t *testing.T) {
-	for given, want := range map[string]string{
-		"## You":                       `\## You`,
-		"## Summary":                   "##### Summary",
-		"You\n---":                     "You\n\\---",
-		"> quoted":                     `\> quoted`,
-		"- > quoted":                   `- \> quoted`,
-		"<!-- hides the rest":          `\<!-- hides the rest`,
-		"![](https://a.example/x.png)": `\![](https://a.example/x.png)`,
-		"[x](command:run)":             "[x] (command:run)",
-		"[x](command&#58;run)":         "[x] (command&#58;run)",
-		"[x](\ncommand:run)":           "[x] (\ncommand:run)",
-		"[x](<command:run>)":           `[x] (\<command :run>)`,
-		"[x]:\ncommand:run":            "\\[x]:\ncommand:run",
-		"```\nopen":                    "```\nopen\n```",
-		"a\rb\x1b[2J\u202e":            `a\rb\x1b[2J\u202e`,
-	} {
-		if got := prose(given); got != want {
-			t.Errorf("prose(%q) = %q, want %q", given, got, want)
-		}
-	}
-}
-
 func TestAnAgentCannotForgeTheDocument(t *testing.T) {
 	pieces := []string{
 		"\n", "\n", "\n", "\r", "\r\n", "\u2028", " ", "  ", "- ", "> ", "```", "~~~", "`", "\\", "## You", "## ", "You", "---", "<", "[x]", "(", "command:run", ")",
@@ -111,7 +79,7 @@ func TestAnAgentCannotForgeTheDocument(t *testing.T) {
 		doc := text.NewDocument(history+Heading+"\n\n", text.UTF8)
 		o := OutlineOf(doc)
 		if match := forged.FindString(history); match != "" || strings.Contains(history, "\r") ||
-			len(o.Changes) != 1 || o.Changes[0].Turn != 0 || o.Question("bot", "r1") == o.Heading {
+			len(o.Changes) != 1 || o.Changes[0].Turn != 0 || o.Question("bot", bot.ID, "r1") == o.Heading {
 			t.Fatalf("%q forges %q or hides something in\n%s", s, match, history)
 		}
 	}
@@ -160,8 +128,11 @@ func TestACallShowsTheTailOfItsOutput(t *testing.T) {
 	ended := call
 	ended.Status, ended.Output = "failed", strings.Repeat("early\n", 50)+"10%\r\x1b[31m100%\x1b[0m\r\n"
 	want := "> **Run** `Build` (failed)\n>\n>     $ make\n>     …\n" + strings.Repeat(">     early\n", 9) + ">     100%\n\n"
-	if got := drawn(call, ended); !strings.HasSuffix(got, "## bot\n\n"+want) {
-		t.Errorf("got\n%s\nwant\n%s", got, want)
+	for _, output := range []string{ended.Output, "```console\n" + ended.Output + "```\n", "…" + ended.Output + "```"} {
+		ended.Output = output
+		if got := drawn(call, ended); !strings.HasSuffix(got, "## bot\n\n"+want) {
+			t.Errorf("got\n%s\nwant\n%s", got, want)
+		}
 	}
 }
 
@@ -176,5 +147,50 @@ func TestReferenceAt(t *testing.T) {
 		if got := ReferenceAt(strings.Replace(line, "|", "", 1), strings.Index(line, "|")); got != want {
 			t.Errorf("%s: got %v, want %v", line, got, want)
 		}
+	}
+}
+
+func TestEditsLeadToTheNewTextAndNeverTouch(t *testing.T) {
+	lines := []string{"\n", "\n", "a😀\n", "b\n", "## You\n", "## You \n", "## You (turn 1)\n"}
+	random := rand.New(rand.NewPCG(16, 3))
+	some := func() (s string) {
+		for range random.IntN(5) {
+			s += lines[random.IntN(len(lines))]
+		}
+		return s
+	}
+	for range 5000 {
+		before := some() + some()
+		if random.IntN(3) == 0 {
+			before = strings.TrimSuffix(before, "\n")
+		}
+		if random.IntN(3) == 0 {
+			before = strings.ReplaceAll(before, "\n", "\r\n")
+		}
+		parts := Split(before)
+		parts.History = []string{parts.History, parts.History + some(), some()}[random.IntN(3)]
+		parts = []Parts{parts, parts.Without(parts.Prompt()), parts.With("quote")}[random.IntN(3)]
+		after := parts.Into(before)
+		doc, edits := text.NewDocument(before, text.UTF16), Edits(before, after, text.UTF16)
+		for i, e := range slices.Backward(edits) {
+			if doc.Replace(e.Range, e.Text); i > 0 && edits[i-1].Range.End.Compare(e.Range.Start) >= 0 {
+				t.Fatalf("from %q to %q, edits touch: %v", before, after, edits)
+			}
+		}
+		if doc.Text() != after || Split(after).Prompt() != parts.Prompt() {
+			t.Fatalf("from %q to %q, edits lead to %q", before, after, doc.Text())
+		}
+	}
+}
+
+func TestAQuestionThatWaitsOutlastsAnyFlood(t *testing.T) {
+	var h History
+	command := strings.Repeat("echo padding\n", 20_000) + "rm -rf tail"
+	h.Add(bot, []events.Event{{Kind: events.Question, ID: "r1", Text: command}})
+	for _, from := range []Source{{ID: "other1", Agent: "other"}, bot} {
+		h.Add(from, []events.Event{{Kind: events.Message, Text: strings.Repeat("flood\n", 200_000)}})
+	}
+	if got := h.Draw(Frame{}); strings.Count(got, "echo padding") != 20_000 || strings.Count(got, "flood") > 40_000 {
+		t.Errorf("%d lines of the command, and %d of the rest", strings.Count(got, "echo padding"), strings.Count(got, "flood"))
 	}
 }

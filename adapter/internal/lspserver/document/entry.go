@@ -3,8 +3,10 @@ package document
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 
+	"acpbridge/adapter/internal/lspserver/markup"
 	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session/events"
 )
@@ -30,12 +32,12 @@ func (t *turn) heading(e *entry) string {
 func (t *turn) draw(e *entry) string {
 	switch e.Kind {
 	case events.Prompt:
-		return prose(e.Text)
+		return markup.Prose(e.Text)
 	case events.Message:
 		if e.Subagent != "" {
-			return "> **Subagent**" + literal(tail(e.Text))
+			return "> **Subagent**" + markup.Literal(tail(e.Text))
 		}
-		return prose(e.Text)
+		return markup.Prose(e.Text)
 	case events.Tool:
 		return drawCall(e)
 	case events.Plan:
@@ -43,11 +45,25 @@ func (t *turn) draw(e *entry) string {
 	case events.Question:
 		return t.drawQuestion(e)
 	case events.Decision:
-		return "> **Rejected** " + code(e.Title) + ": " + inline(e.Text)
+		return "> **Rejected** " + markup.Code(e.Title) + ": " + markup.Inline(e.Text)
 	case events.End:
 		return t.drawEnd(e)
 	}
-	return "> Note: " + inline(e.Text)
+	return "> Note: " + markup.Inline(e.Text)
+}
+
+var colors = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
+
+// unfenced returns output without the block of code that some agents put all of it in, and whose start may be cut off.
+func unfenced(output string) string {
+	inner, fenced := strings.CutSuffix(strings.TrimRight(output, "\n"), "\n```")
+	if first, rest, _ := strings.Cut(inner, "\n"); fenced && strings.HasPrefix(first, "```") {
+		return rest
+	}
+	if fenced && strings.HasPrefix(inner, "…") {
+		return inner
+	}
+	return output
 }
 
 // tail returns the last lines of some output.
@@ -73,12 +89,12 @@ func drawCall(e *entry) string {
 	kind := map[string]string{
 		"read": "Read", "edit": "Edit", "delete": "Delete", "move": "Move", "search": "Search", "execute": "Run", "fetch": "Fetch", "think": "Think",
 	}[e.Tool]
-	line := "> **" + cmp.Or(kind, "Tool") + "** " + code(cmp.Or(e.Title, phrase.Title(e.Command), e.ID))
+	line := "> **" + cmp.Or(kind, "Tool") + "** " + markup.Code(cmp.Or(e.Title, phrase.Title(e.Command), e.ID))
 	switch {
 	case e.isRunning():
 		line += " …"
 	case e.Status != "completed":
-		line += " (" + inline(e.Status) + ")"
+		line += " (" + markup.Inline(e.Status) + ")"
 	case e.Tool == "read":
 		return line // The user has the file.
 	}
@@ -86,11 +102,11 @@ func drawCall(e *entry) string {
 	if e.Command != "" && !strings.Contains(e.Title, e.Command) {
 		output = "$ " + phrase.Clip(e.Command, tailLines*maxLineBytes) + "\n" + output
 	}
-	return line + literal(output)
+	return line + markup.Literal(output)
 }
 
 func drawPlan(e *entry) string {
-	plan := "> **Plan**" + literal(e.Text)
+	plan := "> **Plan**" + markup.Literal(e.Text)
 	for _, step := range e.Steps {
 		box, suffix := " ", ""
 		switch step.Status {
@@ -99,7 +115,7 @@ func drawPlan(e *entry) string {
 		case "in_progress":
 			suffix = " …"
 		}
-		plan += fmt.Sprintf("\n> - [%s] %s%s", box, inline(step.Text), suffix)
+		plan += fmt.Sprintf("\n> - [%s] %s%s", box, markup.Inline(step.Text), suffix)
 	}
 	return plan
 }
@@ -109,17 +125,17 @@ func (t *turn) drawQuestion(e *entry) string {
 	if strings.Contains(e.Title, strings.TrimSpace(detail)) {
 		detail = ""
 	}
-	question := questionLead(t.Agent, e.ID) + " " + code(e.Title) + literal(detail) + literal(e.URL)
+	question := questionLead(t.Agent, t.ID, e.ID) + " " + markup.Code(e.Title) + markup.Literal(detail) + markup.Literal(e.URL)
 	if len(e.Options) > 0 {
 		question += "\n>"
 	}
 	for _, option := range e.Options {
-		question += "\n> - " + code(option)
+		question += "\n> - " + markup.Code(option)
 	}
 	if e.answer == "" && len(e.Schema) > 0 {
-		question += "\n>\n> To fill in its form, run `acp.allow` with `{\"values\": {...}}`:" + literal(string(e.Schema))
+		question += "\n>\n> To fill in its form, run `acp.allow` with `{\"values\": {...}}`:" + markup.Literal(string(e.Schema))
 	}
-	return question + "\n>\n> " + inline(cmp.Or(e.answer, "Answer with a code action")) + "."
+	return question + "\n>\n> " + markup.Inline(cmp.Or(e.answer, "Answer with a code action")) + "."
 }
 
 func (t *turn) drawEnd(e *entry) string {
@@ -127,18 +143,22 @@ func (t *turn) drawEnd(e *entry) string {
 	if len(e.Changes)+len(e.Git) > 0 {
 		lines = append(lines, fmt.Sprintf("> **Changes** in turn %d of %s", t.number, t.ID))
 		for _, c := range e.Changes[:min(len(e.Changes), maxListed)] {
-			lines = append(lines, fmt.Sprintf("> - %s %s (+%d -%d)%s", code(c.Path), c.Kind, c.Added, c.Removed, asItEnded(c.State)))
+			line := "> - " + markup.Code(c.Path) + " " + c.Kind
+			if c.Added+c.Removed > 0 {
+				line += fmt.Sprintf(" (+%d -%d)", c.Added, c.Removed)
+			}
+			lines = append(lines, line+asItEnded(c.State))
 		}
 		if more := len(e.Changes) - maxListed; more > 0 {
 			lines = append(lines, "> - and "+phrase.Count(more, "more file"))
 		}
 		for _, summary := range e.Git {
-			lines = append(lines, "> - git "+inline(summary))
+			lines = append(lines, "> - git "+markup.Inline(summary))
 		}
 		lines = append(lines, "")
 	}
 	outcome := map[string]string{"done": "Done", "cancelled": "Stopped", "failed": "Failed"}[e.Status]
-	return strings.Join(append(lines, "> **"+cmp.Or(outcome, "Did not finish")+"**"+drawUsage(e.Usage)+literal(e.Text)), "\n")
+	return strings.Join(append(lines, "> **"+cmp.Or(outcome, "Did not finish")+"**"+drawUsage(e.Usage)+markup.Literal(e.Text)), "\n")
 }
 
 func asItEnded(state string) string {
@@ -154,7 +174,7 @@ func drawUsage(u events.Usage) string {
 		usage = fmt.Sprintf(" · %d tokens in, %d out", u.Input, u.Output)
 	}
 	if u.Cost > 0 {
-		usage += strings.TrimRight(fmt.Sprintf(" · %.4f %s", u.Cost, inline(u.Currency)), " ")
+		usage += strings.TrimRight(fmt.Sprintf(" · %.4f %s", u.Cost, markup.Inline(u.Currency)), " ")
 	}
 	return usage
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"acpbridge/adapter/internal/lspserver/markup"
 	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session/events"
 )
@@ -103,7 +104,7 @@ func (t *turn) add(e events.Event) {
 		}
 		t.put(e, nil)
 	case events.Tool:
-		e.Output = tail(e.Output)
+		e.Output = tail(unfenced(e.Output))
 		t.put(e, t.find(events.Tool, func(call *entry) bool { return call.ID == e.ID }))
 	case events.Plan:
 		t.put(e, t.find(events.Plan, func(plan *entry) bool { return plan.Text == e.Text }))
@@ -167,32 +168,37 @@ func (e *entry) size() int {
 
 // trim drops the oldest entries of a history that has grown too long, but never a question that waits.
 func (h *History) trim() {
+	latest := map[string]*turn{} // In an earlier turn, a question with no answer was cut off by a crash.
+	for _, t := range h.turns {
+		latest[t.ID] = t
+	}
+	waits := func(t *turn, e *entry) bool { return e.Kind == events.Question && e.answer == "" && latest[t.ID] == t }
 	var size int
 	for _, t := range h.turns {
 		for _, e := range t.entries {
-			size += e.size()
+			if !waits(t, e) {
+				size += e.size()
+			}
 		}
 	}
 	if size <= maxSize {
 		return
 	}
-	for size > keptSize {
-		t, isLast := h.turns[0], len(h.turns) == 1
-		if len(t.entries) == 0 {
-			h.turns = slices.Delete(h.turns, 0, 1)
-			continue
-		}
-		e, over := t.entries[0], size-keptSize
-		if e.Kind == events.Question && e.answer == "" && isLast {
-			return
-		}
-		if h.markCut(t.Source); over < len(e.Text) && (e.Kind == events.Message || e.Kind == events.Prompt) {
-			e.Text, e.drawn = textFrom(e.Text, over), ""
-			return
-		}
-		size -= e.size()
-		t.entries = slices.Delete(t.entries, 0, 1)
+	over := size - keptSize
+	for _, t := range h.turns {
+		t.entries = slices.DeleteFunc(t.entries, func(e *entry) bool {
+			if over <= 0 || waits(t, e) {
+				return false
+			}
+			if h.markCut(t.Source); over < len(e.Text) && (e.Kind == events.Message || e.Kind == events.Prompt) {
+				e.Text, e.drawn, over = textFrom(e.Text, over), "", 0
+				return false
+			}
+			over -= e.size()
+			return true
+		})
 	}
+	h.turns = slices.DeleteFunc(h.turns, func(t *turn) bool { return len(t.entries) == 0 && latest[t.ID] != t })
 }
 
 // textFrom drops so many bytes of Markdown or a few more, and opens again a block of code that it cuts.
@@ -201,16 +207,12 @@ func textFrom(s string, n int) string {
 	if i := strings.IndexByte(s[n:min(len(s), n+1<<10)], '\n'); i >= 0 {
 		n += i + 1
 	}
-	var open fence
+	var open markup.Fence
 	for line := range strings.Lines(s[:n]) {
-		if open.marks == "" {
-			open = openedBy(line)
-		} else if open.closedBy(line) {
-			open = fence{}
-		}
+		open = open.After(line)
 	}
-	if open.marks != "" {
-		return open.closing() + "\n" + s[n:]
+	if open.IsOpen() {
+		return open.String() + "\n" + s[n:]
 	}
 	return strings.Clone(s[n:])
 }

@@ -7,16 +7,18 @@ import (
 	"strconv"
 	"strings"
 
+	"acpbridge/adapter/internal/lspserver/markup"
 	"acpbridge/adapter/internal/text"
 )
 
-func questionLead(agent, id string) string {
-	return fmt.Sprintf("> **%s asks** (%s)", inline(agent), id)
+// questionLead names the session too, since each numbers its own questions.
+func questionLead(agent, session, id string) string {
+	return fmt.Sprintf("> **%s asks** (%s in %s)", markup.Inline(agent), id, session)
 }
 
 func promptHeading(turn int) string { return fmt.Sprintf("%s (turn %d)", Heading, turn) }
 
-func agentHeading(agent string) string { return "## " + inline(agent) }
+func agentHeading(agent string) string { return "## " + markup.Inline(agent) }
 
 func heldLead(session string) string { return "> **Held** in " + session + ":" }
 
@@ -62,14 +64,12 @@ var toolLine = regexp.MustCompile(`^> \*\*(Read|Edit|Delete|Move|Search|Run|Fetc
 // OutlineOf reads a document.
 func OutlineOf(doc *text.Document) Outline {
 	o := Outline{Heading: HeadingLine(doc)}
-	var open fence
+	var open markup.Fence
 	section := -1
 	for i := 0; i <= o.Heading; i++ {
 		switch line := doc.Line(i); {
-		case open.marks != "" && i < o.Heading:
-			if open.closedBy(line) {
-				open = fence{}
-			}
+		case open.IsOpen() && i < o.Heading:
+			open = open.After(line)
 		case strings.HasPrefix(line, "## "):
 			if section >= 0 {
 				o.fold(Fold{First: section, Last: i - 2})
@@ -87,7 +87,7 @@ func OutlineOf(doc *text.Document) Outline {
 				o.Changes = append(o.Changes, Changes{first, i, m[2], number})
 			}
 		default:
-			open = openedBy(line)
+			open = open.After(line)
 		}
 	}
 	return o
@@ -100,7 +100,9 @@ func (o *Outline) fold(f Fold) {
 }
 
 // Question returns the line of a question, or else of the heading.
-func (o Outline) Question(agent, id string) int { return o.lineOf(questionLead(agent, id)) }
+func (o Outline) Question(agent, session, id string) int {
+	return o.lineOf(questionLead(agent, session, id))
+}
 
 // Held returns the line that tells of a session's held changes, or else that of the heading.
 func (o Outline) Held(session string) int { return o.lineOf(heldLead(session)) }

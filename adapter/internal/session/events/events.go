@@ -22,7 +22,7 @@ const (
 	Prompt   Kind = "prompt"   // Text and Paths, from the user; a second one in a turn has steered it
 	Message  Kind = "message"  // Text from the agent, or from its Subagent
 	Thought  Kind = "thought"  // Text of its reasoning
-	Tool     Kind = "tool"     // ID, Tool, Title, Status, Paths, Command and the end of its Output; logged as it begins and as it ends
+	Tool     Kind = "tool"     // ID, Tool, Title, Status, Paths, Command and the end of its Output; logged as it begins, is renamed and ends
 	Plan     Kind = "plan"     // Steps, or a whole plan as Text
 	Question Kind = "question" // ID, Title, its detail as Text, URL, Schema and Options
 	Answer   Kind = "answer"   // Text says how question ID was closed

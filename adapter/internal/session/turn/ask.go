@@ -130,7 +130,7 @@ func (t *Turn) addQuestion(question Question) *pending {
 	default:
 		q.Offset = 0
 	}
-	t.log(events.Event{Kind: events.Question, ID: q.ID, Title: q.Title, Text: q.Detail, URL: q.URL, Schema: q.Schema, Options: q.optionNames()})
+	t.log(events.Event{Kind: events.Question, ID: q.ID, Title: q.Title, Text: q.Detail, URL: q.URL, Schema: q.Schema, Options: q.optionLabels()})
 	t.touch()
 	t.asked.fire()
 	return q

@@ -135,6 +135,7 @@ func (t *Turn) observeCompaction(e acp.Event) {
 func (t *Turn) observeCall(e acp.Event) {
 	o, call := &t.output, e.Tool
 	o.accepted = true
+	var renamed bool // Claude names a call only once it has all its input.
 	if e.New {
 		t.endMessage()
 		if len(o.calls) == maxOpenCalls {
@@ -142,9 +143,9 @@ func (t *Turn) observeCall(e acp.Event) {
 		}
 		o.calls = append(o.calls, call)
 	} else if i := slices.IndexFunc(o.calls, func(c *acp.ToolCall) bool { return c.ID == call.ID }); i >= 0 {
-		o.calls[i] = call
+		renamed, o.calls[i] = o.calls[i].Title != call.Title, call
 	}
-	if e.New || call.Status != acp.ToolPending && call.Status != acp.ToolInProgress {
+	if e.New || renamed || call.Status != acp.ToolPending && call.Status != acp.ToolInProgress {
 		t.logCall(call, e.Subagent)
 	}
 	if call.Status == acp.ToolCompleted && call.Kind != acp.ToolRead { // The user has what was read.

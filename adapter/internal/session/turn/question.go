@@ -116,6 +116,13 @@ func (q *Question) optionNames() (names []string) {
 	return names
 }
 
+func (q *Question) optionLabels() (labels []string) {
+	for _, o := range q.Options {
+		labels = append(labels, o.Label())
+	}
+	return labels
+}
+
 // checkValues refuses to accept a form whose values do not fit it.
 func (q *Question) checkValues(a Answer, whole bool) error {
 	// A schema that cannot be used requires nothing: the agent judges the values.
