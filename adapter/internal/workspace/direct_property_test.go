@@ -190,7 +190,12 @@ func TestNothingIsLostToOwnTools(t *testing.T) {
 		if !slices.Contains(s.log, "request") {
 			verify("saving would erase the change", bottom != onDisk)
 		}
-		report = f.undo()
+		turnLeft := []string{readFile(f.dir, s.name), f.editor.texts[s.name]}
+		if report = f.undo(); !report.NotUndone && n%2 == 0 {
+			f.redo()
+			verify("redo does not give what the turn left", !slices.Equal(turnLeft, []string{readFile(f.dir, s.name), f.editor.texts[s.name]}))
+			report = f.undo()
+		}
 		_, bottom = s.visible()
 		_, onDisk, _ = strings.Cut(readFile(f.dir, s.name), middle)
 		verify("undo has left the agent's lines", !report.NotUndone && bottom != below)

@@ -192,6 +192,32 @@ func TestUndoOfSeveralTurnsKeepsACommitBetweenThem(t *testing.T) {
 	f.wantHistory(f.dir, "three two mine one first D two")
 }
 
+func TestARepositoryIsUndoneAndRedoneWithItsLaterTurns(t *testing.T) {
+	inBothViews(t, tree{"a": "1\n"}, func(f *fixture) {
+		f.begin()
+		f.commit(f.agent)
+		f.finish()
+		f.begin()
+		f.commitFiles(f.agent, "second", tree{"a": "2\n"})
+		write(f.agent, tree{"staged": "1\n"})
+		f.git(f.agent, "add", "staged")
+		f.finish()
+		for _, undos := range [][]change.Selection{{from(1)}, {{}, {}}} {
+			for _, sel := range undos {
+				f.act(change.ActionUndo, sel)
+			}
+			f.equal("what is left", len(must(os.ReadDir(f.dir))), 1)
+			for range undos {
+				if r := f.redo(); r.NotRedone {
+					f.Fatalf("not redone: %+v", r)
+				}
+			}
+			f.wantHistory(f.dir, "second first A staged")
+			f.git(f.dir, "fsck", "--strict")
+		}
+	})
+}
+
 func TestOnlyRecentTurnsKeepTheirBulk(t *testing.T) {
 	f := newBranchRepo(t, tree{".gitignore": "out\n"})
 	f.begin()

@@ -19,7 +19,9 @@ const (
 )
 
 // keptRef names the ref that keeps a commit of an undone turn.
-func keptRef(id string) string { return "refs/acp/undone/" + id[:12] }
+func keptRef(id string) string { return keptRefs + id[:12] }
+
+const keptRefs = "refs/acp/undone/"
 
 func reasonFor(undoing bool) string {
 	if undoing {

@@ -266,6 +266,9 @@ func (c *Change) Reverse() *Change {
 			r.Refs = slices.DeleteFunc(r.Refs, func(e refEdit) bool { return isIncidental(e.name()) || e.isVoid() && !e.Required })
 			r.Files = slices.DeleteFunc(r.Files, func(e edit) bool { return isIncidental(e.name()) || e.Name == "shallow" })
 		}
+		if r.Removed && reversed.Undoing && !isLinked(d.dir()) { // so that its own reverse has them
+			r.Objects = undoneDir + "/" + reversed.ID + "-" + shortDigest(d.dir())
+		}
 		*reversed.dir(d.dir()) = r
 		common := reversed.dir(commonDir(d.dir()))
 		common.Keep = append(common.Keep, d.newTips()...)

@@ -3,13 +3,15 @@ package repo
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"acpbridge/adapter/internal/workspace/disk"
 )
 
-// undoneDir is the directory of a store with a bundle of each repository that an undo has removed.
+// undoneDir is the directory of a store with a bundle, and the objects, of each repository that an undo has removed.
 const undoneDir = "undone"
 
 // create makes a git directory that has nothing in it yet. It appears whole.
@@ -76,6 +78,9 @@ func (w *writer) remove(ctx context.Context, c *Change, d dirChange) error {
 			return err
 		}
 	}
+	if c.Undoing && strings.HasPrefix(d.Objects, undoneDir+"/") {
+		_ = w.keepForRedo(ctx, d) // or else a redo says that objects are lacking
+	}
 	dir := w.At.out(d.dir())
 	gone := stagingDir(filepath.Dir(dir), c.ID)
 	if err := errors.Join(os.RemoveAll(gone), disk.Replace(dir, gone)); err != nil {
@@ -86,6 +91,20 @@ func (w *writer) remove(ctx context.Context, c *Change, d dirChange) error {
 		_ = os.Remove(filepath.Dir(dir)) // modules or worktrees, if this was the last
 	}
 	return nil
+}
+
+// keepForRedo stores all the objects of a repository that is about to be removed, those of its index too.
+func (w *writer) keepForRedo(ctx context.Context, d dirChange) error {
+	git, stored := w.git(d.dir()), w.objectsOf(&d)
+	ids, err := git.run(ctx, "", "cat-file", "--batch-all-objects", "--batch-check=%(objectname)")
+	if err != nil {
+		return err
+	}
+	large, _ := fs.Glob(os.DirFS(d.dir()), "lfs/objects/*/*/*")
+	for _, name := range large {
+		err = errors.Join(err, linkOrCopy(filepath.Join(d.dir(), name), filepath.Join(stored, lfsDir, filepath.Base(name))))
+	}
+	return errors.Join(err, writePack(ctx, &history{git: git, format: d.Format}, strings.Fields(ids), "", filepath.Join(stored, packFile)))
 }
 
 func (s Store) bundleOf(c *Change, d dirChange) string {

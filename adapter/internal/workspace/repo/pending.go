@@ -112,7 +112,7 @@ func (w *writer) pendingIn(ctx context.Context, d dirChange) (dirChange, error) 
 		return rest, err
 	}
 	if d.Removed {
-		rest = dirChange{Dir: d.Dir, Top: d.Top, Format: d.Format, Keep: d.Keep, Removed: true}
+		rest = dirChange{Dir: d.Dir, Top: d.Top, Format: d.Format, Objects: d.Objects, Keep: d.Keep, Removed: true}
 		return rest, w.checkNothingAdded(d, now)
 	}
 	return rest, nil
@@ -217,7 +217,7 @@ func (w *writer) checkNothingAdded(d dirChange, now refs) error {
 		known[e.name()] = true
 	}
 	for _, name := range slices.Sorted(maps.Keys(now.values)) {
-		if !known[name] && !isIncidental(name) && !w.force {
+		if !known[name] && !isIncidental(name) && !strings.HasPrefix(name, keptRefs) && !w.force {
 			return conflictf("you have added %s", shortName(name))
 		}
 	}
