@@ -47,16 +47,30 @@ func (c *call) changes(ctx context.Context, args changesArgs) (*mcp.CallToolResu
 }
 
 func (c *call) showChanges(args changesArgs) (*mcp.CallToolResult, error) {
-	d, err := c.Pool.Changes(args.Session, args.selection())
+	d, err := c.openDiff(args)
 	if err != nil {
 		return nil, explain(err, args.Session)
 	}
-	diff := d.Text()
-	if args.Offset > wholeNumber(len(diff)) {
-		return nil, fmt.Errorf("offset %.0f is past the end of the diff, which has %d bytes; leave it out to start again", args.Offset, len(diff))
+	if size := len(d.page.Diff); args.Offset > wholeNumber(size) {
+		return nil, fmt.Errorf("offset %.0f is past the end of the diff, which has %d bytes; leave it out to start again", args.Offset, size)
 	}
-	page := render.DiffPage{Diff: diff, Hunks: d.Places(), Offset: len(phrase.Prefix(diff, int(args.Offset)))}
-	return toolResult(render.Changes(args.Session, args.selection(), d.Report, page)), nil
+	d.page.Offset = len(phrase.Prefix(d.page.Diff, int(args.Offset)))
+	result, more := render.Changes(d.session, d.selection, d.report, d.page)
+	if more {
+		c.diffs.put(d)
+	}
+	return toolResult(result), nil
+}
+
+// openDiff makes the diff anew for a first page, and if the session has changed since the page before.
+func (c *call) openDiff(args changesArgs) (openDiff, error) {
+	id, sel := args.Session, args.selection()
+	revision, err := c.Pool.Revision(id)
+	if open, ok := c.diffs.take(id, sel); ok && err == nil && args.Offset > 0 && open.revision == revision {
+		return open, nil
+	}
+	d, err := c.Pool.Changes(id, sel) // which has the better words for a session that cannot be read
+	return openDiff{id, sel, revision, d.Report, render.DiffPage{Diff: d.Text(), Hunks: d.Places()}}, err
 }
 
 func (c *call) act(ctx context.Context, args changesArgs, byPerson bool) (change.Report, error) {
@@ -73,7 +87,8 @@ func (args changesArgs) result(report change.Report, err error) (*mcp.CallToolRe
 	if err != nil {
 		return nil, explain(err, args.Session)
 	}
-	return toolResult(render.Changes(args.Session, args.selection(), report, render.DiffPage{})), nil
+	result, _ := render.Changes(args.Session, args.selection(), report, render.DiffPage{})
+	return toolResult(result), nil
 }
 
 // askToApply has the user confirm changes that a model may not apply: those to

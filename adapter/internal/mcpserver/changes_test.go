@@ -2,6 +2,8 @@ package mcpserver
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -74,6 +76,28 @@ func TestEachHunkIsOnThePageThatShowsIt(t *testing.T) {
 	if w.read("a.txt") != strings.Replace(after, "new 150\n", "old 150\n", 1) {
 		t.Error("the undo did not take back just the hunk on that line")
 	}
+}
+
+func TestALaterPageReadsNoChangeAgainUnlessThereAreOthers(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	c := w.connect(legacy)
+	args := w.task(fmt.Sprintf("put a.txt %q", strings.Repeat("in a\n", 5000)), fmt.Sprintf("put b.txt %q", strings.Repeat("in b\n", 5000)))
+	args["edits"] = "propose"
+	id := c.call("agent_prompt", args).is(turn.Done).Session
+	later := object{"session": id, "offset": c.call("agent_changes", object{"session": id}).NextOffset}
+
+	stored := filepath.Join(w.cfg.Dirs.State, "sessions", id, "changes")
+	if err := os.Rename(stored, stored+".away"); err != nil {
+		t.Fatal(err)
+	}
+	c.call("agent_changes", later).says("+in a\n")
+	if err := os.Rename(stored+".away", stored); err != nil {
+		t.Fatal(err)
+	}
+	c.call("agent_changes", object{"session": id, "paths": []string{"b.txt"}, "offset": later["offset"]}).says("+in b\n")
+	c.call("agent_changes", object{"session": id, "action": "discard", "paths": []string{"a.txt"}})
+	c.call("agent_changes", later).says("+in b\n")
 }
 
 func TestTheHostsBuffersAreReadAndLeftToIt(t *testing.T) {

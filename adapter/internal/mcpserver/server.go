@@ -56,6 +56,7 @@ type face struct {
 	conn      *stdio.Conn
 	suspended suspensions
 	starters  starters
+	diffs     openDiffs
 }
 
 // handler adapts a tool to mcp-go. Errors become tool errors, which a host

@@ -51,6 +51,17 @@ func (p *Pool) Changes(id string, sel change.Selection) (d change.Diff, err erro
 	return d, err
 }
 
+// A Revision is another after each turn of a session, and after each action on its changes, in any bridge.
+type Revision = store.Revision
+
+// Revision returns that of a session, at a cost that does not grow with its changes.
+func (p *Pool) Revision(id string) (Revision, error) {
+	if err := p.store.Find(id); err != nil {
+		return Revision{}, err
+	}
+	return p.store.Revision(id)
+}
+
 // Diff is Changes for the default selection, as a unified diff and as a list.
 func (p *Pool) Diff(id string) (string, change.Report, error) {
 	d, err := p.Changes(id, change.Selection{})

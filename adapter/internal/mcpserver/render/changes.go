@@ -40,13 +40,16 @@ func (p DiffPage) hunksBefore(end int) []change.Place {
 	return rest[:sort.Search(len(rest), func(i int) bool { return rest[i].Start >= end })]
 }
 
-// Changes gives the report on a selection of changes, and a page of their diff.
-func Changes(id string, sel change.Selection, report change.Report, shown DiffPage) Result {
+// Changes gives the report on a selection of changes, and a page of their diff. It says whether more pages follow.
+func Changes(id string, sel change.Selection, report change.Report, shown DiffPage) (_ Result, more bool) {
 	f, offset := &changesForm{Session: id}, shown.Offset
-	next := nextForChanges(id, report)
-	var same string
+	var next, same string
 	if sel.IsPartial() || sel.Turn != 0 {
 		same = " Keep the paths, hunks and turn of this call."
+	}
+	rest := shown.Diff[offset:]
+	if len(rest) <= MaxResult { // It may be the last page.
+		next = nextForChanges(id, report)
 	}
 	if report.NotUndone || report.NotRedone {
 		next += same
@@ -55,7 +58,6 @@ func Changes(id string, sel change.Selection, report change.Report, shown DiffPa
 		report = change.Report{} // it was on the first page
 	}
 	f.Totals = total(report.Changes)
-	rest := shown.Diff[offset:]
 	fit(f, MaxResult,
 		listPart(clipped(report.Notes), &f.Notes, &f.Omitted.Notes, 15),
 		listPart(shortGit(report.Git), &f.Git, &f.Omitted.Git, 20),
@@ -68,7 +70,7 @@ func Changes(id string, sel change.Selection, report change.Report, shown DiffPa
 			f.Hunks = shown.hunksBefore(offset + len(f.Diff))
 		}},
 	)
-	return resultOf(f, false)
+	return resultOf(f, false), f.NextOffset > 0
 }
 
 func (f *changesForm) text() string {

@@ -162,7 +162,11 @@ func TestPagesMakeTheWholeDiff(t *testing.T) {
 	report := change.Report{Changes: change.Set{{Path: "a", State: change.Held}}}
 	var whole string
 	for offset := 0; whole == "" || offset > 0; {
-		o := received(t, Changes("k3f9a2", change.Selection{}, report, DiffPage{Diff: diff, Offset: offset}))
+		page, more := Changes("k3f9a2", change.Selection{}, report, DiffPage{Diff: diff, Offset: offset})
+		o := received(t, page)
+		if more != (len(whole+o.Diff) < len(diff)) {
+			t.Errorf("at offset %d, more is %v", offset, more)
+		}
 		whole, offset = whole+o.Diff, int(o.NextOffset)
 	}
 	if whole != diff {

@@ -114,6 +114,18 @@ func (st Store) Load(id string) (*Record, error) {
 	return &rec, nil
 }
 
+// A Revision tells one saving of a session's record from another.
+type Revision struct{ size, modified int64 }
+
+// Revision does not read the record, which may be large.
+func (st Store) Revision(id string) (Revision, error) {
+	info, err := os.Stat(st.Path(id, recordFile))
+	if err != nil {
+		return Revision{}, err
+	}
+	return Revision{info.Size(), info.ModTime().UnixNano()}, nil
+}
+
 // lastLine returns the last whole line of a file, and reads little more than that.
 func lastLine(path string) ([]byte, error) {
 	file, err := os.Open(path)
