@@ -34,7 +34,7 @@ func KeepBytes(base, result string) (string, error) {
 		return result, nil
 	}
 	restored, complete := restoreBytes(base, result)
-	kept, _ := mergeLines(reconcile, base, base, restored)
+	kept, _ := mergeLines(method{reconcile, markAgent}, base, base, restored)
 	if !complete {
 		return kept, ErrBytesReplaced
 	}

@@ -4,9 +4,10 @@ import "strings"
 
 // The lines that Merge writes around a conflict.
 const (
-	markYours = "<<<<<<< yours"
-	markSplit = "======="
-	markAgent = ">>>>>>> agent"
+	markYours    = "<<<<<<< yours"
+	markSplit    = "======="
+	markAgent    = ">>>>>>> agent"
+	markRestored = ">>>>>>> restored" // where a change is taken back, the other lines need not be the agent's
 )
 
 // Merge makes the change from base to result in current. Where current has
@@ -18,26 +19,29 @@ const (
 // of current and the bytes of its lines, and new lines take its line ending.
 // Bytes that are not UTF-8 are put back as by [KeepBytes].
 func Merge(base, current, result string) (merged string, conflicts int) {
-	return mergeWith(reconcile, base, current, result)
+	return mergeWith(method{reconcile, markAgent}, base, current, result)
 }
 
-// A reconciler merges a region that both sides changed in different ways, or reports that they conflict.
-type reconciler func(base, yours, agent []string) (merged []string, ok bool)
+// A method deals with a region that both sides changed in different ways.
+type method struct {
+	reconcile func(base, yours, agent []string) (merged []string, ok bool)
+	markEnd   string // of a conflict
+}
 
-func mergeWith(r reconciler, base, current, result string) (merged string, conflicts int) {
+func mergeWith(how method, base, current, result string) (merged string, conflicts int) {
 	if base == result || current == result {
 		return current, 0
 	}
 	result, _ = restoreBytes(base, result)
-	return mergeLines(r, base, current, result)
+	return mergeLines(how, base, current, result)
 }
 
-func mergeLines(r reconciler, base, current, result string) (merged string, conflicts int) {
+func mergeLines(how method, base, current, result string) (merged string, conflicts int) {
 	// Editors show an empty file as one empty line.
 	if base == "" && Same(current, "") || current == base && bomOf(base) == bomOf(result) && sameEndings(base, result) {
 		return result, 0
 	}
-	m := merger{reconcile: r, ending: Ending(current)}
+	m := merger{method: how, ending: Ending(current)}
 	if !strings.Contains(current, "\n") {
 		m.ending = Ending(result)
 	}
@@ -50,7 +54,7 @@ func mergeLines(r reconciler, base, current, result string) (merged string, conf
 		unterminated = lacksFinalNewline(result)
 	}
 	merged = m.out.String()
-	if open := bare(merged); unterminated && lacksFinalNewline(open) && !strings.HasSuffix(open, "\n"+markAgent) {
+	if open := bare(merged); unterminated && lacksFinalNewline(open) && !strings.HasSuffix(open, "\n"+how.markEnd) {
 		merged = open
 	}
 	return merged, m.conflicts
@@ -69,7 +73,7 @@ func mergedSize(base, current, result, ending string) int {
 // HasMarkers reports whether s holds a conflict as Merge writes it.
 func HasMarkers(s string) bool {
 	for line := range strings.Lines(withoutBOM(s)) {
-		if line = bare(line); line == markYours || line == markAgent {
+		if line = bare(line); line == markYours || line == markAgent || line == markRestored {
 			return true
 		}
 	}
@@ -78,7 +82,7 @@ func HasMarkers(s string) bool {
 
 // A merger writes a merged text, in which every line has an ending.
 type merger struct {
-	reconcile reconciler
+	method
 	out       strings.Builder
 	ending    string
 	yours     index // of the excerpt that is being merged
@@ -138,7 +142,7 @@ func (m *merger) mergeRegion(start int, base, yours, agent sequence) {
 	m.keep(start + yours.len - tail)
 	m.add(markSplit)
 	m.addAll(agent.part(lineRange{head, agent.len - tail}))
-	m.add(markAgent)
+	m.add(m.markEnd)
 	m.conflicts++
 }
 

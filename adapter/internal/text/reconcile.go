@@ -2,7 +2,7 @@ package text
 
 import "slices"
 
-// reconcile is the reconciler of Merge.
+// reconcile merges a region for Merge, or reports a conflict.
 func reconcile(base, yours, agent []string) ([]string, bool) {
 	y, a := newRevision(base, yours), newRevision(base, agent)
 	between := newRevision(yours, agent).edits

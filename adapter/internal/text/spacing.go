@@ -8,9 +8,10 @@ import (
 
 // MergeOverSpacing is [Merge] for taking a change back after a formatter has run.
 // Where current differs from base in white space alone, line breaks included,
-// and result changes those lines too, result wins. Elsewhere the spacing of current stays.
+// and result changes those lines too, result wins. Elsewhere the spacing of current stays,
+// and the lines of result are indented as the lines around them now are.
 func MergeOverSpacing(base, current, result string) (merged string, conflicts int) {
-	return mergeWith(reconcileOverSpacing, base, current, result)
+	return mergeWith(method{reconcileOverSpacing, markRestored}, base, current, result)
 }
 
 // SameButForSpacing is [Same] for texts that may also differ in any white space.
@@ -36,8 +37,56 @@ func reconcileOverSpacing(base, yours, agent []string) ([]string, bool) {
 	if got, combined := combine(base, edits, agentPatches); !ok || !combined || !slices.Equal(got, want) {
 		return reconcile(base, yours, agent)
 	}
-	return combine(base, kept, agentPatches)
+	return combine(base, kept, reindented(agentPatches, indentsOf(base, kept, agentPatches)))
 }
+
+// indentsOf tells what each indentation has become on the lines of base that are not replaced,
+// given the patches to those. It is nil if one indentation has become two.
+func indentsOf(base []string, patches, replaced []patch) map[string]string {
+	now := slices.Clone(base)
+	for _, p := range slices.Concat(patches, replaced) {
+		clear(now[p.from:p.to])
+	}
+	for _, p := range patches {
+		if p.from < p.to && len(p.lines) > 0 && squeeze(base[p.from:p.to]...) == squeeze(p.lines...) {
+			now[p.from] = p.lines[0]
+		}
+	}
+	indents := map[string]string{"": ""}
+	for i, line := range base {
+		if isBlank(line) || isBlank(now[i]) {
+			continue
+		}
+		if known, ok := indents[indentOf(line)]; ok && known != indentOf(now[i]) {
+			return nil
+		}
+		indents[indentOf(line)] = indentOf(now[i])
+	}
+	return indents
+}
+
+// reindented returns the patches as they are, unless indents has the indentation of all their lines.
+func reindented(patches []patch, indents map[string]string) []patch {
+	moved := make([]patch, len(patches))
+	for i, p := range patches {
+		moved[i] = patch{p.lineRange, slices.Clone(p.lines)}
+		for j, line := range p.lines {
+			if isBlank(line) {
+				continue
+			}
+			indent, ok := indents[indentOf(line)]
+			if !ok {
+				return patches
+			}
+			moved[i].lines[j] = indent + line[len(indentOf(line)):]
+		}
+	}
+	return moved
+}
+
+func indentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }
+
+func isBlank(line string) bool { return strings.TrimSpace(line) == "" }
 
 // squeeze joins texts and leaves out their white space.
 func squeeze(texts ...string) string {

@@ -21,6 +21,8 @@ func TestMergeOverSpacing(t *testing.T) {
 		{"an edit beside it stays", "x := 1\nb\n", "x:=7\nb\n", "x := 7\nmine\n", "x := 1\nmine\n"},
 		{"an edit beside a broken line", "a\nb\nc\n", "a\nf(1)\nc\n", "mine\nf(\n1)\nmine too\n", "mine\nb\nmine too\n"},
 		{"a blank line and an edit", "x := 1\nb\nc\n", "x:=7\nb\nc\n", "x := 7\n b\n\nmine\nc\n", "x := 1\n b\n\nmine\nc\n"},
+		{"all indented anew", "def f():\n    a = 1\n    g()\n", "def f():\n    a=2\n    g()\n", "def f():\n  a = 2\n  g()\n", "def f():\n  a = 1\n  g()\n"},
+		{"only the turn's line indented", "{\n\ta\n\tb\n}\n", "{\nx\n\tb\n}\n", "{\n\tx\n\tb\n}\n", "{\n\ta\n\tb\n}\n"},
 		{"CRLF", "a\r\nx := 1\r\n", "a\r\nx:=7\r\n", "a\r\nx := 7\r\n", "a\r\nx := 1\r\n"},
 		{"more than spacing", "x := 1\n", "x:=7\n", "x := 8\n", conflict},
 		{"a line typed inside", "a\n", "a\nx:=7\ny:=8\n", "a\nx := 7\nmine\ny := 8\n", conflict},
@@ -29,6 +31,13 @@ func TestMergeOverSpacing(t *testing.T) {
 		if (conflicts > 0) != (tt.want == conflict) || conflicts == 0 && got != tt.want {
 			t.Errorf("%s: got %q, want %q", tt.name, got, tt.want)
 		}
+	}
+}
+
+func TestTheMarkersOfAnUndoDoNotCallTheOldLinesTheAgents(t *testing.T) {
+	const want = "<<<<<<< yours\nmine\n=======\nold\n>>>>>>> restored\n"
+	if got, _ := text.MergeOverSpacing("new", "mine", "old"); got != want || !text.HasMarkers(got) {
+		t.Errorf("got %q", got)
 	}
 }
 
