@@ -92,6 +92,15 @@ func TestKeepAndRejectHunks(t *testing.T) {
 	}
 }
 
+func TestAnUnknownHunkOrPathIsRefusedByName(t *testing.T) {
+	e := marked(t, setUp{kind: "neovim"})
+	e.command("acp.revert", object{"hunks": []string{"0123456789ab"}})
+	e.expect("acp: hunk 0123456789ab is gone")
+	e.command("acp.revert", object{"paths": []string{"n.txt", "other.txt"}})
+	e.expect("acp: other.txt has no change here")
+	same(t, "marks", e.marks("n.txt"), threeMarks)
+}
+
 func TestMarksGo(t *testing.T) {
 	e := marked(t, setUp{kind: neovim, script: "on prompt why\nsay Because."})
 	e.typeOver("n.txt", "added\n", "added\nbelow\n")

@@ -72,6 +72,11 @@ type Choice struct {
 // ErrNotMarked says that a wish is for a file or a turn, and finds no mark there.
 var ErrNotMarked = errors.New("no change is marked here; see Show changes")
 
+// A notMarked is an [ErrNotMarked] that names the hunk or the path.
+type notMarked struct{ error }
+
+func (notMarked) Is(target error) bool { return target == ErrNotMarked }
+
 var errNoHunk = errors.New("there is no hunk here; say file or turn for more")
 
 // Choose finds what a wish means: on a page what that shows, and elsewhere the marks of the latest conversation that has any there.
@@ -88,6 +93,7 @@ func (t *Tracker) Choose(state conversation.State, sc conversation.Scope, f Focu
 	if err != nil {
 		return Choice{}, err
 	}
+	var all []hunk
 	for _, c := range slices.Backward(marked) {
 		v := &View{subject: ofMarks, turn: t.turns[c.ID].number, hunks: t.turns[c.ID].hunks()}
 		for i, h := range v.hunks {
@@ -100,8 +106,12 @@ func (t *Tracker) Choose(state conversation.State, sc conversation.Scope, f Focu
 		if choice, err := t.chooseIn(c.ID, v, f, w); err == nil {
 			return choice, nil
 		}
+		all = append(all, v.hunks...)
 	}
-	if len(w.Hunks)+len(w.Paths) == 0 && w.extent(f) == Hunk {
+	switch _, miss := w.pick(all, f); {
+	case len(w.Hunks)+len(w.Paths) > 0 && miss != nil:
+		return Choice{}, notMarked{miss}
+	case len(w.Hunks) == 0 && w.extent(f) == Hunk:
 		return Choice{}, errNoHunk
 	}
 	return Choice{}, ErrNotMarked
