@@ -3,10 +3,12 @@ package workspace_test
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
 	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/test/testkit"
 	"acpbridge/adapter/internal/workspace"
 )
 
@@ -139,6 +141,28 @@ func TestPartOfATurnWithCommits(t *testing.T) {
 	}
 }
 
+func TestTheHistoryAndTheAgentKnowOfABranch(t *testing.T) {
+	f := newBranchRepo(t, tree{"a": "1\n", "b": "1\n"})
+	f.begin()
+	f.commitFiles(f.agent, "work", tree{"a": "2\n", "b": "2\n"})
+	f.propose()
+	f.act(change.ActionApply, at("a"))
+	must(f.ws.Review(t.Context(), workspace.Request{Action: change.ActionApply, Branch: "theirs"}))
+	wantBranch := func(r change.Report) {
+		t.Helper()
+		if len(r.Git) != 1 || r.Git[0].Ref != "refs/heads/theirs" || r.Git[0].State != change.Applied || len(r.Git[0].Commits) != 1 {
+			t.Errorf("the changes to git are %+v", r.Git)
+		}
+	}
+	turn := must(f.ws.Changes(from(1))).Report
+	wantBranch(turn)
+	f.equal("why b is not applied", turn.Changes[1].Reason.Text, "it is on the branch theirs")
+	news, _ := f.ws.News(0)
+	f.wantNote([]string{news}, "new branch theirs, from turn 1: your commits, b\n")
+	f.undo()
+	wantBranch(f.redo())
+}
+
 func TestIgnoredFilesGoWithTheLastFile(t *testing.T) {
 	f := newBranchRepo(t, tree{".gitignore": "out\n*.log\n", "a": "1\n", "b": "1\n"})
 	f.proposal(tree{"a": "2\n", "b": "2\n", "out/x": "built\n", "x.log": "log\n"})
@@ -167,6 +191,18 @@ func TestAPartialApplyThatIsCutShortKeepsTheRest(t *testing.T) {
 	f.redo()
 	f.redo()
 	f.equal("both", readFile(f.dir, "closed")+f.editor.texts["open"], spaced("one", "two")+spaced("one", "two"))
+}
+
+func TestThePatchHasOnlyTheModesThatGitStores(t *testing.T) {
+	testkit.Needs(t, testkit.Modes)
+	f := newFixture(t, tree{"private": "1\n", "shared": "1\n"})
+	f.begin()
+	check(os.Chmod(f.agent+"/private", 0o600))
+	check(os.Chmod(f.agent+"/shared", 0o775))
+	f.propose()
+	var patch strings.Builder
+	check(f.ws.WritePatch(&patch, change.Selection{}))
+	f.equal("the patch", patch.String(), "diff --git a/shared b/shared\nold mode 100644\nnew mode 100755\n")
 }
 
 func TestThePatchIsOneThatGitApplies(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 	"strings"
 	"unicode"
@@ -23,7 +24,7 @@ import (
 // A patcher writes changes as a diff in git's format.
 type patcher struct {
 	dir    string                   // that its paths start from
-	blobID func(data string) string // if set, it has the bytes of binary files
+	blobID func(data string) string // if set, it is for git: it has the bytes of binary files, and only the modes that git stores
 }
 
 // shownPatches is for a diff that is read.
@@ -58,8 +59,13 @@ func (p patcher) of(u unit) string {
 		// Git has no header for a file that becomes a link, or the reverse.
 		return p.of(unit{Change: Change{Path: cmp.Or(u.from, u.Path), Base: u.Base}}) + p.of(unit{Change: Change{Path: u.Path, Result: u.Result}})
 	}
+	if p.blobID != nil {
+		u.Base.Perm, u.Result.Perm = fs.FileMode(gitMode(u.Base)).Perm(), fs.FileMode(gitMode(u.Result)).Perm()
+	}
 	header, a, b := p.gitHeader(u)
 	switch {
+	case p.blobID != nil && u.IsVoid() && u.from == "":
+		return ""
 	case !u.isBinary():
 		return header + text.Unified(a, b, u.Base.Text(), u.Result.Text())
 	case u.Base.Data == u.Result.Data:
