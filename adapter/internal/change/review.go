@@ -26,7 +26,7 @@ func TurnAsGiven(n int) int { return cmp.Or(n, WholeSession) }
 // all that was last applied. Paths and Hunks add up.
 type Selection struct {
 	Turn    int      // from 1; for an undo, this turn and all later ones
-	Applied bool     // show what was last applied, even if changes are held
+	Applied bool     // show what an undo would take back, even if changes are held
 	Paths   []string // of files or directories: real, or as reports give them
 	Hunks   []string // by id
 	Dir     string   // where relative Paths are looked for first

@@ -7,7 +7,6 @@ import (
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/cli/console"
 	"acpbridge/adapter/internal/cli/runner"
-	"acpbridge/adapter/internal/phrase"
 )
 
 func (s *sessions) log(_ context.Context, b *bridge, id string) error {
@@ -27,7 +26,7 @@ func (s *sessions) log(_ context.Context, b *bridge, id string) error {
 			heading += t.Time.Local().Format(", Jan 02 15:04")
 		}
 		s.stdout.Line(console.Bold, "%s", heading)
-		s.stdout.Line(console.Plain, "> %s", console.OneLine(phrase.Title(t.Prompt)))
+		s.stdout.Line(console.Plain, "> %s", console.OneLine(t.Title()))
 		report := change.Report{Changes: t.Changes, Git: t.Git}
 		if t.TooOld && !report.IsEmpty() {
 			report.Notes = []string{"This turn is too old to show or undo. These are its changes as it left them."}

@@ -2,9 +2,12 @@ package session
 
 import (
 	"io"
+	"slices"
+	"strings"
 	"time"
 
 	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session/events"
 	"acpbridge/adapter/internal/session/store"
 	"acpbridge/adapter/internal/session/turn"
@@ -84,6 +87,12 @@ type LoggedTurn struct {
 	TooOld  bool          `json:"too_old,omitempty"` // its changes are listed as the turn left them, and cannot be shown or undone
 }
 
+// Title returns the start of the prompt as one line, without what an editor has added below it.
+func (t *LoggedTurn) Title() string {
+	first, _, _ := strings.Cut(strings.TrimSpace(t.Prompt), "\n\n")
+	return phrase.Title(first)
+}
+
 // Log returns a session's turns, the oldest first.
 func (p *Pool) Log(id string) (turns []LoggedTurn, err error) {
 	err = p.reading(id, 0, func(ws *workspace.Workspace, rec *store.Record) (err error) {
@@ -93,10 +102,14 @@ func (p *Pool) Log(id string) (turns []LoggedTurn, err error) {
 		reports, forgotten, err := ws.Reports()
 		for i := range turns {
 			t := &turns[i]
-			if report := reports[t.Turn]; !report.IsEmpty() && t.Turn > forgotten {
+			switch report := reports[t.Turn]; {
+			case t.Turn <= forgotten:
+				t.TooOld = true
+			case report.IsEmpty(): // What was held at its end was the work of earlier turns.
+				t.Changes = slices.DeleteFunc(t.Changes, func(c change.File) bool { return c.State.IsHeld() })
+			default:
 				t.Changes, t.Git = report.Changes, report.Git
 			}
-			t.TooOld = t.Turn <= forgotten
 		}
 		return err
 	})

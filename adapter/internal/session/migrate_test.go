@@ -79,7 +79,7 @@ func TestHeldChangesAndTheUndoOfFormat1(t *testing.T) {
 		_, err := f.pool.Review(t.Context(), id, workspace.Request{Action: action, Selection: sel})
 		return err
 	}
-	f.wantLog(t, id, "echo map[applied:1] true", "sed map[applied:3] false", "sed map[held:2] false", "echo map[held:3] false")
+	f.wantLog(t, id, "echo map[applied:1] true", "sed map[applied:3] false", "sed map[held:3] false", "echo map[held:3] false")
 	if err := review(change.ActionUndo, change.Selection{Turn: 1}); !strings.Contains(fmt.Sprint(err), "turn 1 is too old") {
 		t.Errorf("an undo from the first turn gives %v", err)
 	}
@@ -89,6 +89,7 @@ func TestHeldChangesAndTheUndoOfFormat1(t *testing.T) {
 	must(t, review(change.ActionApply, change.Selection{}))
 	all := map[string]string{"a.txt": numbers("2", "two", "10", "ten", "19", "nineteen"), "latin.txt": "caf\xe9\nmore\n", "last.txt": "last\n", "data.bin": "\x00\x02"}
 	f.wantFiles(t, all)
+	f.wantLog(t, id, "echo map[applied:1] true", "sed map[applied:3] false", "sed map[applied:3] false", "echo map[applied:3] false")
 	if err := review(change.ActionUndo, change.Selection{Turn: 4}); !strings.Contains(fmt.Sprint(err), "undo from turn 3") {
 		t.Errorf("an undo of one of two turns that were held together gives %v", err)
 	}

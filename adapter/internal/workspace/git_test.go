@@ -60,7 +60,7 @@ func TestCommitIsAppliedAndUndone(t *testing.T) {
 	f.wantHistory(f.dir, "first")
 
 	f.restart()
-	f.wantGit(f.redo(), "main: ID -> ID [] applied", "index: 1 path [] applied")
+	f.wantGit(f.redo(), "main: ID -> ID, 1 new commit [work] applied", "index: 1 path [] applied")
 	f.wantHistory(f.dir, "work first")
 	f.undo()
 	f.wantHistory(f.dir, "first")

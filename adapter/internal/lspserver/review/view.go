@@ -8,7 +8,6 @@ import (
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/lspserver/conversation"
 	"acpbridge/adapter/internal/lspserver/markup"
-	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/text"
 )
@@ -187,7 +186,7 @@ func historyView(title string, turns []session.LoggedTurn) *View {
 		page.write("\n")
 		v.turns = append(v.turns, listedTurn{
 			number: t.Turn, changed: !report.IsEmpty() && !t.TooOld, standing: report.Has(change.Applied, change.Unconfirmed) && !t.TooOld,
-			lines: page.write(fmt.Sprintf("## Turn %d (%s): %s\n\n%s\n", t.Turn, t.Status, markup.OneLine(phrase.Title(t.Prompt), markup.MaxLine), body)),
+			lines: page.write(fmt.Sprintf("## Turn %d (%s): %s\n\n%s\n", t.Turn, t.Status, markup.OneLine(t.Title(), markup.MaxLine), body)),
 		})
 	}
 	v.Text = page.String()

@@ -109,7 +109,11 @@ func newFates(t *timeline, held record) *fates {
 		})
 	}
 	for _, rec := range t.discards {
-		all.each(rec, func(f *fate, _ piece, _ int) { f.discarded = true })
+		all.each(rec, func(f *fate, _ piece, _ int) {
+			if f.discarded = true; rec.Branch != "" {
+				f.reason = change.Because("it is on the branch " + rec.Branch)
+			}
+		})
 	}
 	for _, made := range t.made {
 		all.each(made, func(f *fate, p piece, _ int) {

@@ -119,7 +119,8 @@ func (l *Ledger) takeAsBranch(ctx context.Context, held Batch, of record, name s
 		results[c.Path] = c.Result
 	}
 	var onBranch []string
-	err = l.Apply(ctx, Batch{Git: g}, Application{entry: record{First: of.First, Turn: of.Turn}, Decided: func() error {
+	entry := record{First: of.First, Turn: of.Turn, Branch: name}
+	err = l.Apply(ctx, Batch{Git: g}, Application{entry: entry, Decided: func() error {
 		if !g.isApplied() {
 			return nil
 		}
@@ -135,6 +136,11 @@ func (l *Ledger) takeAsBranch(ctx context.Context, held Batch, of record, name s
 	if !g.isApplied() {
 		return change.Report{}, errors.Join(err, fmt.Errorf("cannot take the commits as a branch: %s", g.Reason))
 	}
+	notes := phrase.ListNote("On the branch "+name+", and not in your files", onBranch)
+	entry.Action, entry.Changes = change.ActionDiscard, storedAll(slices.DeleteFunc(slices.Clone(held.Files), (*Change).IsHeld))
+	if err == nil { // or else the journal is still there
+		notes = append(notes, l.recordDiscard(entry)...)
+	}
 	rest := Batch{slices.DeleteFunc(held.Files, (*Change).IsDiscarded), g, held.Ignored}
-	return l.Report(rest, phrase.ListNote("On the branch "+name+", and not in your files", onBranch)), err
+	return l.Report(rest, notes), err
 }

@@ -218,11 +218,17 @@ func (l *Ledger) discard(r review) (change.Report, error) {
 	if err := l.storeShare(s, r.open); err != nil {
 		return change.Report{}, err
 	}
-	if err := l.addToHistory(entry); err != nil { // a full disk must not keep changes from being discarded
-		report.Notes = append(report.Notes, "The agent will not be told of this: "+Cause(err).Error()+".")
-	}
+	report.Notes = append(report.Notes, l.recordDiscard(entry)...)
 	l.prune()
 	return l.withRest(report, s, r), nil
+}
+
+// recordDiscard returns a note if it fails, since a full disk must not keep changes from being discarded.
+func (l *Ledger) recordDiscard(entry record) (notes []string) {
+	if err := l.addToHistory(entry); err != nil {
+		return []string{"The agent will not be told of this: " + Cause(err).Error() + "."}
+	}
+	return nil
 }
 
 // withRest completes the report of an action on a share, with notes on what that has left held.

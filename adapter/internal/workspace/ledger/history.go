@@ -135,8 +135,10 @@ func (t *timeline) prepend(rec record) {
 			}
 		}
 	default:
-		if _, later := t.made[rec.Turn]; !later {
-			t.made[rec.Turn] = rec
+		for turn := rec.First; turn <= rec.Turn; turn++ { // Format 1 kept held turns as one.
+			if _, later := t.made[turn]; !later {
+				t.made[turn] = rec
+			}
 		}
 	}
 }

@@ -80,10 +80,16 @@ func (l *Ledger) Migrate(turns Turns1) error {
 	}
 	stillHeld := old[heldRecord].converted("", held)
 	stillHeld.First = firstHeld
+	journal := l.convertedJournal(old[journalRecord], applied, turns.Count)
+	if old[heldRecord].Format == 1 && (len(undoNames) == 0 || applied < firstHeld) { // It is all that its turns made.
+		if err := l.records.save(l.records.nextName(), stillHeld); err != nil {
+			return err
+		}
+	}
 	for name, rec := range map[string]record{
 		heldRecord:    stillHeld,
 		turnRecord:    old[turnRecord].converted("", turns.Count),
-		journalRecord: l.convertedJournal(old[journalRecord], applied, turns.Count),
+		journalRecord: journal,
 	} {
 		if old[name].Format == 1 {
 			if err := l.records.save(name, rec); err != nil {

@@ -28,7 +28,7 @@ func (l *Ledger) News(after int) (news string, reached int) {
 			redone[rec.Redoes] = true
 		case rec.Action == change.ActionDiscard, rec.Action == change.ActionUndo, rec.Action == change.ActionRedo:
 			// A host discards the changes that it has made itself.
-			if rec.Changes = slices.DeleteFunc(rec.Changes, func(s storedChange) bool { return s.Host }); !rec.isEmpty() {
+			if rec.Changes = slices.DeleteFunc(rec.Changes, func(s storedChange) bool { return s.Host }); !rec.isEmpty() || rec.Branch != "" {
 				actions = append(actions, rec)
 			}
 		}
@@ -44,6 +44,9 @@ func (l *Ledger) News(after int) (news string, reached int) {
 	}
 	for _, rec := range slices.Backward(actions[:min(len(actions), maxNewsActions)]) {
 		verb := map[change.Action]string{change.ActionDiscard: "Rejected", change.ActionUndo: "Undone", change.ActionRedo: "Restored after an undo"}[rec.Action]
+		if rec.Branch != "" {
+			verb = "Moved out of the working tree to the new branch " + rec.Branch
+		}
 		fmt.Fprintf(&out, "- %s, from %s: %s\n", verb, turnsName(rec.First, rec.Turn), phrase.Some(l.namesForAgent(rec), maxNewsFiles))
 		if diff := l.rejectedHunks(rec); hunks.Len()+len(diff) <= maxNewsHunks {
 			hunks.WriteString(diff)
@@ -56,7 +59,9 @@ func (l *Ledger) News(after int) (news string, reached int) {
 }
 
 func (l *Ledger) namesForAgent(rec record) (names []string) {
-	if !rec.Git.Change().Incidental() {
+	if rec.Branch != "" {
+		names = append(names, "your commits")
+	} else if !rec.Git.Change().Incidental() {
 		names = append(names, gitName)
 	}
 	for _, s := range rec.Changes {

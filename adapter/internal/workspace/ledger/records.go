@@ -51,6 +51,8 @@ type record struct {
 	Git     *Git           `json:"git,omitempty"`
 	Ignored Ignored        `json:"ignored,omitempty"`
 
+	// Branch marks an apply that made only this new branch, and the discard of the held files that the branch has.
+	Branch string `json:"branch,omitempty"`
 	// Rest is, in a journal, what stays held of the files that are applied in part.
 	Rest []storedChange `json:"rest,omitempty"`
 	// Takes is what an undo took out of earlier records.

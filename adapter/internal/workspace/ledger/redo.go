@@ -6,6 +6,7 @@ import (
 
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/phrase"
+	"acpbridge/adapter/internal/workspace/repo"
 )
 
 // lastUndo returns the latest undo that is not redone, and all that it did to files.
@@ -55,7 +56,24 @@ func (l *Ledger) redo(ctx context.Context, r review) (change.Report, error) {
 	}
 	report := l.redoReport(b, notes)
 	report.Turn = undo.Turn
+	l.nameCommits(report.Git, undo)
 	return report, err
+}
+
+// nameCommits gives the refs that a redo moves their commits, which only the applies that were undone have.
+func (l *Ledger) nameCommits(redone change.GitSet, undo record) {
+	var edits []*repo.Change
+	for _, t := range undo.Takes {
+		if t.Part == gitPart {
+			applied, _ := l.records.load(historyName(t.Record)) // or else they go unnamed
+			edits = append(edits, applied.Git.Change())
+		}
+	}
+	for _, was := range l.reportGit(&Git{Edits: stackGit(edits)}) {
+		if i := slices.IndexFunc(redone, func(e change.Git) bool { return e.Repo == was.Repo && e.Ref == was.Ref && e.To == was.To }); i >= 0 {
+			redone[i].Commits, redone[i].Earlier = was.Commits, was.Earlier
+		}
+	}
 }
 
 func (l *Ledger) redoReport(b Batch, notes []string) change.Report {

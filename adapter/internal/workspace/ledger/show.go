@@ -36,6 +36,8 @@ func (l *Ledger) sightOf(sel change.Selection) (sight, error) {
 		t, err := l.since(sel.Turn)
 		if err = cmp.Or(l.checkKept(sel.Turn), err); err != nil {
 			return sight{}, err
+		} else if sel.Applied {
+			return sightOfApplies(t.applies, appliedChange), nil
 		}
 		return sightOfTurn(sel.Turn, t, held, newFates(t, held)), nil
 	case !held.isEmpty():
@@ -94,8 +96,11 @@ func sightOfTurn(turn int, t *timeline, held record, all *fates) sight {
 			sources = append(sources, applied{record: *rec})
 		}
 	}
+	var notes []string
 	if made, ok := t.made[turn]; ok {
-		add(&made)
+		if sources = []applied{{record: made}}; made.First < made.Turn {
+			notes = []string{"These are the changes of " + turnsName(made.First, made.Turn) + ", which an earlier version stored as one."}
+		}
 	} else {
 		add(&held)
 		for i := range t.discards {
@@ -106,9 +111,14 @@ func sightOfTurn(turn int, t *timeline, held record, all *fates) sight {
 		}
 	}
 	b := appliedBatch(nil, sources)
+	for _, a := range t.applies {
+		if a.Branch != "" && a.First <= turn && turn <= a.Turn { // The refs that the turn moved have stayed where they were.
+			b.Git.Edits = a.Git.Change()
+		}
+	}
 	b.Git.Set(all.of(turn, gitPart).summary())
 	b.Ignored.Set(all.of(turn, ignoredPart).summary())
-	return sight{pieces: standing(sources), git: b.Git, ignored: b.Ignored, turn: turn, name: fmt.Sprint("change of turn ", turn), fates: all}
+	return sight{pieces: standing(sources), git: b.Git, ignored: b.Ignored, turn: turn, name: fmt.Sprint("change of turn ", turn), notes: notes, fates: all}
 }
 
 // filesIn returns one change for each file, with the state that it now has.

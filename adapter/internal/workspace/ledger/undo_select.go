@@ -125,7 +125,7 @@ func (u *undoing) takeFiles(pieces []piece) error {
 func (u *undoing) takeLaterTurns(p piece) error {
 	a, stored := u.byNumber[p.record], []storedChange{p.storedChange}
 	inseparable := refusef("%s were applied together, and cannot be told apart in %s: undo from turn %d", turnsName(a.First, a.Turn), u.ledger.display(string(p.Path)), a.First)
-	if _, known := u.made[a.Turn]; !known {
+	if _, known := u.made[a.Turn]; !known || cmp.Or(u.made[u.since].First, u.since) < u.since {
 		return inseparable
 	}
 	for turn := a.Turn; turn >= u.since; turn-- {
