@@ -14,11 +14,14 @@ type wireFileRequest struct {
 	Limit   *integer `json:"limit"`
 }
 
+// isAbsolute also takes a path of Unix on Windows, since the agent may run on another system.
+func isAbsolute(path string) bool { return filepath.IsAbs(path) || strings.HasPrefix(path, "/") }
+
 func (r *wireFileRequest) read(params []byte) error {
 	if err := decode(params, r); err != nil {
 		return invalidParams("%v", err)
 	}
-	if !filepath.IsAbs(r.Path) && !strings.HasPrefix(r.Path, "/") { // The agent may run on another system.
+	if !isAbsolute(r.Path) {
 		return invalidParams("the path must be absolute, and %q is not", clip(r.Path))
 	}
 	return nil

@@ -2,7 +2,6 @@ package acp
 
 import (
 	"cmp"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -85,7 +84,7 @@ func (s *Session) noteLeftPlanMode(t *turn, u *wireUpdate) {
 // anyway. Kimi Code adds one, and its command would not be the one that was allowed.
 func withoutChangeOfDir(command TerminalCommand) []string {
 	args := command.Args
-	if len(args) != 2 || args[0] != "-c" || !strings.HasSuffix(command.Command, "sh") || !filepath.IsAbs(command.Dir) {
+	if len(args) != 2 || args[0] != "-c" || !strings.HasSuffix(command.Command, "sh") || !isAbsolute(command.Dir) {
 		return args
 	}
 	quoted := "'" + strings.ReplaceAll(command.Dir, "'", `'\''`) + "'"

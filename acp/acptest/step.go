@@ -233,7 +233,7 @@ func (s *step) lookUp(name string) string {
 // path leaves ".." in place, for the client to deal with.
 func (s *step) path(name string) string {
 	dir := s.lookUp("cwd")
-	if filepath.IsAbs(name) || dir == "" {
+	if filepath.IsAbs(name) || strings.HasPrefix(name, "/") || dir == "" {
 		return name
 	}
 	return dir + string(filepath.Separator) + filepath.FromSlash(name)

@@ -106,6 +106,9 @@ func (s *scope) holdReason(c *ledger.Change) string {
 // leadsOut reports whether a link at path would lead out of the workspace, or
 // to a part of it that agents are kept from. Other links count as the agent left them.
 func (s *scope) leadsOut(path, target string) bool {
+	if paths.IsPartlyAbsolute(target) {
+		return true
+	}
 	l := s.layout.Load()
 	name, _ := paths.Rel(l.root, filepath.Dir(path))
 	if !filepath.IsAbs(target) {

@@ -82,6 +82,9 @@ func (s *scope) display(abs string) string {
 func (s *scope) resolve(l *layout, given string) (string, error) {
 	fail := func(err error) (string, error) { return "", &fs.PathError{Op: "open", Path: given, Err: err} }
 	at := l.fromFar(given)
+	if paths.IsPartlyAbsolute(at) {
+		return fail(sandbox.ErrOutside)
+	}
 	if !filepath.IsAbs(at) {
 		at = filepath.Join(s.dir, at)
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"acpbridge/adapter/internal/test/testkit"
 	"acpbridge/adapter/internal/workspace/disk"
 )
 
@@ -123,6 +124,7 @@ func (s *side) changeAtRandom(random *rand.Rand) {
 }
 
 func TestTreesStayEqualWhicheverSideChanges(t *testing.T) {
+	testkit.Needs(t, testkit.Links)
 	random := rand.New(rand.NewPCG(1, 1))
 	sides := []*side{newSide(t), newSide(t)}
 	sides[0].write("a", "first")
@@ -274,6 +276,7 @@ func compressed(t *testing.T, records []byte) []byte {
 }
 
 func victim(t *testing.T) *side {
+	testkit.Needs(t, testkit.Links)
 	s := newSide(t)
 	s.write("old", "old")
 	check(t, s.base.Symlink("../..", layout.Tree+"/old-link"))
