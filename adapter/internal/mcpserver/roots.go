@@ -5,11 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"acpbridge/adapter/internal/paths"
@@ -94,14 +92,9 @@ func localRoots(reply json.RawMessage) (dirs []string) {
 		return nil
 	}
 	for _, root := range list.Roots {
-		u, err := url.Parse(root.URI)
-		if err != nil || u.Scheme != "file" || u.Host != "" && u.Host != "localhost" {
-			continue
+		if dir := paths.OfURI(root.URI); dir != "" {
+			dirs = append(dirs, dir)
 		}
-		if drive := strings.TrimPrefix(u.Path, "/"); filepath.VolumeName(drive) != "" {
-			u.Path = drive
-		}
-		dirs = append(dirs, filepath.FromSlash(u.Path))
 	}
 	return dirs
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
+	"github.com/rogpeppe/go-internal/robustio"
 
 	"acpbridge/adapter/internal/lspserver/document"
 	"acpbridge/adapter/internal/lspserver/project"
@@ -146,5 +147,5 @@ func replaceFile(path string, data []byte) error {
 	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
 		return err
 	}
-	return os.Rename(path+".new", path)
+	return robustio.Rename(path+".new", path) // which on Windows waits for a reader
 }

@@ -24,7 +24,7 @@ type command struct {
 // quiet keeps git from starting anything else. The user's hooks have had their say in the mirror.
 var quiet = []string{
 	"-c", "core.hooksPath=" + git.Nothing, "-c", "core.fsmonitor=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false",
-	"-c", "core.filesRefLockTimeout=1000", "-c", "reftable.lockTimeout=1000",
+	"-c", "core.filesRefLockTimeout=1000", "-c", "reftable.lockTimeout=1000", "-c", "core.longpaths=true",
 }
 
 // A complaint is what git said when it failed.

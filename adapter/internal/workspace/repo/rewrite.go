@@ -16,13 +16,15 @@ import (
 )
 
 // ownSettings follow the repository's own in a mirror. They let the copied index vouch for
-// files by their size and time, keep git from repacking, and have it log a push.
+// files by their size and time, keep git from repacking, have it log a push, and on Windows
+// allow for a mirror's path, which is longer than the project's.
 const ownSettings = `[core]
 	checkStat = minimal
 	trustctime = false
 	fsmonitor = false
 	untrackedCache = false
 	logAllRefUpdates = true
+	longpaths = true
 [gc]
 	auto = 0
 [maintenance]

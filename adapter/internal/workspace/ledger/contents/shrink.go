@@ -6,6 +6,8 @@ import (
 	"io"
 	"os"
 	"slices"
+
+	"github.com/rogpeppe/go-internal/robustio"
 )
 
 // Shrink keeps the versions of the first lists, as many lists as fit in room but at least the
@@ -25,7 +27,7 @@ func (s *Store) Shrink(lists [][]Sum, least int, room int64, forget func(kept in
 		return s.copyTo(temp, file, func(i int) bool { return !isUnneeded(neededBy[i]) })
 	})
 	if err == nil && copied {
-		err = os.Rename(temp, s.path)
+		err = robustio.Rename(temp, s.path) // which on Windows waits for a reader
 	}
 	if err != nil {
 		_ = os.Remove(temp) // the first error is the one to report
