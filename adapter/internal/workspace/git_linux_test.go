@@ -3,9 +3,6 @@ package workspace_test
 import (
 	"errors"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
-	"syscall"
 	"testing"
 
 	"acpbridge/adapter/internal/workspace"
@@ -17,19 +14,8 @@ func TestCommitsOnAFullDisk(t *testing.T) {
 	if !inside {
 		return
 	}
-	for _, dir := range []string{f.dir, f.opts.StateDir} {
-		check(os.MkdirAll(dir, 0o700))
-		if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=2m"); err != nil {
-			t.Skip(err)
-		}
-	}
-	fill := func(dir string) (free func()) {
-		filler := must(os.Create(filepath.Join(dir, "filler")))
-		check(os.Remove(filler.Name()))
-		n, _ := filler.Write(make([]byte, 2<<20))
-		check(filler.Truncate(int64(n - 100<<10)))
-		return func() { check(filler.Close()) }
-	}
+	f.mountSmallDisks(f.dir, f.opts.StateDir)
+	fill := func(dir string) (free func()) { return fillDisk(dir, 100<<10) }
 	noise := rand.NewChaCha8([32]byte{})
 	// Only the objects are large: the file is gone by the second commit.
 	commitTwice := func(text string) {

@@ -59,26 +59,33 @@ func TestBusyFileHoldsTheWholeTurn(t *testing.T) {
 	f.wantDisk(tree{"a": "2\n", "added/new": "new\n", "busy": "2\n", "open": "1\n", "z": "2\n"})
 }
 
+// mountSmallDisks gives each directory a file system of 2 MiB.
+func (f *fixture) mountSmallDisks(dirs ...string) {
+	for _, dir := range dirs {
+		check(os.MkdirAll(dir, 0o700))
+		if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=2m"); err != nil {
+			f.Skip(err)
+		}
+	}
+}
+
+// fillDisk leaves that many bytes of room on a small disk.
+func fillDisk(dir string, room int) (free func()) {
+	filler := must(os.Create(filepath.Join(dir, "filler")))
+	check(os.Remove(filler.Name()))
+	n, _ := filler.Write(make([]byte, 2<<20))
+	check(filler.Truncate(int64(n - room)))
+	return func() { check(filler.Close()) }
+}
+
 // TestFullDisk gives the workspace, the cache and the state a small file system each, and fills them in turn.
 func TestFullDisk(t *testing.T) {
 	f, inside := inMountNamespace(t)
 	if !inside {
 		return
 	}
-	for _, dir := range []string{f.dir, f.opts.CacheDir, f.opts.StateDir} {
-		check(os.MkdirAll(dir, 0o700))
-		if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=2m"); err != nil {
-			t.Skip(err)
-		}
-	}
-	// fill leaves room for a small file only.
-	fill := func(dir string) (free func()) {
-		filler := must(os.Create(filepath.Join(dir, "filler")))
-		check(os.Remove(filler.Name()))
-		n, _ := filler.Write(make([]byte, 2<<20))
-		check(filler.Truncate(int64(n - 16<<10)))
-		return func() { check(filler.Close()) }
-	}
+	f.mountSmallDisks(f.dir, f.opts.CacheDir, f.opts.StateDir)
+	fill := func(dir string) (free func()) { return fillDisk(dir, 16<<10) } // room for a small file only
 	files := func(line string) tree { return tree{"a": line, "b": strings.Repeat(line, 20_000)} }
 	write(f.dir, files("1\n"))
 
