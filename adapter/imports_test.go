@@ -95,13 +95,14 @@ change:
 editor: change text
 editors:
 git:
+lazy:
 paths:
 phrase:
 text:
 `
 
 // commonLeaves may be imported by any package under adapter, except by text and by each other.
-var commonLeaves = []string{"change", "editor", "git", "paths", "phrase"}
+var commonLeaves = []string{"change", "editor", "git", "lazy", "paths", "phrase"}
 
 func TestImportsRunOneWay(t *testing.T) {
 	rules := map[string][]string{}

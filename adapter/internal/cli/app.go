@@ -79,7 +79,7 @@ func (a *app) reloadConfig(b *bridge) (*config.Config, error) {
 		return b.config, nil
 	}
 	c.Roots = b.config.Roots
-	b.secrets.Add(secrets(c, a.process.Environ)...)
+	b.secrets.Add(secrets(c, nil)...)
 	return c, nil
 }
 

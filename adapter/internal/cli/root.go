@@ -28,8 +28,15 @@ func (a *app) rootCommand() *cobra.Command {
 		"setup neovim", "register it in an editor",
 	)
 	root.Args = subcommandOnly
-	root.Version = a.versionLine()
-	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
+	// Cobra's own flag needs a template, for which the linker keeps every method: a tenth of the program.
+	serve, wantsVersion := root.RunE, root.Flags().BoolP("version", "v", false, "version for "+a.name)
+	root.RunE = func(cmd *cobra.Command, args []string) error {
+		if *wantsVersion {
+			a.printVersion()
+			return nil
+		}
+		return serve(cmd, args)
+	}
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
 
@@ -70,9 +77,11 @@ func (a *app) versionCommand() *cobra.Command {
 		Use:   "version",
 		Short: "Print the version",
 		Args:  arguments(0, 0),
-		Run:   func(*cobra.Command, []string) { a.stdout.Line(console.Plain, "%s %s", a.name, a.versionLine()) },
+		Run:   func(*cobra.Command, []string) { a.printVersion() },
 	}
 }
+
+func (a *app) printVersion() { a.stdout.Line(console.Plain, "%s %s", a.name, a.versionLine()) }
 
 func (a *app) versionLine() string {
 	build := fmt.Sprintf("%s, %s/%s", runtime.Version(), runtime.GOOS, runtime.GOARCH)

@@ -3,6 +3,7 @@ package config
 import (
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // The names under which agents in general offer these modes. They count for every agent.
@@ -56,7 +57,12 @@ func SameMode(a, b string) bool { return modeName(a) == modeName(b) }
 func modeName(id string) string {
 	id = strings.TrimRight(id, "/")
 	name := id[strings.LastIndexAny(id, "#/")+1:]
-	return strings.ToLower(strings.NewReplacer("-", "", "_", "", " ", "", "'", "").Replace(name))
+	return strings.Map(func(r rune) rune {
+		if strings.ContainsRune("-_ '", r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, name)
 }
 
 func hasMode(modes []string, mode string) bool {

@@ -7,9 +7,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"acpbridge/adapter/internal/lazy"
 )
 
 // A Remote is another machine, or a container, in which agents can run.
@@ -25,7 +26,7 @@ type Remote struct {
 var ErrUnknownRemote = errors.New("unknown remote")
 
 // plainWord matches what means the same with and without a shell: ssh has one, and kubectl has none.
-var plainWord = regexp.MustCompile(`^[\pL\pN_./~:@+\\][\pL\pN_./~:@+\\-]*$`)
+var plainWord = lazy.Regexp(`^[\pL\pN_./~:@+\\][\pL\pN_./~:@+\\-]*$`)
 
 func (c *Config) readRemotes(remotes *table) {
 	c.Remotes = map[string]Remote{}
@@ -41,7 +42,7 @@ func (c *Config) readRemotes(remotes *table) {
 			remotes.fail(name, "a name has only letters, digits, - and _")
 		case t.values != nil && !t.has("command") && nearest("command", t.keys()) == "":
 			remotes.fail(name, `a remote needs a command, such as command = ["ssh", "build-box"]`)
-		case !plainWord.MatchString(r.Program):
+		case !plainWord().MatchString(r.Program):
 			t.fail("program", "must be a name or a path without spaces or quotes, since a far shell may read it")
 		}
 		c.Remotes[name] = r

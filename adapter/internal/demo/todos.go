@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"acpbridge/adapter/internal/lazy"
 	"acpbridge/adapter/internal/phrase"
 )
 
@@ -20,9 +20,9 @@ const (
 )
 
 var (
-	asksForTodos = regexp.MustCompile(`(?i)\bto-?dos?(\s|[?!,]|\.?$)`)
+	asksForTodos = lazy.Regexp(`(?i)\bto-?dos?(\s|[?!,]|\.?$)`)
 	// A mark opens a line or a comment, so a sentence or a string that mentions one is not listed.
-	todoMark = regexp.MustCompile(`(?:^|(?:^|\s)(?://+|#+|/?\*+|;+|<!--|--?|%))\s*((?:TODO|FIXME)\b.*)`)
+	todoMark = lazy.Regexp(`(?:^|(?:^|\s)(?://+|#+|/?\*+|;+|<!--|--?|%))\s*((?:TODO|FIXME)\b.*)`)
 )
 
 func (t *turn) todos(ctx context.Context) (string, error) {
@@ -41,7 +41,7 @@ func (t *turn) todos(ctx context.Context) (string, error) {
 			if !strings.Contains(line, "TODO") && !strings.Contains(line, "FIXME") {
 				continue
 			}
-			if m := todoMark.FindStringSubmatch(line); m != nil {
+			if m := todoMark().FindStringSubmatch(line); m != nil {
 				if total++; total <= maxListed {
 					found = append(found, fmt.Sprintf("%s:%d: %s", t.name(path), i+1, m[1]))
 				}

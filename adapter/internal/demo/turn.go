@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"acpbridge/adapter/internal/lazy"
 	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/phrase"
 )
@@ -37,14 +37,14 @@ type turn struct {
 	steps    int
 }
 
-var replacement = regexp.MustCompile(`(?i)\breplace\s+["“](.+?)["”]\s+with\s+["“](.*?)["”](?:\s+in\s+("[^"]+"|\S+))?`)
+var replacement = lazy.Regexp(`(?i)\breplace\s+["“](.+?)["”]\s+with\s+["“](.*?)["”](?:\s+in\s+("[^"]+"|\S+))?`)
 
 // answer follows the prompt's first paragraph. Editors put quoted code after it.
 func (t *turn) answer(ctx context.Context, prompt string) string {
 	instruction, _, _ := strings.Cut(strings.TrimSpace(strings.ReplaceAll(prompt, "\r\n", "\n")), "\n\n")
 	files := t.files(prompt)
 	var parts []string
-	for _, m := range replacement.FindAllStringSubmatch(instruction, -1) {
+	for _, m := range replacement().FindAllStringSubmatch(instruction, -1) {
 		switch {
 		case m[3] != "":
 			parts = append(parts, t.replace(ctx, t.path(m[3]), m[1], m[2]))
@@ -52,7 +52,7 @@ func (t *turn) answer(ctx context.Context, prompt string) string {
 			parts = append(parts, t.replace(ctx, files[0], m[1], m[2]))
 		}
 	}
-	if parts == nil && asksForTodos.MatchString(instruction) {
+	if parts == nil && asksForTodos().MatchString(instruction) {
 		parts = append(parts, t.step(ctx, "search", "Search for TODOs", func() (string, error) { return t.todos(ctx) }))
 	}
 	if parts == nil {

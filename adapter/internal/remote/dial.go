@@ -95,7 +95,7 @@ func (c *connection) greet(ctx context.Context, r *bufio.Reader, version string,
 		case <-time.After(promptPause):
 			before := said
 			said = [2]string{banner.String(), c.command.Stderr()}
-			if said == before && (promptText.MatchString(said[0]) || promptText.MatchString(said[1])) {
+			if said == before && (promptText().MatchString(said[0]) || promptText().MatchString(said[1])) {
 				err = errPrompt
 			}
 		}

@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"acpbridge/adapter/internal/lazy"
 	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/remote/wire"
 )
@@ -22,11 +22,11 @@ var (
 )
 
 var (
-	promptText  = regexp.MustCompile(`(?i)(password|passphrase|passcode|verification code|\(yes/no)[^\n]*[:?] ?$`)
-	deniedText  = regexp.MustCompile(`(?i)permission denied \(.*(password|keyboard-interactive)|incorrect passphrase|a (terminal|password) is required`)
-	keyText     = regexp.MustCompile(`(?i)permission denied \(`)
-	hostKeyText = regexp.MustCompile(`(?i)host key verification failed`)
-	missingText = regexp.MustCompile(`(?i)not found|no such file|not recognized|unknown command`)
+	promptText  = lazy.Regexp(`(?i)(password|passphrase|passcode|verification code|\(yes/no)[^\n]*[:?] ?$`)
+	deniedText  = lazy.Regexp(`(?i)permission denied \(.*(password|keyboard-interactive)|incorrect passphrase|a (terminal|password) is required`)
+	keyText     = lazy.Regexp(`(?i)permission denied \(`)
+	hostKeyText = lazy.Regexp(`(?i)host key verification failed`)
+	missingText = lazy.Regexp(`(?i)not found|no such file|not recognized|unknown command`)
 )
 
 // explain says why a command that has ended did not greet, and how to mend that.
@@ -35,18 +35,18 @@ func (c *connection) explain(err error, banner string) error {
 	said := strings.TrimSpace(banner + "\n" + c.command.Stderr())
 	byHand := "`" + shellLine(append(withID(r.Command, "test"), r.Program, "version")) + "`"
 	namesProgram := slices.ContainsFunc(strings.Split(said, "\n"), func(line string) bool {
-		return strings.Contains(line, r.Program) && missingText.MatchString(line)
+		return strings.Contains(line, r.Program) && missingText().MatchString(line)
 	})
 	switch {
-	case errors.Is(err, errPrompt), deniedText.MatchString(said):
+	case errors.Is(err, errPrompt), deniedText().MatchString(said):
 		err = fmt.Errorf("it asks for a password or another answer, and the bridge cannot give one; "+
 			"set up a key or an ssh agent, so that %s runs without a question", byHand)
 	case errors.Is(err, errNoAnswer):
 		err = fmt.Errorf("%w; see that %s prints a version, and raise start_timeout if it is only slow", err, byHand)
 	case !errors.Is(err, io.EOF):
-	case hostKeyText.MatchString(said):
+	case hostKeyText().MatchString(said):
 		err = fmt.Errorf("ssh does not know its host key, or that has changed; run %s in a terminal and check the key", byHand)
-	case keyText.MatchString(said):
+	case keyText().MatchString(said):
 		err = fmt.Errorf("it accepts none of your keys; see that %s works, and that the bridge has SSH_AUTH_SOCK if that needs an ssh agent", byHand)
 	case strings.Contains(said, `"`+wire.Command+`"`):
 		err = fmt.Errorf("%s there is an older version, which cannot be a far end; install this version there", r.Program)

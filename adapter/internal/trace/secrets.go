@@ -19,8 +19,9 @@ type Secrets struct {
 func (s *Secrets) Add(values ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.values = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.values, values))))
-	s.masker = nil
+	if all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.values, values)))); len(all) > len(s.values) {
+		s.values, s.masker = all, nil
+	}
 }
 
 func (s *Secrets) current() *masker {

@@ -69,7 +69,7 @@ func (v *mirrorView) finish(ctx context.Context, t *turn, end Ending) (change.Re
 	v.last = newLastTurn(done, end)
 	defer func() { v.last.finished = time.Now().UnixNano() }()
 	var moved []string
-	if v.survey.Rescan(ctx) == nil { // which also finds, for the next turn, the writes that cause no event
+	if v.survey.Recheck(ctx) == nil { // which also finds, for the next turn, the writes that cause no event
 		moved = m.Moved(v.survey)
 		done.notes = append(done.notes, v.mirrorNote(m, "The system did not report your change, so the agent saw an earlier text of", v.survey.Missed)...)
 	}

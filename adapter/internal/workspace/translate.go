@@ -3,9 +3,9 @@ package workspace
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
+	"acpbridge/adapter/internal/lazy"
 	"acpbridge/adapter/internal/paths"
 	"acpbridge/sandbox"
 )
@@ -38,7 +38,7 @@ func (w *Workspace) ToUser(s string) string {
 }
 
 // pathStart matches the start of an absolute path, or of one in the home directory.
-var pathStart = regexp.MustCompile(`(?:^|[^\pL\pN_./\\~-]|file://(?:localhost)?)(/|~/|[A-Za-z]:[/\\])`)
+var pathStart = lazy.Regexp(`(?:^|[^\pL\pN_./\\~-]|file://(?:localhost)?)(/|~/|[A-Za-z]:[/\\])`)
 
 // maxName is the longest name that file systems allow.
 const maxName = 255
@@ -48,7 +48,7 @@ const maxName = 255
 func resolveMentions(s, root, home string) string {
 	var out strings.Builder
 	done := 0
-	for _, match := range pathStart.FindAllStringSubmatchIndex(s, -1) {
+	for _, match := range pathStart().FindAllStringSubmatchIndex(s, -1) {
 		start, end := match[2], match[3]
 		if start < done {
 			continue

@@ -64,5 +64,5 @@ func (t *Task) Quotation(p *project.Project) string {
 	if source += fmt.Sprintf(":%d", first+1); last > first {
 		source += fmt.Sprintf("-%d", last+1)
 	}
-	return document.Quote(source, notInLanguage.ReplaceAllString(t.Buffer.Language, ""), selected)
+	return document.Quote(source, notInLanguage().ReplaceAllString(t.Buffer.Language, ""), selected)
 }

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/lazy"
 	"acpbridge/adapter/internal/lspserver/buffers"
 	"acpbridge/adapter/internal/lspserver/conversation"
 	"acpbridge/adapter/internal/lspserver/markup"
@@ -108,7 +108,7 @@ func (t *Task) location() string {
 	return fmt.Sprintf("The user's cursor is on %s of %s.", lines, name)
 }
 
-var notInLanguage = regexp.MustCompile(`[^\pL\pN._-]+`)
+var notInLanguage = lazy.Regexp(`[^\pL\pN._-]+`)
 
 // quote returns the selection, or else the surroundings, with line numbers.
 func (t *Task) quote() string {
@@ -134,7 +134,7 @@ func (t *Task) quote() string {
 	if lines.Len() == 0 {
 		return ""
 	}
-	return markup.Fenced(notInLanguage.ReplaceAllString(t.Buffer.Language, ""), lines.String()) + part
+	return markup.Fenced(notInLanguage().ReplaceAllString(t.Buffer.Language, ""), lines.String()) + part
 }
 
 func (t *Task) problemList() string {

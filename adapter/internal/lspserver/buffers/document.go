@@ -2,11 +2,11 @@ package buffers
 
 import (
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"go.lsp.dev/uri"
 
+	"acpbridge/adapter/internal/lazy"
 	"acpbridge/adapter/internal/paths"
 	"acpbridge/sandbox"
 )
@@ -42,11 +42,11 @@ func RealPath(path string) string {
 	return path
 }
 
-var notInNames = regexp.MustCompile(`[^\pL\pN._-]+`)
+var notInNames = lazy.Regexp(`[^\pL\pN._-]+`)
 
 // untitledName makes up a file name for a document that is no file.
 func untitledName(raw string) string {
-	name := strings.Trim(notInNames.ReplaceAllString(raw[strings.LastIndexAny(raw, ":/")+1:], "-"), ".-")
+	name := strings.Trim(notInNames().ReplaceAllString(raw[strings.LastIndexAny(raw, ":/")+1:], "-"), ".-")
 	if !filepath.IsLocal(name) || len(name) > 100 { // none, or on Windows a device's
 		return "untitled"
 	}

@@ -2,12 +2,12 @@ package chat
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"go.lsp.dev/protocol"
 
+	"acpbridge/adapter/internal/lazy"
 	"acpbridge/adapter/internal/lspserver/markup"
 )
 
@@ -20,14 +20,14 @@ type Completion struct {
 const maxCompletions = 100
 
 var (
-	mentionAtEnd = regexp.MustCompile(`(?:^|\s)(@(?:"[^"]*|[^\s"]*))$`)
-	commandAtEnd = regexp.MustCompile(`^\s*(/\S*)(?: +(\S*))?$`)
+	mentionAtEnd = lazy.Regexp(`(?:^|\s)(@(?:"[^"]*|[^\s"]*))$`)
+	commandAtEnd = lazy.Regexp(`^\s*(/\S*)(?: +(\S*))?$`)
 )
 
 // Complete returns what may follow the start of a line of the draft, and how many bytes of that
 // it replaces. A command must open the draft. It does not wait for the agent.
 func (c *Chat) Complete(line string, opensDraft bool) (typed int, list []Completion) {
-	mention, command := mentionAtEnd.FindStringSubmatch(line), commandAtEnd.FindStringSubmatch(line)
+	mention, command := mentionAtEnd().FindStringSubmatch(line), commandAtEnd().FindStringSubmatch(line)
 	switch {
 	case mention != nil:
 		return len(mention[1]), c.mentions(strings.TrimPrefix(mention[1][1:], `"`))

@@ -2,7 +2,6 @@ package conversation
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/lazy"
 	"acpbridge/adapter/internal/lspserver/buffers"
 	"acpbridge/adapter/internal/lspserver/client"
 	"acpbridge/adapter/internal/lspserver/markup"
@@ -39,7 +39,7 @@ func (l *List) updateFindings(req *Request, asked buffers.Location, result turn.
 }
 
 // findingLine matches "FILE:LINE: SEVERITY: message", under the Markdown that models add to it.
-var findingLine = regexp.MustCompile("(?i)^\\s*(?:[-*+]\\s+|\\d+[.)]\\s+)?[*`]*(?:(.+?):|lines? )(\\d+)(?:[-–](\\d+))?(?::\\d+)?[*`]*(?::|\\s+[-–—])[*`]*\\s+" +
+var findingLine = lazy.Regexp("(?i)^\\s*(?:[-*+]\\s+|\\d+[.)]\\s+)?[*`]*(?:(.+?):|lines? )(\\d+)(?:[-–](\\d+))?(?::\\d+)?[*`]*(?::|\\s+[-–—])[*`]*\\s+" +
 	"(?:[*\\[]*(error|warning|info|hint)[*\\]]*:[*]*\\s+)?(\\S.*)")
 
 // parseFindings returns the findings that an answer has for one file, on the lines of its content.
@@ -47,7 +47,7 @@ func parseFindings(answer, file, content string, encoding text.Encoding) []clien
 	doc := text.NewDocument(content, encoding)
 	var findings []client.Diagnostic
 	for line := range strings.Lines(answer) {
-		m := findingLine.FindStringSubmatch(strings.TrimSpace(phrase.Clip(line, 4*markup.MaxLine)))
+		m := findingLine().FindStringSubmatch(strings.TrimSpace(phrase.Clip(line, 4*markup.MaxLine)))
 		if m == nil || m[1] != "" && !names(m[1], file) {
 			continue
 		}

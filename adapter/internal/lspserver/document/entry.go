@@ -3,9 +3,9 @@ package document
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
 
+	"acpbridge/adapter/internal/lazy"
 	"acpbridge/adapter/internal/lspserver/markup"
 	"acpbridge/adapter/internal/phrase"
 	"acpbridge/adapter/internal/session/events"
@@ -52,7 +52,7 @@ func (t *turn) draw(e *entry) string {
 	return "> Note: " + markup.Inline(e.Text)
 }
 
-var colors = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
+var colors = lazy.Regexp(`\x1b\[[0-9;?]*[A-Za-z]`)
 
 // unfenced returns output without the block of code that some agents put all of it in, and whose start may be cut off.
 func unfenced(output string) string {
@@ -80,7 +80,7 @@ func tail(output string) string {
 	for line := range strings.SplitSeq(output[start+1:], "\n") {
 		line = strings.TrimRight(line, "\r")
 		line = line[strings.LastIndexByte(line, '\r')+1:] // as a terminal shows a progress bar
-		lines = append(lines, phrase.Clip(colors.ReplaceAllString(line, ""), maxLineBytes))
+		lines = append(lines, phrase.Clip(colors().ReplaceAllString(line, ""), maxLineBytes))
 	}
 	return strings.Join(lines, "\n")
 }

@@ -2,11 +2,11 @@ package document
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"acpbridge/adapter/internal/lazy"
 	"acpbridge/adapter/internal/lspserver/markup"
 	"acpbridge/adapter/internal/text"
 )
@@ -22,7 +22,7 @@ func agentHeading(agent string) string { return "## " + markup.Inline(agent) }
 
 func heldLead(session string) string { return "> **Held** in " + session + ":" }
 
-var changesLine = regexp.MustCompile(`^> \*\*Changes\*\* in turn (\d+) of (\w+)$`)
+var changesLine = lazy.Regexp(`^> \*\*Changes\*\* in turn (\d+) of (\w+)$`)
 
 // An Outline says where the bridge's parts stand in a document as the user has it. Lines count from 0.
 type Outline struct {
@@ -59,7 +59,7 @@ func HeadingLine(doc *text.Document) int {
 	return line
 }
 
-var toolLine = regexp.MustCompile(`^> \*\*(Read|Edit|Delete|Move|Search|Run|Fetch|Think|Tool|Subagent)\*\*`)
+var toolLine = lazy.Regexp(`^> \*\*(Read|Edit|Delete|Move|Search|Run|Fetch|Think|Tool|Subagent)\*\*`)
 
 // OutlineOf reads a document.
 func OutlineOf(doc *text.Document) Outline {
@@ -81,8 +81,8 @@ func OutlineOf(doc *text.Document) Outline {
 				i++
 			}
 			o.leads = append(o.leads, lead{first, line})
-			o.fold(Fold{first, i, toolLine.MatchString(line)})
-			if m := changesLine.FindStringSubmatch(line); m != nil {
+			o.fold(Fold{first, i, toolLine().MatchString(line)})
+			if m := changesLine().FindStringSubmatch(line); m != nil {
 				number, _ := strconv.Atoi(m[1]) // One that is too large names no turn.
 				o.Changes = append(o.Changes, Changes{first, i, m[2], number})
 			}
@@ -127,8 +127,8 @@ func (o Outline) lineOf(start string) int {
 }
 
 var (
-	link     = regexp.MustCompile(`\[[^\]]*\]\(([^\s)]+)\)`)
-	fileName = regexp.MustCompile("@\"([^\"]+)\"|@?((?:[A-Za-z]:)?[^\\s:#@`'\"()\\[\\]<>,;*]+)(?:(?::|#L)(\\d+))?")
+	link     = lazy.Regexp(`\[[^\]]*\]\(([^\s)]+)\)`)
+	fileName = lazy.Regexp("@\"([^\"]+)\"|@?((?:[A-Za-z]:)?[^\\s:#@`'\"()\\[\\]<>,;*]+)(?:(?::|#L)(\\d+))?")
 )
 
 // A Reference is a path or a URI, and a line in it that counts from 1, or 0.
@@ -139,7 +139,7 @@ type Reference struct {
 
 // ReferenceAt returns what a line of text refers to at a byte offset. It may be any word.
 func ReferenceAt(line string, offset int) Reference {
-	for _, m := range link.FindAllStringSubmatchIndex(line, -1) {
+	for _, m := range link().FindAllStringSubmatchIndex(line, -1) {
 		if target := line[m[2]:m[3]]; m[0] <= offset && offset < m[1] {
 			if strings.HasPrefix(target, "file:") {
 				return Reference{Name: target}
@@ -148,7 +148,7 @@ func ReferenceAt(line string, offset int) Reference {
 			break
 		}
 	}
-	for _, m := range fileName.FindAllStringSubmatchIndex(line, -1) {
+	for _, m := range fileName().FindAllStringSubmatchIndex(line, -1) {
 		switch {
 		case offset < m[0] || offset > m[1]:
 		case m[2] >= 0:

@@ -8,9 +8,10 @@
 package instruction
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"acpbridge/adapter/internal/lazy"
 )
 
 const (
@@ -37,15 +38,15 @@ type Instruction struct {
 }
 
 var (
-	leadMarker = regexp.MustCompile(`^(@[\w.-]+\s+)?AI([:?])`)
-	tailMarker = regexp.MustCompile(`(?:^|[\s,.;])AI([!?])$`)
+	leadMarker = lazy.Regexp(`^(@[\w.-]+\s+)?AI([:?])`)
+	tailMarker = lazy.Regexp(`(?:^|[\s,.;])AI([!?])$`)
 	// forTools matches the start of a comment line that a tool reads, or that is a note of its own.
-	forTools = regexp.MustCompile(`^(?:[a-z-]+:\S|(?:type|noqa|pylint|fmt|pragma|frozen_string_literal):|nolint|eslint-|prettier-|shellcheck |` +
+	forTools = lazy.Regexp(`^(?:[a-z-]+:\S|(?:type|noqa|pylint|fmt|pragma|frozen_string_literal):|nolint|eslint-|prettier-|shellcheck |` +
 		`@(?:param|returns?|throws|ts-|type|see|deprecated)|:(?:param|return)|TODO|FIXME|NOTE|Deprecated:|SPDX-|Copyright|[+!#/-]\S)`)
 )
 
 func hasMarker(words string) bool {
-	return leadMarker.MatchString(words) || tailMarker.MatchString(words)
+	return leadMarker().MatchString(words) || tailMarker().MatchString(words)
 }
 
 // Find returns the first instruction that has a line from first to last.
@@ -88,10 +89,10 @@ func markedOn(src Source, line, size int) (Instruction, bool) {
 // A leading marker takes the lines below it, a trailing one the sentence above it.
 func paragraph(comment []piece, at int, code string) (from, to int) {
 	belongs := func(p piece) bool {
-		return p.words != "" && !hasMarker(p.words) && !forTools.MatchString(p.words) && !documents(p.words, code)
+		return p.words != "" && !hasMarker(p.words) && !forTools().MatchString(p.words) && !documents(p.words, code)
 	}
 	from, to = at, at+1
-	if !leadMarker.MatchString(comment[at].words) {
+	if !leadMarker().MatchString(comment[at].words) {
 		for from > 0 && belongs(comment[from-1]) && !strings.HasSuffix(comment[from-1].words, ".") {
 			from--
 		}
@@ -103,11 +104,11 @@ func paragraph(comment []piece, at int, code string) (from, to int) {
 	return from, to
 }
 
-var declared = regexp.MustCompile(`^\s*(?:(?:export|pub|public|async|static)\s+)*(?:func(?:\s*\(.*?\))?|function|fn|def|class|type|struct|interface|var|const|let|package)\s+(\w+)`)
+var declared = lazy.Regexp(`^\s*(?:(?:export|pub|public|async|static)\s+)*(?:func(?:\s*\(.*?\))?|function|fn|def|class|type|struct|interface|var|const|let|package)\s+(\w+)`)
 
 // documents reports whether a comment line opens the documentation of the code below, by starting with its name.
 func documents(words, code string) bool {
-	name := declared.FindStringSubmatch(code)
+	name := declared().FindStringSubmatch(code)
 	if name == nil {
 		return false
 	}
@@ -123,10 +124,10 @@ func wording(pieces []piece) (text string, question bool) {
 		lines[i] = p.words
 	}
 	text = strings.Join(lines, "\n")
-	if m := tailMarker.FindStringSubmatch(text); m != nil {
+	if m := tailMarker().FindStringSubmatch(text); m != nil {
 		text, question = strings.TrimRight(text[:len(text)-len("AI!")], " ,"), m[1] == "?"
 	}
-	if m := leadMarker.FindStringSubmatch(text); m != nil {
+	if m := leadMarker().FindStringSubmatch(text); m != nil {
 		text, question = m[1]+strings.TrimSpace(text[len(m[0]):]), question || m[2] == "?"
 	}
 	return strings.TrimSpace(text), question

@@ -1,8 +1,9 @@
 package instruction
 
 import (
-	"regexp"
 	"strings"
+
+	"acpbridge/adapter/internal/lazy"
 )
 
 // A piece is one line's share of a comment. Its offsets count bytes of that line.
@@ -34,11 +35,11 @@ var blockClosers = map[string]string{
 }
 
 var (
-	blockOpener = regexp.MustCompile(`^(?:\{{0,2}/\*|/\*[*!]|\{\{!(?:--)?|<!--|\(\*\*?\s|\{-|\{#|--\[\[|<%?#|#[=|]|@\*|"""|''')`)
+	blockOpener = lazy.Regexp(`^(?:\{{0,2}/\*|/\*[*!]|\{\{!(?:--)?|<!--|\(\*\*?\s|\{-|\{#|--\[\[|<%?#|#[=|]|@\*|"""|''')`)
 	// After code, a comment needs a delimiter that few languages use for anything else.
-	lineOpener = regexp.MustCompile(`^(?://+!?|#+|--+|;+|%+|!)`)
+	lineOpener = lazy.Regexp(`^(?://+!?|#+|--+|;+|%+|!)`)
 	// At the start of a line, there are also those of Vim script, BASIC, batch files, reStructuredText and Haddock.
-	leadingOpener = regexp.MustCompile(`^(?://+!?|-- [|^]|(?:#+'?|--+|;+|%+|!|"|'|(?i:@?rem)|::|\.\.)(?:\s|$|AI[:?]))`)
+	leadingOpener = lazy.Regexp(`^(?://+!?|-- [|^]|(?:#+'?|--+|;+|%+|!|"|'|(?i:@?rem)|::|\.\.)(?:\s|$|AI[:?]))`)
 )
 
 // openBlock returns the opener of the block comment with which s starts, or "".
@@ -46,7 +47,7 @@ func openBlock(s string) string {
 	if s == "" || !strings.ContainsRune(`/{<(-#@"'`, rune(s[0])) {
 		return ""
 	}
-	opener := strings.TrimSpace(blockOpener.FindString(s))
+	opener := strings.TrimSpace(blockOpener().FindString(s))
 	if opener == "/*" && (strings.HasPrefix(s, "/**") || strings.HasPrefix(s, "/*!")) && !strings.HasPrefix(s, "/**/") {
 		return s[:3]
 	}
@@ -61,7 +62,7 @@ func commentOn(src Source, line int) (p piece, ok bool) {
 		return piece{}, false
 	}
 	i := indent(text)
-	if opener := leadingOpener.FindString(text[i:]); opener != "" && openBlock(text[i:]) == "" && !isCode(text[i:]) {
+	if opener := leadingOpener().FindString(text[i:]); opener != "" && openBlock(text[i:]) == "" && !isCode(text[i:]) {
 		opener = strings.TrimSpace(strings.TrimSuffix(strings.TrimSuffix(opener, "AI:"), "AI?"))
 		return newPiece(text, piece{line: line, start: i, end: len(text), from: i + len(opener), to: len(text), opener: opener}), true
 	}
@@ -79,7 +80,7 @@ func commentOn(src Source, line int) (p piece, ok bool) {
 			i = end
 		} else if opener := trailingOpener(text[i:], spaced); opener != "" && (i == 0 || text[i-1] != ':') {
 			p, ok = newPiece(text, piece{line: line, start: i, end: len(text), from: i + len(opener), to: len(text), opener: opener}), true
-			if leadMarker.MatchString(p.words) {
+			if leadMarker().MatchString(p.words) {
 				break
 			}
 			i += len(opener) - 1
@@ -92,9 +93,9 @@ func trailingOpener(s string, spaced bool) string {
 	if !strings.ContainsRune("/#-;%!", rune(s[0])) {
 		return ""
 	}
-	opener := lineOpener.FindString(s)
+	opener := lineOpener().FindString(s)
 	rest := s[len(opener):]
-	if strings.HasPrefix(opener, "//") || spaced && (indent(rest) > 0 || leadMarker.MatchString(rest)) {
+	if strings.HasPrefix(opener, "//") || spaced && (indent(rest) > 0 || leadMarker().MatchString(rest)) {
 		return opener
 	}
 	return ""
@@ -104,14 +105,14 @@ func trailingOpener(s string, spaced bool) string {
 func isCode(s string) bool {
 	switch s[0] {
 	case '#':
-		return strings.Contains(s, "<!--") || directive.MatchString(s)
+		return strings.Contains(s, "<!--") || directive().MatchString(s)
 	case '"', '\'':
 		return stringEnd(s, 0) > 0 && strings.Count(s, s[:1])%2 == 0
 	}
 	return false
 }
 
-var directive = regexp.MustCompile(`^#\s+(?:define|include|if|ifn?def|elif|else|endif|pragma|undef)\b.*/[/*]`)
+var directive = lazy.Regexp(`^#\s+(?:define|include|if|ifn?def|elif|else|endif|pragma|undef)\b.*/[/*]`)
 
 // blockPiece completes a piece of a block comment, which ends at the closer or with the line.
 func blockPiece(text string, p piece, closer string) piece {

@@ -1,9 +1,9 @@
 package markup
 
 import (
-	"regexp"
 	"strings"
 
+	"acpbridge/adapter/internal/lazy"
 	"acpbridge/adapter/internal/phrase"
 )
 
@@ -15,18 +15,18 @@ const (
 )
 
 var (
-	fenceLine   = regexp.MustCompile("(" + containers + ")(```+|~~~+)(.*)")
-	headingLine = regexp.MustCompile("(" + containers + `)(#{1,3})([ \t]|$)`)
-	markedLine  = regexp.MustCompile("(" + containers + `)(>|\[(?:[^\]\\]|\\.)*\\?(\]:|$))`) // a quote, or a link's definition
-	underline   = regexp.MustCompile(`^([ \t]*)(=+|-+)[ \t]*$`)
-	lookAlike   = regexp.MustCompile("^(" + blanks + ")(#" + blanks + "#" + blanks + `You\b|>` + blanks + `\*\*)`)
+	fenceLine   = lazy.Regexp("(" + containers + ")(```+|~~~+)(.*)")
+	headingLine = lazy.Regexp("(" + containers + `)(#{1,3})([ \t]|$)`)
+	markedLine  = lazy.Regexp("(" + containers + `)(>|\[(?:[^\]\\]|\\.)*\\?(\]:|$))`) // a quote, or a link's definition
+	underline   = lazy.Regexp(`^([ \t]*)(=+|-+)[ \t]*$`)
+	lookAlike   = lazy.Regexp("^(" + blanks + ")(#" + blanks + "#" + blanks + `You\b|>` + blanks + `\*\*)`)
 
-	inlineMark = regexp.MustCompile("`+|\\\\.|<[aA](?:[ \t/]|$)|<[a-zA-Z/!?]|!\\[|\\]\\((?:[^\\s()`<\\\\]*\\))?")
-	ticks      = regexp.MustCompile("`+")
+	inlineMark = lazy.Regexp("`+|\\\\.|<[aA](?:[ \t/]|$)|<[a-zA-Z/!?]|!\\[|\\]\\((?:[^\\s()`<\\\\]*\\))?")
+	ticks      = lazy.Regexp("`+")
 
-	linkStart  = regexp.MustCompile(`\]\(\s*(?:$|[^\s)]*(?::\S|&#?\w+;|\\))`)
-	safeLink   = regexp.MustCompile(`^\]\((?:https?://|[\w/-]*\.[\w./-]+:\d)`)
-	editorLink = regexp.MustCompile(`(?i)(<|\]:\s*)(command|vscode[\w-]*|javascript):([^:])`)
+	linkStart  = lazy.Regexp(`\]\(\s*(?:$|[^\s)]*(?::\S|&#?\w+;|\\))`)
+	safeLink   = lazy.Regexp(`^\]\((?:https?://|[\w/-]*\.[\w./-]+:\d)`)
+	editorLink = lazy.Regexp(`(?i)(<|\]:\s*)(command|vscode[\w-]*|javascript):([^:])`)
 )
 
 // visibleWords is [Visible] for words, in which the joiners of emoji and of some scripts are at home.
@@ -52,13 +52,13 @@ func unlink(line string) string {
 	}
 	parts := strings.Split(line, "](")
 	for i := 1; i < len(parts); i++ {
-		if link := "](" + parts[i]; linkStart.MatchString(link) && !safeLink.MatchString(link) {
+		if link := "](" + parts[i]; linkStart().MatchString(link) && !safeLink().MatchString(link) {
 			parts[i] = "] (" + parts[i]
 		} else {
 			parts[i] = link
 		}
 	}
-	return editorLink.ReplaceAllString(strings.Join(parts, ""), "$1$2 :$3")
+	return editorLink().ReplaceAllString(strings.Join(parts, ""), "$1$2 :$3")
 }
 
 // A paragraph is read line by line, to tell its code from the rest.
@@ -70,7 +70,7 @@ type paragraph struct {
 func (p *paragraph) untag(line string) string {
 	var out strings.Builder
 	for done := 0; ; {
-		at := inlineMark.FindStringIndex(line[done:])
+		at := inlineMark().FindStringIndex(line[done:])
 		if at == nil {
 			return out.String() + line[done:]
 		}
@@ -100,7 +100,7 @@ func (p *paragraph) untag(line string) string {
 // codeLength returns how much of a line is code and its closing marks, or 0 if that is not sure: a table's cell can end first.
 func codeLength(rest, marks string) int {
 	for done := 0; ; {
-		at := ticks.FindStringIndex(rest[done:])
+		at := ticks().FindStringIndex(rest[done:])
 		if at == nil {
 			return 0
 		}
@@ -159,7 +159,7 @@ func (f Fence) After(line string) Fence {
 			return f
 		}
 	case strings.Contains(line, "```") || strings.Contains(line, "~~~"):
-		if m := fenceLine.FindStringSubmatch(line); m != nil && (m[2][0] != '`' || !strings.Contains(m[3], "`")) {
+		if m := fenceLine().FindStringSubmatch(line); m != nil && (m[2][0] != '`' || !strings.Contains(m[3], "`")) {
 			return Fence{columns(m[1]), m[2]}
 		}
 	}
@@ -222,15 +222,15 @@ func unlike(line string) string {
 	if !strings.ContainsAny(line, "#>") {
 		return line
 	}
-	return lookAlike.ReplaceAllString(line, `$1\$2`)
+	return lookAlike().ReplaceAllString(line, `$1\$2`)
 }
 
 func escapeStart(line string, followsText bool) string {
 	if followsText {
-		line = underline.ReplaceAllString(line, `$1\$2`)
+		line = underline().ReplaceAllString(line, `$1\$2`)
 	}
 	if !strings.ContainsAny(line, "#>[") {
 		return line
 	}
-	return headingLine.ReplaceAllString(markedLine.ReplaceAllString(unlike(line), `$1\$2`), "$1###$2$3")
+	return headingLine().ReplaceAllString(markedLine().ReplaceAllString(unlike(line), `$1\$2`), "$1###$2$3")
 }

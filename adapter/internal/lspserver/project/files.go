@@ -7,12 +7,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"acpbridge/adapter/internal/git"
+	"acpbridge/adapter/internal/lazy"
 	"acpbridge/adapter/internal/paths"
 )
 
@@ -92,16 +92,16 @@ func (p *Project) Mention(name string) string {
 }
 
 var (
-	fileMention = regexp.MustCompile(`(?:^|\s)@(?:"([^"\n]+)"|(\S+))`)
-	lineNumbers = regexp.MustCompile(`:\d+(-\d+)?$`)
+	fileMention = lazy.Regexp(`(?:^|\s)@(?:"([^"\n]+)"|(\S+))`)
+	lineNumbers = lazy.Regexp(`:\d+(-\d+)?$`)
 )
 
 // MentionedFiles returns the files that words name with an @: by a path in the project, which may be a directory's or that
 // of an open file yet to be saved, or by one that is absolute or starts with ~/ or ../. A path with a slash that names
 // nothing is an error if its directory exists. Any other word is taken for something other than a file.
 func (p *Project) MentionedFiles(words string, isOpen func(path string) bool) (files []string, err error) {
-	for _, m := range fileMention.FindAllStringSubmatch(words, -1) {
-		name := cmp.Or(m[1], lineNumbers.ReplaceAllString(strings.TrimRight(m[2], ".,:;?!)"), ""))
+	for _, m := range fileMention().FindAllStringSubmatch(words, -1) {
+		name := cmp.Or(m[1], lineNumbers().ReplaceAllString(strings.TrimRight(m[2], ".,:;?!)"), ""))
 		file := p.Path(name)
 		if name == "" || !filepath.IsAbs(file) {
 			continue

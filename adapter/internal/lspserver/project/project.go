@@ -3,7 +3,6 @@ package project
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"acpbridge/adapter/internal/config"
+	"acpbridge/adapter/internal/lazy"
 	"acpbridge/adapter/internal/phrase"
 )
 
@@ -47,12 +47,12 @@ func (p *Project) Proposes() bool {
 	return p.settings.Propose || p.Config.Editor.Edits == config.EditsPropose
 }
 
-var mention = regexp.MustCompile(`(^|\s)@([\pL\pN_-]+)(?:[,:]?(?:\s+|$)|[.?!]$)`)
+var mention = lazy.Regexp(`(^|\s)@([\pL\pN_-]+)(?:[,:]?(?:\s+|$)|[.?!]$)`)
 
 // Mentioned returns the first agent that words name with an @, and the words without that. If there is none, a name
 // that opens the words and is no file, or that is a slip for an agent's, is an error: it was not meant for the default agent.
 func (p *Project) Mentioned(words string) (agent, rest string, err error) {
-	for _, m := range mention.FindAllStringSubmatchIndex(words, -1) {
+	for _, m := range mention().FindAllStringSubmatchIndex(words, -1) {
 		name := words[m[4]:m[5]]
 		if _, known := p.Config.Agents[name]; known {
 			return name, strings.TrimSpace(words[:m[3]] + words[m[1]:]), nil

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"acpbridge/adapter/internal/lazy"
 	"acpbridge/adapter/internal/remote/tree"
 	"acpbridge/adapter/internal/remote/wire"
 	"acpbridge/adapter/internal/workspace/disk"
@@ -37,7 +37,7 @@ const (
 	yieldPatience = 10 * time.Second
 )
 
-var digest = regexp.MustCompile(`^[0-9a-f]{1,64}$`)
+var digest = lazy.Regexp(`^[0-9a-f]{1,64}$`)
 
 // A slot is the directory of one mirror, named after a workspace and a number. Successive
 // sessions take the same slot, so that few files cross and an agent's own caches stay valid.
@@ -116,7 +116,7 @@ func (d slots) list() (all []*slot) {
 // claim locks the session's slot, or else one that is spare or new. A far end that has the
 // session's slot is left from a connection that the near end has given up, and is asked to end.
 func (d slots) claim(ctx context.Context, o wire.Open) (*slot, error) {
-	if !digest.MatchString(o.Workspace) || !tree.IsLocal(o.Layout.Tree) || !tree.IsLocal(o.Layout.Git) || o.Slot < 0 {
+	if !digest().MatchString(o.Workspace) || !tree.IsLocal(o.Layout.Tree) || !tree.IsLocal(o.Layout.Git) || o.Slot < 0 {
 		return nil, errors.New("the request names no mirror")
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, yieldPatience, errors.New("the session's mirror is still in use by an earlier connection"))

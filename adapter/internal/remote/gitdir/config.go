@@ -5,21 +5,21 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"acpbridge/adapter/internal/git"
+	"acpbridge/adapter/internal/lazy"
 	"acpbridge/sandbox"
 )
 
 var (
 	// privateKey matches the settings that hold or fetch credentials, or describe this machine.
-	privateKey = regexp.MustCompile(`^(credential|http|https|sendemail|imap|gpg|ssh|include|includeif|safe)\.` +
+	privateKey = lazy.Regexp(`^(credential|http|https|sendemail|imap|gpg|ssh|include|includeif|safe)\.` +
 		`|^core\.(sshcommand|askpass|gitproxy|editor|pager|ignorecase|precomposeunicode)$|\.(proxy|signingkey|gpgsign)$` +
 		`|\.[^.]*(token|passw|secret|apikey|accesskey|auth$)[^.]*$`)
 	// userInfo matches a password, and a user's name where that may be a token.
-	userInfo = regexp.MustCompile(`(?i)(https?://)[^/\s]*@|(://)[^/\s:@]*:[^/\s]*@`)
+	userInfo = lazy.Regexp(`(?i)(https?://)[^/\s]*@|(://)[^/\s:@]*:[^/\s]*@`)
 )
 
 // noPush starts the address of a turn that may not push, as package repo writes it.
@@ -69,14 +69,14 @@ func (e *Exporter) sendable(ctx context.Context, name string, own []setting) (se
 		if strings.HasPrefix(s.value, noPush) {
 			s.value = noPush
 		}
-		s.value = userInfo.ReplaceAllString(s.value, "$1$2")
+		s.value = userInfo().ReplaceAllString(s.value, "$1$2")
 		if far := e.toFar(s.value); far != s.value {
 			s.value = far
 		} else if e.namesThisMachine(s) {
 			continue
 		}
 		_, secret := sandbox.FilterEnv([]string{"VALUE=" + s.value}, nil)
-		if !privateKey.MatchString(s.key) && !userInfo.MatchString(s.key) && len(secret) == 0 {
+		if !privateKey().MatchString(s.key) && !userInfo().MatchString(s.key) && len(secret) == 0 {
 			sent = append(sent, s)
 		}
 	}

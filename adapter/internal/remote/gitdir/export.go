@@ -8,11 +8,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"acpbridge/adapter/internal/git"
+	"acpbridge/adapter/internal/lazy"
 	"acpbridge/adapter/internal/remote/tree"
 )
 
@@ -20,11 +20,11 @@ import (
 const maxText = 16 << 20
 
 // crossing matches what git needs of a git directory. Any other entry is some tool's, and may be a key.
-var crossing = regexp.MustCompile(`^([A-Z_]+|index|sharedindex\.\w+|config|config\.worktree|packed-refs|shallow|commondir|gitdir|locked|description|lfs` +
+var crossing = lazy.Regexp(`^([A-Z_]+|index|sharedindex\.\w+|config|config\.worktree|packed-refs|shallow|commondir|gitdir|locked|description|lfs` +
 	`|(refs|reftable|logs|objects|info|hooks|rebase-merge|rebase-apply|sequencer|rr-cache|lfs/objects)(/(?s:.*))?)$`)
 
 // quoting matches the entries of a git directory that hold parts of files as plain text.
-var quoting = regexp.MustCompile(`^(rr-cache/(?s:.*)|rebase-merge/patch|rebase-apply/(patch|\d+))$`)
+var quoting = lazy.Regexp(`^(rr-cache/(?s:.*)|rebase-merge/patch|rebase-apply/(patch|\d+))$`)
 
 // Options say where the two mirrors are.
 type Options struct {
@@ -74,7 +74,7 @@ func (e *Exporter) Export(ctx context.Context, items []tree.Item, conceals func(
 	for _, d := range dirs {
 		d.items = slices.DeleteFunc(d.items, func(item tree.Item) bool {
 			name := d.rel(item)
-			return !crossing.MatchString(name) || name == "FETCH_HEAD" || strings.HasSuffix(name, ".lock")
+			return !crossing().MatchString(name) || name == "FETCH_HEAD" || strings.HasSuffix(name, ".lock")
 		})
 		withheld, err := e.exportObjects(ctx, d, tops, conceals)
 		if err != nil {
@@ -83,7 +83,7 @@ func (e *Exporter) Export(ctx context.Context, items []tree.Item, conceals func(
 		hasHidden = hasHidden || withheld
 		for _, item := range d.items {
 			switch name := d.rel(item); {
-			case hasHidden && quoting.MatchString(name):
+			case hasHidden && quoting().MatchString(name):
 				continue
 			case item.Kind != tree.File:
 			case name == "config" || name == "config.worktree":

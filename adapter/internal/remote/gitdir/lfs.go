@@ -6,16 +6,16 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"acpbridge/adapter/internal/git"
+	"acpbridge/adapter/internal/lazy"
 	"acpbridge/adapter/internal/remote/tree"
 	"acpbridge/adapter/internal/workspace/disk"
 )
 
-var largeFileID = regexp.MustCompile(`(?m)^oid sha256:([0-9a-f]{64})$`)
+var largeFileID = lazy.Regexp(`(?m)^oid sha256:([0-9a-f]{64})$`)
 
 // addBorrowedLargeFiles adds the files that LFS would find beside a git directory's alternates.
 func (e *Exporter) addBorrowedLargeFiles(d *gitDir) {
@@ -67,7 +67,7 @@ func (e *Exporter) largeFiles(ctx context.Context, gitDir string, hidden map[str
 	}
 	out, err := e.git(ctx, gitDir, lines(small), "cat-file", "--batch")
 	ids := map[string]bool{}
-	for _, match := range largeFileID.FindAllStringSubmatch(out, -1) {
+	for _, match := range largeFileID().FindAllStringSubmatch(out, -1) {
 		ids[match[1]] = true
 	}
 	return ids, err

@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"os"
-	"regexp"
 	"sort"
 	"strconv"
 	"strings"
 
 	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/lazy"
 )
 
 // IsFormat1 reports whether the session is still to be migrated.
@@ -26,8 +26,8 @@ type Turn1 struct {
 }
 
 var (
-	statusLine = regexp.MustCompile(`(?m)^> Status: (\w+)`)
-	changeLine = regexp.MustCompile(`(?m)^> Change: ("(?:[^"\\]|\\.)*") (\w+), \+(\d+) -(\d+), (\w+)`)
+	statusLine = lazy.Regexp(`(?m)^> Status: (\w+)`)
+	changeLine = lazy.Regexp(`(?m)^> Change: ("(?:[^"\\]|\\.)*") (\w+), \+(\d+) -(\d+), (\w+)`)
 )
 
 // Turns1 returns the turns in a session's transcript. Without one, the count starts anew.
@@ -40,10 +40,10 @@ func (st Store) Turns1(id string) (turns []Turn1) {
 		t := Turn1{Status: "failed", start: int64(at)}
 		at += len(heading) + len(section)
 		t.Prompt, _, _ = strings.Cut(section, "\n\n## ")
-		if found := statusLine.FindAllStringSubmatchIndex(section, -1); found != nil {
+		if found := statusLine().FindAllStringSubmatchIndex(section, -1); found != nil {
 			last := found[len(found)-1]
 			t.Status = section[last[2]:last[3]]
-			for _, m := range changeLine.FindAllStringSubmatch(section[last[1]:], -1) {
+			for _, m := range changeLine().FindAllStringSubmatch(section[last[1]:], -1) {
 				f := change.File{Kind: change.Kind(m[2]), State: change.State(m[5])}
 				f.Path, _ = strconv.Unquote(m[1])
 				f.Added, _ = strconv.Atoi(m[3])

@@ -104,7 +104,7 @@ func (c *comparison) compareDir(ctx context.Context, dir string) error {
 	d.Files = differ(isPlainFile, func(f dirFiles) (*table, error) { return f.plain(s, dir) })
 	for _, e := range differ(isConfigFile, func(f dirFiles) (*table, error) { return c.config(ctx, s, dir, f) }) {
 		_, key := splitSetting(e.name())
-		setByGit := formatKey.MatchString(key) && (e.From == "" || key == "core.repositoryformatversion")
+		setByGit := formatKey().MatchString(key) && (e.From == "" || key == "core.repositoryformatversion")
 		if isCarried(e, string(d.Top)) {
 			d.Config = append(d.Config, e)
 		} else if !d.Removed && !setByGit {

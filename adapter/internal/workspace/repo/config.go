@@ -4,8 +4,9 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
+
+	"acpbridge/adapter/internal/lazy"
 )
 
 // A setting's name is its file, a colon and its key. Its value is each of its values, with a NUL after it.
@@ -16,16 +17,16 @@ const noPush = "/this turn may not push/"
 var (
 	// carriedKey matches the keys that name upstreams, remotes and submodules, and those
 	// without which a sparse index would be misread. None of them names a program.
-	carriedKey = regexp.MustCompile(`^(branch\..+\.(remote|merge|rebase|pushremote|description)` +
+	carriedKey = lazy.Regexp(`^(branch\..+\.(remote|merge|rebase|pushremote|description)` +
 		`|remote\..+\.(url|pushurl|fetch|push|tagopt|mirror|prune|promisor|partialclonefilter)|remote\.pushdefault` +
 		`|submodule\..+\.(url|active|branch)|submodule\.active|core\.worktree` +
 		`|core\.sparsecheckout(cone)?|index\.sparse|extensions\.worktreeconfig)$`)
 	// formatKey matches the keys that git sets by itself, to suit the directory that it is in.
-	formatKey = regexp.MustCompile(`^(core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks)` +
+	formatKey = lazy.Regexp(`^(core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks)` +
 		`|extensions\..*|lfs\.repositoryformatversion|lfs\..+\.(access|locksverify))$`)
 
-	sha256Setting  = regexp.MustCompile(`(?im)^\s*objectformat\s*=\s*"?sha256`)
-	partialSetting = regexp.MustCompile(`(?im)^\s*(promisor\s*=\s*"?true|partialclone\s*=)`)
+	sha256Setting  = lazy.Regexp(`(?im)^\s*objectformat\s*=\s*"?sha256`)
+	partialSetting = lazy.Regexp(`(?im)^\s*(promisor\s*=\s*"?true|partialclone\s*=)`)
 )
 
 // A format says how a repository stores things.
@@ -38,7 +39,7 @@ type format struct {
 // format returns the format of a common directory.
 func (f dirFiles) format() format {
 	config := f["config"].Data
-	return format{SHA256: sha256Setting.MatchString(config), Reftable: f.usesReftable(), Partial: partialSetting.MatchString(config)}
+	return format{SHA256: sha256Setting().MatchString(config), Reftable: f.usesReftable(), Partial: partialSetting().MatchString(config)}
 }
 
 func (f format) noObject() string {
@@ -130,7 +131,7 @@ func isCarried(e edit, top string) bool {
 	if key == "core.worktree" {
 		return e.To == "" || e.to() == top+"\x00"
 	}
-	return carriedKey.MatchString(key) && !strings.Contains(e.to(), "ext::") // an address that is a command
+	return carriedKey().MatchString(key) && !strings.Contains(e.to(), "ext::") // an address that is a command
 }
 
 // stageConfig makes an edit in the copy of a file of settings that is in the directory staged.

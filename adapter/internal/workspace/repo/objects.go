@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 
+	"acpbridge/adapter/internal/lazy"
 	"acpbridge/adapter/internal/workspace/disk"
 )
 
@@ -29,8 +30,8 @@ const (
 const unpackLimit = 100
 
 var (
-	objectFile = regexp.MustCompile(`^([0-9a-f]{2}/[0-9a-f]{38,62}|pack/[^/]+\.(pack|idx))$`)
-	lfsFile    = regexp.MustCompile(`^[0-9a-f]{2}/[0-9a-f]{2}/[0-9a-f]{64}$`)
+	objectFile = lazy.Regexp(`^([0-9a-f]{2}/[0-9a-f]{38,62}|pack/[^/]+\.(pack|idx))$`)
+	lfsFile    = lazy.Regexp(`^[0-9a-f]{2}/[0-9a-f]{2}/[0-9a-f]{64}$`)
 )
 
 // A badObjects is an error in what an agent left, as opposed to one in storing it.
@@ -45,7 +46,7 @@ func (j *job) storeObjects(ctx context.Context, c *Change, d *dirChange, s site,
 		return err
 	}
 	own := filepath.Join(gathered.gitDir, "objects")
-	for _, name := range s.newFiles(realObjects, objectFile) {
+	for _, name := range s.newFiles(realObjects, objectFile()) {
 		if err := linkOrCopy(s.At.out(filepath.Join(realObjects, name)), filepath.Join(own, name)); err != nil {
 			return err
 		}
@@ -159,7 +160,7 @@ func writePack(ctx context.Context, h *history, ids []string, realObjects, name 
 func storeLargeFiles(s site, gitDir, earlier, dir string) error {
 	realDir := filepath.Join(gitDir, "lfs", "objects")
 	sources := map[string]string{}
-	for _, name := range s.newFiles(realDir, lfsFile) {
+	for _, name := range s.newFiles(realDir, lfsFile()) {
 		sources[filepath.Base(name)] = s.At.out(filepath.Join(realDir, name))
 	}
 	for _, id := range largeFilesIn(earlier) {

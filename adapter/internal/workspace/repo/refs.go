@@ -2,9 +2,10 @@ package repo
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"acpbridge/adapter/internal/lazy"
 )
 
 const (
@@ -17,22 +18,22 @@ const (
 )
 
 var (
-	rootRefName = regexp.MustCompile(`^[A-Z][A-Z_]*$`)
-	badRefName  = regexp.MustCompile(`[\x00-\x20\x7f~^:?*\[\\]|\.\.|/\.|//|@\{|(\.lock|[./])$`)
-	objectID    = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+	rootRefName = lazy.Regexp(`^[A-Z][A-Z_]*$`)
+	badRefName  = lazy.Regexp(`[\x00-\x20\x7f~^:?*\[\\]|\.\.|/\.|//|@\{|(\.lock|[./])$`)
+	objectID    = lazy.Regexp(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 )
 
 // isRootRef reports whether a name is like HEAD or MERGE_MSG.
-func isRootRef(name string) bool { return rootRefName.MatchString(name) }
+func isRootRef(name string) bool { return rootRefName().MatchString(name) }
 
 // isPseudoRef reports whether a name is one of those but HEAD, which commands leave for one another.
 func isPseudoRef(name string) bool { return name != "HEAD" && isRootRef(name) }
 
 func isRefName(name string) bool {
-	return isRootRef(name) || strings.HasPrefix(name, "refs/") && !badRefName.MatchString(name)
+	return isRootRef(name) || strings.HasPrefix(name, "refs/") && !badRefName().MatchString(name)
 }
 
-func isObjectID(value string) bool { return objectID.MatchString(value) }
+func isObjectID(value string) bool { return objectID().MatchString(value) }
 
 func isSymbolic(value string) bool { return strings.HasPrefix(value, symbolic) }
 

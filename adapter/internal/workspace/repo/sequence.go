@@ -37,5 +37,5 @@ func BlobIDs(commonDir string) func(data string) string {
 	if commonDir != "" {
 		config, _ = os.ReadFile(filepath.Join(commonDir, "config")) // or else it has the usual format
 	}
-	return format{SHA256: sha256Setting.Match(config)}.blobID
+	return format{SHA256: sha256Setting().Match(config)}.blobID
 }

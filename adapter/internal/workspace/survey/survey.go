@@ -33,11 +33,11 @@ type Survey struct {
 	dir, only           string
 	limit, ignoredLimit Size
 	outer               *rules // those of the directory above
-	watchers            *watch.Group
-	few                 int64               // how many files are read whatever the events say
-	events              *watch.Subscription // nil until there are more than few
-	changed             *watch.Changes      // since TakeChanges
-	started             time.Time           // the last walk
+	events              *watch.Subscription
+	few                 int64          // how many files are read whatever the events say
+	changed             *watch.Changes // since TakeChanges
+	started             time.Time      // the last walk
+	trusted             bool           // it passed entries by for want of an event
 }
 
 // Lists name the entries that are not simply copied. Each is sorted.
@@ -65,14 +65,14 @@ func New(policy *Policy, dir, only string) *Survey {
 // goes on reading the status of each source, or of each file, while there are no more than few of those.
 func (s *Survey) Follow(watchers *watch.Group, few int64) {
 	if s.only == "" {
-		s.watchers, s.few = watchers, few
+		s.events, s.few = watchers.Subscribe(s.Dir()), few
 	}
 }
 
 // WantsEvents reports whether the survey follows events, and has found enough files to need them.
 func (s *Survey) WantsEvents() bool {
 	all := s.Root.summary()
-	return s.watchers != nil && all.sources.Files+all.ignored.Files > s.few
+	return s.events != nil && all.sources.Files+all.ignored.Files > s.few
 }
 
 // Close ends what Follow began. The survey may be nil.
@@ -105,11 +105,17 @@ func (s *Survey) Refresh(ctx context.Context) error {
 	if err := w.run(ctx); err != nil || !w.metHardLink.Load() {
 		return err
 	}
-	return s.Rescan(ctx)
+	return s.rescan(ctx)
 }
 
-// Rescan is Refresh for every entry, whatever the events say.
-func (s *Survey) Rescan(ctx context.Context) error { return (&walk{Survey: s, isWhole: true}).run(ctx) }
+// rescan is Refresh for every entry, whatever the events say.
+func (s *Survey) rescan(ctx context.Context) error { return (&walk{Survey: s, isWhole: true}).run(ctx) }
+
+// Recheck reads the status of every source, whatever the events say. It does that for
+// the ignored entries too if the last walk took the events' word for them.
+func (s *Survey) Recheck(ctx context.Context) error {
+	return (&walk{Survey: s, isWhole: s.trusted, readsSources: true, isRecheck: true}).run(ctx)
+}
 
 // Confirm rescans if one of some files is not as it was listed.
 func (s *Survey) Confirm(ctx context.Context, names []string) error {
@@ -124,7 +130,7 @@ func (s *Survey) Confirm(ctx context.Context, names []string) error {
 	for _, name := range names {
 		if n := s.Root.find(name); n != nil && n.Present {
 			if now, _ := disk.Lstat(root, name); now != n.Stamp {
-				return s.Rescan(ctx)
+				return s.rescan(ctx)
 			}
 		}
 	}
@@ -145,15 +151,13 @@ func (s *Survey) Conceals(abs string) bool {
 }
 
 func (w *walk) run(ctx context.Context) error {
-	if w.events == nil && w.WantsEvents() {
-		w.events = w.watchers.Subscribe(w.Dir())
-	}
 	changes := w.events.Take()
-	defer func() { w.started = w.start }()
-	w.readsSources = w.Sources.Files <= w.few
+	w.readsSources = w.readsSources || w.Sources.Files <= w.few
+	w.isWhole = w.isWhole || changes.All() || !w.Root.isWatched() || !w.WantsEvents()
+	w.isAllNew = w.changed.All()
+	defer func() { w.started, w.trusted = w.start, !w.isWhole }()
 	w.start, w.Lists, w.Repos = time.Now(), Lists{}, map[string]*git.Repo{}
 	w.Root.Class, w.Root.Present = Copied, true
-	w.isWhole, w.isAllNew = w.isWhole || changes.All() || !w.Root.isWatched(), w.changed.All()
 	err := w.scanRoot(ctx, changes)
 	if w.Sources = w.Root.summary().sources; err == nil && w.Sources.Exceeds(w.limit) {
 		err = ErrTooLarge

@@ -24,6 +24,7 @@ type walk struct {
 	isAllNew bool // no change needs recording
 	// readsSources is isWhole for the entries that are not ignored.
 	readsSources bool
+	isRecheck    bool // it may leave the ignored directories that the next walk is sure to read
 	// metHardLink says that a file has changed whose other names, of which no event tells, may have been passed by.
 	metHardLink atomic.Bool
 	mu          sync.Mutex // for the survey's changed and Missed
@@ -65,6 +66,9 @@ func (w *walk) scan(n *Node, dir disk.Folder, in inherited) error {
 		child := &n.Children[i]
 		if in.tally.isIgnored && in.tally.size().Exceeds(w.ignoredLimit) {
 			return nil
+		}
+		if w.isRecheck && !d.watched && !newRules && !newIndex && child.Class.IsIgnored() && child.dir != nil {
+			continue
 		}
 		changes := in.changes.In(child.Name)
 		if changes == nil && !newRules && !w.isWhole && child.Class != 0 && (child.Class != Copied || !w.readsSources) {
