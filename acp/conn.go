@@ -33,6 +33,7 @@ type Conn struct {
 
 	openSlot chan struct{} // held while a session is being opened
 	lastFile chan struct{} // closed when the latest file request is done; the reader's alone
+	updating notification  // the reader's alone; one is too large to allocate for each chunk
 
 	mu       sync.Mutex
 	sessions map[string]*Session

@@ -54,13 +54,16 @@ func updateAs[T any](u *wireUpdate) T {
 	return n.Update
 }
 
+type notification struct {
+	Session string     `json:"sessionId"`
+	Update  wireUpdate `json:"update"`
+}
+
 // update handles session/update, on the reader.
 func (c *Conn) update(params []byte) {
-	var n struct {
-		Session string     `json:"sessionId"`
-		Update  wireUpdate `json:"update"`
-	}
-	if !salvage(params, &n) {
+	n := &c.updating
+	defer func() { *n = notification{} }()
+	if !salvage(params, n) {
 		c.malformed(params)
 		return
 	}

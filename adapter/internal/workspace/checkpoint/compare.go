@@ -67,7 +67,7 @@ func (e *entry) identity() identity { return identity{e.Stamp.Inode, e.Stamp.Siz
 func (d *comparison) compareDirs(dir string, old, now *entry) {
 	if old != nil {
 		for i := range old.Children {
-			if was := &old.Children[i]; now.child(was.Name) == nil {
+			if was := &old.Children[i]; now.childAt(i, was.Name) == nil {
 				d.compare(dir, was.Name, was, nil)
 			}
 		}
@@ -75,7 +75,7 @@ func (d *comparison) compareDirs(dir string, old, now *entry) {
 	if now != nil {
 		for i := range now.Children {
 			is := &now.Children[i]
-			d.compare(dir, is.Name, old.child(is.Name), is)
+			d.compare(dir, is.Name, old.childAt(i, is.Name), is)
 		}
 	}
 }

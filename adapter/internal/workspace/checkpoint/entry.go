@@ -50,6 +50,14 @@ func (e *entry) child(name string) *entry {
 	return &e.Children[i]
 }
 
+// childAt is child for a name that is likely to be the ith.
+func (e *entry) childAt(i int, name string) *entry {
+	if e != nil && i < len(e.Children) && e.Children[i].Name == name {
+		return &e.Children[i]
+	}
+	return e.child(name)
+}
+
 // find returns the entry at a path, or nil if there was none. For a path in a directory
 // that was not entered, it returns that directory.
 func (e *entry) find(name string) *entry {

@@ -51,7 +51,7 @@ func (s *scanner) scanDir(e, old *entry, dir disk.Folder, newRules bool) error {
 		newRules = true
 	}
 	for i := range e.Children {
-		if err := s.visit(&e.Children[i], old.child(e.Children[i].Name), dir, newRules); err != nil {
+		if err := s.visit(&e.Children[i], old.childAt(i, e.Children[i].Name), dir, newRules); err != nil {
 			return err
 		}
 	}
