@@ -1,6 +1,7 @@
 package session
 
 import (
+	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -14,9 +15,13 @@ import (
 	"acpbridge/adapter/internal/workspace"
 )
 
-// reading calls use with the workspace of a session in which no turn runs, and takes no lease.
+// reading calls use with a session's workspace, and takes no lease. While a turn runs, only the
+// numbers of earlier turns and of the whole session can be read.
 func (p *Pool) reading(id string, number int, use func(*workspace.Workspace, *store.Record) error) error {
 	rec, err := p.loadEnded(id)
+	if errors.Is(err, ErrBusy) && rec != nil && !rec.IsFormat1() && number != 0 && number != rec.Turns {
+		err = nil
+	}
 	if err == nil {
 		err = checkTurn(rec, number)
 	}
@@ -95,9 +100,12 @@ func (t *LoggedTurn) Title() string {
 
 // Log returns a session's turns, the oldest first.
 func (p *Pool) Log(id string) (turns []LoggedTurn, err error) {
-	err = p.reading(id, 0, func(ws *workspace.Workspace, rec *store.Record) (err error) {
+	err = p.reading(id, change.WholeSession, func(ws *workspace.Workspace, rec *store.Record) (err error) {
 		if turns, err = p.loggedTurns(rec); err != nil {
 			return err
+		}
+		if p.store.Unfinished(rec) {
+			turns[len(turns)-1].Status = p.status(rec)
 		}
 		reports, forgotten, err := ws.Reports()
 		for i := range turns {

@@ -191,3 +191,22 @@ func TestReadersTakeNoLease(t *testing.T) {
 		})
 	}
 }
+
+func TestEarlierTurnsCanBeReadWhileOneRuns(t *testing.T) {
+	f := newFixture(t, "obey")
+	id := f.run(turn.Done, Request{Prompt: "put a.txt one"}).Session
+	f.busy(id)
+	for _, pool := range []*Pool{f.pool, f.open()} {
+		for _, number := range []int{1, change.WholeSession} {
+			if d, err := pool.Changes(id, change.Selection{Turn: number}); err != nil || !strings.Contains(d.Text(), "+one") {
+				t.Errorf("turn %d: %q, %v", number, d.Text(), err)
+			}
+		}
+		if _, err := pool.Changes(id, change.Selection{Turn: 2}); !errors.Is(err, ErrBusy) {
+			t.Errorf("the running turn: %v", err)
+		}
+		if turns, err := pool.Log(id); err != nil || len(turns) != 2 || turns[1].Status != turn.Running {
+			t.Errorf("the log: %+v, %v", turns, err)
+		}
+	}
+}

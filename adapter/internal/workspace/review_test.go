@@ -209,9 +209,9 @@ func TestThePatchIsOneThatGitApplies(t *testing.T) {
 	for _, format := range []string{"sha1", "sha256"} {
 		t.Run(format, func(t *testing.T) {
 			t.Parallel()
-			var noise string
+			var noise strings.Builder
 			for i := range 300 {
-				noise += fmt.Sprint("\x00", i*i*i)
+				fmt.Fprint(&noise, "\x00", i*i*i)
 			}
 			f := newFixture(t, tree{
 				"sub/a b": "1\r\n2", "sub/bin": "\x00\x01", "sub/gone.bin": "\x00\x02", "sub/old": five, "sub/becomes link": "x\n",
@@ -224,7 +224,7 @@ func TestThePatchIsOneThatGitApplies(t *testing.T) {
 			f.begin()
 			remove(f.agent, "gone.bin", "old", "becomes link")
 			write(f.agent, tree{
-				"a b": "1\r\n3", "bin": "+x " + noise, "new.bin": "\x00\xff", "né\"w": five + "6\n", "becomes link": "-> bin",
+				"a b": "1\r\n3", "bin": "+x " + noise.String(), "new.bin": "\x00\xff", "né\"w": five + "6\n", "becomes link": "-> bin",
 				"text": "\x00", "mode": "+x x\n", "empty": "", "latin": "\xe9\nmore\n",
 			})
 			want := read(f.agent)

@@ -100,20 +100,20 @@ func (l *Ledger) newPicker(sel change.Selection, pieces []piece, sets Ignored, a
 
 // meaningsOf returns the real paths that a given one may stand for, the likeliest first.
 func (l *Ledger) meaningsOf(given, dir string) (meanings []string) {
+	var spelt []string
 	switch {
 	case given == "":
-		return nil
 	case filepath.IsAbs(given):
-		meanings = []string{filepath.Clean(given)}
+		spelt = []string{filepath.Clean(given)}
 	case dir != "":
-		meanings = []string{filepath.Join(dir, given), filepath.Join(l.dir, given)}
+		spelt = []string{filepath.Join(dir, given), filepath.Join(l.dir, given)}
 	default:
-		meanings = []string{filepath.Join(l.dir, given)}
+		spelt = []string{filepath.Join(l.dir, given)}
 	}
-	for i := len(meanings) - 1; i >= 0; i-- { // the last name may be a link that was changed, or that leads to the change
-		parent, _ := sandbox.RealPath(filepath.Dir(meanings[i]))
-		followed, _ := sandbox.RealPath(meanings[i])
-		meanings = slices.Insert(meanings, i+1, filepath.Join(parent, filepath.Base(meanings[i])), followed)
+	for _, path := range spelt { // the last name may be a link that was changed, or that leads to the change
+		parent, _ := sandbox.RealPath(filepath.Dir(path))
+		followed, _ := sandbox.RealPath(path)
+		meanings = append(meanings, path, filepath.Join(parent, filepath.Base(path)), followed)
 	}
 	return meanings
 }
@@ -145,7 +145,7 @@ func (p *picker) narrow(pieces []piece) []piece {
 		wanted[piece.Path] = p.covers(string(piece.Path))
 		mayBeRenamed = mayBeRenamed || comeOrGo[piece.Path] && wanted[piece.Path]
 	}
-	return slices.DeleteFunc(slices.Clone(pieces), func(piece piece) bool { return !wanted[piece.Path] && !(mayBeRenamed && comeOrGo[piece.Path]) })
+	return slices.DeleteFunc(slices.Clone(pieces), func(piece piece) bool { return !wanted[piece.Path] && (!mayBeRenamed || !comeOrGo[piece.Path]) })
 }
 
 // A pick is what is selected of a unit.
