@@ -70,7 +70,7 @@ func TestAHostileFarEndChangesNothing(t *testing.T) {
 			p := newPair(t)
 			p.here("echo old > a")
 			honest := p.opts.Remote.Command
-			p.opts.Remote.Command = append(honest, scriptVariable+"="+want)
+			p.opts.Remote.Command = append(p.opts.Remote.Command, scriptVariable+"="+want)
 			p.relink()
 			_, err := p.link.Pull(t.Context(), p.mirror)
 			if p.expectError(err, "nothing was taken from box", want); !errors.Is(err, ErrAbandoned) {

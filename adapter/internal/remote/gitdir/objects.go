@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"os/exec"
@@ -64,7 +63,7 @@ func (e *Exporter) exportObjects(ctx context.Context, d *gitDir, tops []string, 
 func stateOf(d *gitDir) [sha256.Size]byte {
 	sum := sha256.New()
 	for _, item := range d.items {
-		if io.WriteString(sum, item.Name); item.Kind == tree.File && !tree.Within("objects", d.rel(item)) {
+		if fmt.Fprint(sum, item.Name); item.Kind == tree.File && !tree.Within("objects", d.rel(item)) {
 			fmt.Fprint(sum, item.Stamp)
 		}
 	}
