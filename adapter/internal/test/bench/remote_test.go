@@ -18,9 +18,9 @@ import (
 const roundTrip = 50 * time.Millisecond
 
 // newRemoteWorld returns a user whose agent is behind sshd and a slow network.
-func newRemoteWorld(b *testing.B, delay time.Duration) (w, far *harness.World, ssh *harness.SSH) {
+func newRemoteWorld(b *testing.B) (w, far *harness.World, ssh *harness.SSH) {
 	w, far = harness.New(b), harness.New(b)
-	ssh = w.SSHTo(far, harness.SSHOptions{RoundTrip: delay})
+	ssh = w.SSHTo(far, harness.SSHOptions{RoundTrip: roundTrip})
 	configureRemote(w, ssh.Command)
 	return w, far, ssh
 }
@@ -30,7 +30,7 @@ func configureRemote(w *harness.World, command []string) {
 }
 
 func firstSync(b *testing.B) []row {
-	w, far, ssh := newRemoteWorld(b, roundTrip)
+	w, far, ssh := newRemoteWorld(b)
 	files := copyGoSource(b, w)
 	copies := 0
 	elsewhere := func(of *harness.World) string {
@@ -64,34 +64,32 @@ func firstSync(b *testing.B) []row {
 
 // remoteTurn counts round trips by how much longer a turn takes when each of them does.
 func remoteTurn(b *testing.B) []row {
-	const file = "net/http/server.go"
-	bridgeWith := func(delay time.Duration) (sample, *harness.SSH) {
-		w, _, ssh := newRemoteWorld(b, delay)
-		copyGoSource(b, w)
-		turn := editing(startHost(b, w, "acp-mcp"), file)
-		turn()
+	w, _, ssh := newRemoteWorld(b)
+	copyGoSource(b, w)
+	turn := editing(startHost(b, w, "acp-mcp"), "net/http/server.go")
+	turn()
+	with := func(delay time.Duration) sample {
 		return func() time.Duration {
+			ssh.SetRoundTrip(delay)
 			w.Write("fmt/doc.go", w.Read("fmt/doc.go")+"// the user's line\n")
 			return turn()
-		}, ssh
+		}
 	}
-	slow, ssh := bridgeWith(roundTrip)
-	near, _ := bridgeWith(0)
 	const samples = 21
 	before := ssh.Sent.Load() + ssh.Received.Load()
-	got, floor := pairs(samples, slow, near)
+	got, floor := pairs(samples, with(roundTrip), with(0))
 	bytes := ssh.Sent.Load() + ssh.Received.Load() - before
 	return []row{
 		{measure: "Warm turn in that tree, a line added on each side", floorIs: "the same with no delay", bridge: ms(got), floor: ms(floor), unit: "ms", limit: ms(floor + 7*roundTrip/2)},
 		{measure: "Round trips in that turn, to the nearest", bridge: float64((got - floor + roundTrip/2) / roundTrip), unit: "trips", limit: 3},
-		{measure: "Bytes in that turn, both ways", bridge: float64(bytes) / samples / 1024, unit: "KiB", limit: 64},
+		{measure: "Bytes in that turn, both ways", bridge: float64(bytes) / (2 * samples) / 1024, unit: "KiB", limit: 64},
 	}
 }
 
 // remoteCost is what 32 idle sessions add on the bridge's machine, in a project of 1,000 files.
 func remoteCost(b *testing.B) []row {
 	const sessions = 32
-	w, _, _ := newRemoteWorld(b, roundTrip)
+	w, _, _ := newRemoteWorld(b)
 	for i := range 1000 {
 		w.Write(fmt.Sprintf("package%d/file%d.go", i/10, i), strings.Repeat(fmt.Sprintln("// line", i), 300))
 	}

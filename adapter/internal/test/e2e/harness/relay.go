@@ -19,7 +19,7 @@ type Relay struct {
 
 	listener net.Listener
 	target   string
-	delay    time.Duration // each way
+	delay    atomic.Int64 // each way, in nanoseconds
 	tasks    conc.WaitGroup
 
 	mu       sync.Mutex
@@ -40,7 +40,8 @@ func startRelay(tb testing.TB, roundTrip time.Duration) *Relay {
 		tb.Fatal(err)
 	}
 	target := fmt.Sprint("127.0.0.2:", listener.Addr().(*net.TCPAddr).Port)
-	r := &Relay{listener: listener, target: target, delay: roundTrip / 2, lines: map[*line]bool{}}
+	r := &Relay{listener: listener, target: target, lines: map[*line]bool{}}
+	r.SetRoundTrip(roundTrip)
 	r.tasks.Go(r.accept)
 	tb.Cleanup(func() {
 		listener.Close()
@@ -49,6 +50,9 @@ func startRelay(tb testing.TB, roundTrip time.Duration) *Relay {
 	})
 	return r
 }
+
+// SetRoundTrip changes the time that the network adds, for the present connections too.
+func (r *Relay) SetRoundTrip(d time.Duration) { r.delay.Store(int64(d / 2)) }
 
 func (r *Relay) accept() {
 	for {
@@ -101,7 +105,7 @@ func (r *Relay) carry(l *line, direction int, from, to net.Conn) {
 			return
 		}
 		if !l.silent.Load() {
-			packets <- packet{append([]byte(nil), buffer[:n]...), time.Now().Add(r.delay)}
+			packets <- packet{append([]byte(nil), buffer[:n]...), time.Now().Add(time.Duration(r.delay.Load()))}
 		}
 	}
 }
