@@ -105,10 +105,6 @@ func TestTwoEditorsOnOneProject(t *testing.T) {
 
 	second := newFake(t, setUp{kind: helix, script: script, after: first.fake}).chat("acp.resume")
 	second.send("two")
-	second.sees("heard one", "its agent is running in another bridge", "## You\ntwo\n$")
-	stored, _ := first.pool.List()
-	first.check(first.pool.End(t.Context(), stored[0].ID))
-	second.send("")
 	second.sees("heard one", "heard two", noDraft)
 	first.sees("heard one", "heard two", noDraft)
 	first.write("the first draft")

@@ -63,11 +63,3 @@ func (s *server) showTurn(t *conversation.Turn) error {
 	}
 	return c.ShowTurn(t)
 }
-
-func (s *server) open(pattern string, p *page) error {
-	err := s.pages.write(pattern, p)
-	if err == nil {
-		s.client.ShowFile(p.path)
-	}
-	return err
-}

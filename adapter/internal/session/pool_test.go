@@ -87,6 +87,20 @@ func TestReapingSparesTurnsAndQuestions(t *testing.T) {
 	}
 }
 
+func TestTheUserTakesAnIdleSessionFromAnotherBridge(t *testing.T) {
+	f := newFixture(t, "obey")
+	was := f.run(turn.Done, Request{Prompt: "say $pid"})
+	id, first := was.Session, f.pool
+	f.pool = f.open()
+	if res := f.run(turn.Done, Request{Session: id, Prompt: "say $pid", ByUser: true}); res.Turn != 2 || res.Answer == was.Answer {
+		t.Errorf("turn %d was run by process %s, and the first by %s", res.Turn, res.Answer, was.Answer)
+	}
+	f.busy(id)
+	if _, err := first.Start(Request{Session: id, Prompt: "say three", ByUser: true}); !errors.Is(err, ErrElsewhere) {
+		t.Errorf("a prompt during another bridge's turn gave %v, want ErrElsewhere", err)
+	}
+}
+
 func TestAnotherBridgeMayApplyButNotPrompt(t *testing.T) {
 	f := newFixture(t, "obey")
 	other := f.open()

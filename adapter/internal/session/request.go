@@ -68,7 +68,7 @@ type Request struct {
 	// Model, Mode and Effort stay in force for the rest of the session.
 	Model, Mode, Effort string
 	// ByUser is set when the request comes from the user's own command line or editor, which may
-	// choose a mode that never asks.
+	// choose a mode that never asks, and take a session from a bridge in which its agent is idle.
 	ByUser bool
 
 	// View is for a new session, unless the user has named one. A direct view that is chosen

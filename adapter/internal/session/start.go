@@ -2,6 +2,7 @@ package session
 
 import (
 	"cmp"
+	"errors"
 
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/phrase"
@@ -26,6 +27,9 @@ func (p *Pool) Start(req Request) (*turn.Turn, error) {
 			return p.startWhenFree(req)
 		}
 		t, err := p.startStored(req, nil)
+		if req.ByUser && errors.Is(err, ErrElsewhere) {
+			return p.takeOver(req, err)
+		}
 		if waits && isBusyHere(err) {
 			return p.startWhenFree(req)
 		}

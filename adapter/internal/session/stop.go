@@ -53,23 +53,25 @@ func (t *table) agentExited(s *session, stderr string) {
 	}
 }
 
-// startIdleTimer starts the time after which the session's agent is stopped. The caller holds t.mu.
+// startIdleTimer starts the time after which the session's agent is stopped, unless another bridge
+// wishes for that sooner. The caller holds t.mu.
 func (t *table) startIdleTimer(s *session) {
 	timeout := t.config.IdleTimeout
 	s.idleSince = time.Now()
 	if s.idleTimer != nil {
-		s.idleTimer.Reset(timeout)
+		s.idleTimer.Reset(min(timeout, handOverPoll))
 		return
 	}
-	s.idleTimer = time.AfterFunc(timeout, func() {
+	s.idleTimer = time.AfterFunc(min(timeout, handOverPoll), func() {
+		wished := t.store.IsWished(s.id)
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		if t.ctx.Err() != nil || s.state != idle {
 			return
 		}
-		// An agent that goes on by itself is not idle.
-		if left := timeout - min(time.Since(s.idleSince), time.Since(s.turns.LastActive())); left > 0 {
-			s.idleTimer.Reset(max(left, leasePause))
+		quiet := time.Since(s.turns.LastActive()) // An agent that goes on by itself is not idle.
+		if left := timeout - min(time.Since(s.idleSince), quiet); left > 0 && (!wished || quiet < handOverQuiet) {
+			s.idleTimer.Reset(min(max(left, leasePause), handOverPoll))
 			return
 		}
 		t.stopLocked(s)

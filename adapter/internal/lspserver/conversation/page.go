@@ -89,9 +89,9 @@ func fileLine(f change.File) string {
 }
 
 func gitLines(g change.Git, state string) string {
-	lines := "git " + phrase.Flatten(g.Summary()) + state + "\n"
+	lines := []string{"git " + phrase.Flatten(g.Summary()) + state}
 	for _, subject := range g.Commits {
-		lines += "    " + phrase.Flatten(subject) + "\n"
+		lines = append(lines, "    "+phrase.Flatten(subject))
 	}
-	return lines
+	return strings.Join(lines, "\n") + "\n"
 }

@@ -21,6 +21,14 @@ func drawn(log ...events.Event) string {
 	return h.Draw(Frame{Project: "work"})
 }
 
+func some(random *rand.Rand, pieces []string, limit int) string {
+	var s strings.Builder
+	for range random.IntN(limit) {
+		s.WriteString(pieces[random.IntN(len(pieces))])
+	}
+	return s.String()
+}
+
 func TestSplit(t *testing.T) {
 	for given, want := range map[string]Parts{
 		"a\n## You\nb\n":                   {"a\n", "b\n"},
@@ -63,10 +71,7 @@ func TestAnAgentCannotForgeTheDocument(t *testing.T) {
 	forged := regexp.MustCompile(`(?m)^\s*## You\s*$|^\s*> \*\*bot asks\*\* \(r9\)|\]\(\s*<?command:|<command:`)
 	random := rand.New(rand.NewPCG(16, 2))
 	for range 1500 {
-		var s string
-		for range random.IntN(12) {
-			s += pieces[random.IntN(len(pieces))]
-		}
+		s := some(random, pieces, 12)
 		half := random.IntN(len(s) + 1)
 		history := drawn(
 			events.Event{Kind: events.Prompt, Text: s},
@@ -153,14 +158,9 @@ func TestReferenceAt(t *testing.T) {
 func TestEditsLeadToTheNewTextAndNeverTouch(t *testing.T) {
 	lines := []string{"\n", "\n", "a😀\n", "b\n", "## You\n", "## You \n", "## You (turn 1)\n"}
 	random := rand.New(rand.NewPCG(16, 3))
-	some := func() (s string) {
-		for range random.IntN(5) {
-			s += lines[random.IntN(len(lines))]
-		}
-		return s
-	}
+	few := func() string { return some(random, lines, 5) }
 	for range 5000 {
-		before := some() + some()
+		before := few() + few()
 		if random.IntN(3) == 0 {
 			before = strings.TrimSuffix(before, "\n")
 		}
@@ -168,7 +168,7 @@ func TestEditsLeadToTheNewTextAndNeverTouch(t *testing.T) {
 			before = strings.ReplaceAll(before, "\n", "\r\n")
 		}
 		parts := Split(before)
-		parts.History = []string{parts.History, parts.History + some(), some()}[random.IntN(3)]
+		parts.History = []string{parts.History, parts.History + few(), few()}[random.IntN(3)]
 		parts = []Parts{parts, parts.Without(parts.Prompt()), parts.With("quote")}[random.IntN(3)]
 		after := parts.Into(before)
 		doc, edits := text.NewDocument(before, text.UTF16), Edits(before, after, text.UTF16)

@@ -106,7 +106,7 @@ func drawCall(e *entry) string {
 }
 
 func drawPlan(e *entry) string {
-	plan := "> **Plan**" + markup.Literal(e.Text)
+	lines := []string{"> **Plan**" + markup.Literal(e.Text)}
 	for _, step := range e.Steps {
 		box, suffix := " ", ""
 		switch step.Status {
@@ -115,9 +115,9 @@ func drawPlan(e *entry) string {
 		case "in_progress":
 			suffix = " …"
 		}
-		plan += fmt.Sprintf("\n> - [%s] %s%s", box, markup.Inline(step.Text), suffix)
+		lines = append(lines, fmt.Sprintf("> - [%s] %s%s", box, markup.Inline(step.Text), suffix))
 	}
-	return plan
+	return strings.Join(lines, "\n")
 }
 
 func (t *turn) drawQuestion(e *entry) string {
@@ -127,10 +127,11 @@ func (t *turn) drawQuestion(e *entry) string {
 	}
 	question := questionLead(t.Agent, t.ID, e.ID) + " " + markup.Code(e.Title) + markup.Literal(detail) + markup.Literal(e.URL)
 	if len(e.Options) > 0 {
-		question += "\n>"
-	}
-	for _, option := range e.Options {
-		question += "\n> - " + markup.Code(option)
+		options := []string{question, ">"}
+		for _, option := range e.Options {
+			options = append(options, "> - "+markup.Code(option))
+		}
+		question = strings.Join(options, "\n")
 	}
 	if e.answer == "" && len(e.Schema) > 0 {
 		question += "\n>\n> To fill in its form, run `acp.allow` with `{\"values\": {...}}`:" + markup.Literal(string(e.Schema))

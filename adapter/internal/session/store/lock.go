@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -27,6 +28,16 @@ func (st Store) Lease(id string) *Lock { return &Lock{id, flock.New(st.Path(id, 
 // ProcessLock returns the lock that is held while a bridge has the session's agent running.
 func (st Store) ProcessLock(id string) *Lock {
 	return &Lock{id, flock.New(st.Path(id, "process.lock"))}
+}
+
+// Wish returns the lock that a bridge holds while it waits for another to end the session's idle agent.
+func (st Store) Wish(id string) *Lock { return &Lock{id, flock.New(st.Path(id, "wish.lock"))} }
+
+// IsWished reports whether a bridge waits so. It makes no file.
+func (st Store) IsWished(id string) bool {
+	wish := st.Wish(id)
+	_, err := os.Stat(wish.file.Path())
+	return err == nil && wish.Taken()
 }
 
 // Take takes the lock, unless it has it already.
