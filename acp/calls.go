@@ -28,8 +28,9 @@ type knownCall struct {
 	streamed    tail
 	impliedKind ToolKind // by an earlier title
 	hasRawInput bool
-	shownBy     string // of a terminal: the id of its call
-	size        int    // of its largest message, or of what it has collected
+	planned     chan<- ToolCall // of a request that waits for its plan
+	shownBy     string          // of a terminal: the id of its call
+	size        int             // of its largest message, or of what it has collected
 }
 
 // reportTool reports whether the update is about a tool call, and emits its event.
@@ -54,6 +55,7 @@ func (t *turn) reportTool(u *wireUpdate, subagent string) bool {
 func (ts *toolCalls) merge(u *wireUpdate, size int) (merged *ToolCall, isNew bool) {
 	call, isNew := ts.find(callKey{id: u.ToolID})
 	call.merge(u)
+	call.passPlan()
 	if call.Terminal != "" {
 		terminal, _ := ts.find(callKey{call.Terminal, true})
 		terminal.shownBy = call.ID

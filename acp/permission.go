@@ -136,7 +136,9 @@ func (c *Conn) permission(params []byte) (task, error) {
 	if isNew {
 		t.emit(Event{Kind: EventTool, Tool: tool, New: true, Subagent: from.subagent})
 	}
+	latePlan := t.seen.tools.awaitPlan(p)
 	return task{t.questions, func(ctx context.Context) (object, error) {
+		p.Tool = latePlan(ctx)
 		answer := c.permit(ctx, p)
 		if ctx.Err() != nil {
 			return Option{}.wire(), nil

@@ -2,8 +2,10 @@ package acp
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
+	"time"
 )
 
 // geminiPlan begins the title of Gemini's request to leave plan mode. The rest is the plan's file.
@@ -49,6 +51,37 @@ func (s *Session) revealModeChange(u *wireUpdate) {
 	}
 	if mode, ok := strings.CutPrefix(u.Content[0].Text, "[MODE_UPDATE] "); ok && slices.Contains(s.Choice(Mode).Values, mode) {
 		u.Kind, u.Mode = "current_mode_update", mode
+	}
+}
+
+// planPatience is how long a request to approve a plan waits for that plan.
+const planPatience = 2 * time.Second
+
+// awaitPlan is for Claude, whose request can overtake the update that has its plan. It runs on the
+// reader, and its result off it, to return the call that the request is about.
+func (ts *toolCalls) awaitPlan(p Permission) func(context.Context) ToolCall {
+	call := ts.byKey[callKey{id: p.Tool.ID}]
+	if call == nil || call.Name != "ExitPlanMode" || p.Plan() != "" {
+		return func(context.Context) ToolCall { return p.Tool }
+	}
+	planned := make(chan ToolCall, 1)
+	call.planned = planned
+	return func(ctx context.Context) ToolCall {
+		select {
+		case tool := <-planned:
+			return tool
+		case <-time.After(planPatience):
+		case <-ctx.Done():
+		}
+		return p.Tool
+	}
+}
+
+// passPlan ends awaitPlan once the call has a plan.
+func (c *knownCall) passPlan() {
+	if c.planned != nil && (Permission{Tool: c.ToolCall}).Plan() != "" {
+		c.planned <- c.ToolCall
+		c.planned = nil
 	}
 }
 

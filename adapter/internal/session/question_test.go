@@ -36,6 +36,15 @@ func TestAnApprovedPlanIsCarriedOut(t *testing.T) {
 	}
 }
 
+func TestAPlanMayFollowItsRequest(t *testing.T) {
+	f := newFixture(t, `nowait call session/request_permission {"toolCall":{"toolCallId":"p","name":"ExitPlanMode","kind":"switch_mode"},`+
+		`"options":[{"optionId":"yes","kind":"allow_once"}]}`+"\n"+
+		`update {"sessionUpdate":"tool_call_update","toolCallId":"p","rawInput":{"plan":"# Steps"}}`+"\nawait")
+	if res := f.run(turn.Done, Request{Prompt: "go"}); res.Answer != "# Steps" {
+		t.Errorf("the answer is %q", res.Answer)
+	}
+}
+
 func TestOnlyTheUserEndsPlanMode(t *testing.T) {
 	f := newFixture(t, "option mode default plan\nobey", approveAll)
 	res := f.run(turn.Done, Request{Mode: "plan", Prompt: leavePlan + "stop cancelled"})
