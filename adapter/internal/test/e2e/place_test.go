@@ -49,7 +49,7 @@ func TestCodexWhereItsSandboxCannotStartInOurs(t *testing.T) {
 	bwrap := w.Program("bwrap")
 	w.Uninstall("bwrap")
 	w.Write(bwrap, strings.ReplaceAll(`#!/bin/sh
-case "$*" in */dev/acp-bridge*) exec BWRAP --unshare-user --disable-userns "$@" ;; esac
+if test -e /dev/acp-bridge; then echo 'bwrap: No permissions to create new namespace' >&2; exit 1; fi
 exec BWRAP "$@"
 `, "BWRAP", harness.Peers()+"/bin/bwrap"))
 	w.Run("chmod", "+x", bwrap)
