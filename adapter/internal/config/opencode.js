@@ -3,6 +3,8 @@
 
 const tools = ["bash", "edit", "webfetch", "websearch"];
 
+const wildcardFor = (tool) => tool.slice(0, -1) + "?";
+
 // A later rule wins. Each tool's rules are restated last, with "ask" in place of "allow".
 function askingRules(tool, layers) {
   const rules = {};
@@ -19,7 +21,7 @@ function askingRules(tool, layers) {
 
 function makeAsk(config) {
   // These rules serve only when this plugin is not loaded.
-  for (const tool of tools) delete config.permission?.[tool.slice(0, -1) + "?"];
+  for (const tool of tools) delete config.permission?.[wildcardFor(tool)];
   config.agent ??= {};
   for (const name of new Set(["build", "plan", "general", "explore", ...Object.keys(config.agent)])) {
     if (["title", "summary", "compaction"].includes(name)) continue; // They have no tools.
@@ -28,13 +30,25 @@ function makeAsk(config) {
     agent.permission ??= {};
     for (const tool of tools) {
       const deniedByDefault = tool === "edit" && ["plan", "explore"].includes(name);
+      // Under their own names the web tools take no patterns, and invalid settings cost the user their choice of model.
+      const key = tool.startsWith("web") ? wildcardFor(tool) : tool;
       delete agent.permission[tool];
-      agent.permission[tool] = askingRules(tool, [deniedByDefault ? {} : { [tool]: "ask" }, config.permission, own]);
+      delete agent.permission[key];
+      agent.permission[key] = askingRules(tool, [deniedByDefault ? {} : { [tool]: "ask" }, config.permission, own]);
     }
   }
 }
 
-export const AcpBridge = async () => {
+// opencode hands an answer to its own server over HTTP. If that closes the idle connection just then,
+// as it does on a busy machine, the answer is lost and the turn hangs.
+function useNewConnections(server) {
+  const { fetch } = globalThis;
+  const isOwn = (request) => request instanceof Request && request.url.startsWith(server.origin + "/");
+  globalThis.fetch = Object.assign((request, options) => fetch(request, isOwn(request) ? { ...options, keepalive: false } : options), fetch);
+}
+
+export const AcpBridge = async ({ serverUrl }) => {
+  if (serverUrl) useNewConnections(serverUrl);
   const parents = new Map();
   return {
     config: async (config) => makeAsk(config),

@@ -4,11 +4,8 @@ package e2e
 
 import (
 	"encoding/json"
-	"net/http"
-	"net/http/httptest"
 	"regexp"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"acpbridge/adapter/internal/test/e2e/harness"
@@ -92,19 +89,4 @@ func TestRunInATerminal(t *testing.T) {
 	term.sees("claude: cancelled")
 	term.sees("held      c.txt")
 	term.snap("cancelled")
-}
-
-func TestOpencodeAsksBeforeItFetches(t *testing.T) {
-	t.Parallel()
-	var fetched atomic.Bool
-	site := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { fetched.Store(true) }))
-	defer site.Close()
-	w := harness.New(t, harness.Opencode())
-	script := model.Script(model.Tool("webfetch", map[string]any{"url": site.URL, "format": "text"}))
-	for _, policy := range []string{"ask", "approve-all"} {
-		out, _ := w.Command("acp-mcp", "run", "--permissions", policy, script).CombinedOutput() // A rejection may leave the turn incomplete.
-		if fetched.Load() != (policy == "approve-all") {
-			t.Fatalf("under %s, fetched is %v:\n%s", policy, fetched.Load(), out)
-		}
-	}
 }

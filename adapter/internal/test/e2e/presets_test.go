@@ -3,9 +3,12 @@
 package e2e
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -24,6 +27,7 @@ func TestOpencodeKeepsTheUsersRules(t *testing.T) {
 
 	r := c.done(nil, model.Shell("rm kept.txt"), model.Write("a.lock", "text\n"))
 	wantEqual(t, "the changes", r.Changes, nil)
+	wantEqual(t, "the model", c.lastRequest().Model, "mock-model")
 	for _, result := range c.toolResults(2) {
 		wantText(t, "a denied call", result, "rule")
 	}
@@ -35,6 +39,36 @@ func TestOpencodeKeepsTheUsersRules(t *testing.T) {
 	wantText(t, "the subagent's question", r.Text, "touch made")
 	wantStatus(t, c.respond(r, "allow"), "done")
 	wantEqual(t, "whether the subagent's command ran", w.Exists("made.txt"), true)
+}
+
+func TestOpencodeAsksBeforeItFetches(t *testing.T) {
+	t.Parallel()
+	var fetched atomic.Bool
+	site := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { fetched.Store(true) }))
+	defer site.Close()
+	w := harness.New(t, harness.Opencode())
+	c := newChat(t, w, harness.Opencode())
+	for _, answer := range []string{"reject", "allow"} {
+		r := c.respond(c.play(nil, model.Tool("webfetch", harness.Args{"url": site.URL, "format": "text"})), answer)
+		if fetched.Load() != (answer == "allow") {
+			t.Fatalf("after %s, fetched is %v:\n%s", answer, fetched.Load(), r.Text)
+		}
+	}
+}
+
+func TestABusyOpencodeLosesNoAnswer(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t, harness.Opencode())
+	// It stalls, as it sends the answer on, for longer than its server keeps an idle connection.
+	w.Write("~/.config/opencode/plugin/stall.js", `const { fetch } = globalThis;
+globalThis.fetch = (request, options) => {
+  const response = fetch(request, options);
+  if (request.url?.includes("/reply") && !globalThis.stalled) globalThis.stalled = !Bun.sleepSync(6500);
+  return response;
+};
+export const Stall = async () => ({});`)
+	c := newChat(t, w, harness.Opencode())
+	wantStatus(t, c.respond(c.play(nil, model.Shell("touch made.txt")), "allow"), "done")
 }
 
 func TestCodexKeepsAStricterProfile(t *testing.T) {
