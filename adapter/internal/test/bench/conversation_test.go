@@ -44,7 +44,8 @@ func openConversation(b *testing.B, w *harness.World, agent, command string, arg
 func (c *conversation) call(method string, params object) {
 	c.id++
 	c.send(object{"id": c.id, "method": method, "params": params})
-	for !c.serve() {
+	for answered := false; !answered; {
+		answered = c.serve()
 	}
 }
 
@@ -139,7 +140,7 @@ func firstSend(b *testing.B) []row {
 			c.call("workspace/executeCommand", object{"command": "acp.new"})
 			c.stop()
 		}
-		rows = append(rows, timed("Send to the first chunk in a new conversation, in that tree: "+a.Name, "its next turn", 1.3, percentile(first, 50), percentile(second, 50)))
+		rows = append(rows, timed("Send to the first chunk in a new conversation in Go's `src` tree: "+a.Name, "its next turn", 1.3, percentile(first, 50), percentile(second, 50)))
 	}
 	return rows
 }

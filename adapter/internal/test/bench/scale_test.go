@@ -4,7 +4,6 @@ package bench
 
 import (
 	"fmt"
-	"strconv"
 	"syscall"
 	"testing"
 	"time"
@@ -45,10 +44,8 @@ func (p *madeUp) prompting(session string) sample {
 	next := func() time.Duration {
 		saves++
 		p.Write(fileName(1500), fmt.Sprintln("// version", saves))
-		called := time.Now()
-		arrived, err := strconv.ParseInt(p.turn(session, "time "+fileName(0)).Answer, 10, 64)
-		check(p.b, err)
-		return time.Unix(0, arrived).Sub(called)
+		took, _ := p.untilPrompted(session, fileName(0))
+		return took
 	}
 	next() // it copies the files that are new
 	return next

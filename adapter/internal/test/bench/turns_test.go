@@ -48,15 +48,14 @@ func startUp(b *testing.B) []row {
 		}
 	}
 	got, floor := pairs(51, starting("acp-mcp"), starting("floor"))
-	idle := func(program string) float64 {
-		h := startHost(b, w, program)
-		h.request("tools/list", object{})
-		return h.mebibytes("VmRSS")
-	}
+	bridge, bare := startHost(b, w, "acp-mcp"), startHost(b, w, "floor")
+	bridge.request("tools/list", object{})
+	bare.request("tools/list", object{})
 	const floorIs = "a bare mcp-go server"
 	return []row{
 		timed("Start to `initialize` answered", floorIs, 2, got, floor),
-		{measure: "Resident memory when idle", floorIs: floorIs, bridge: idle("acp-mcp"), floor: idle("floor"), unit: "MiB", limit: 20},
+		{measure: "Resident memory when idle", floorIs: floorIs, bridge: bridge.mebibytes("VmRSS"), floor: bare.mebibytes("VmRSS"), unit: "MiB", limit: 20},
+		{measure: "The part of that which is not shared code", floorIs: floorIs, bridge: bridge.mebibytes("RssAnon"), floor: bare.mebibytes("RssAnon"), unit: "MiB"},
 	}
 }
 
