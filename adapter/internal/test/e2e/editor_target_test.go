@@ -67,7 +67,7 @@ func TestNeovimAppliesOnlyWhatThePageShows(t *testing.T) {
 	wantEqual(t, "the file that the first page lacked", w.Read("c.txt"), "kept\n")
 	n.command("undo")
 	n.command("AcpApply")
-	n.awaitMessage("changed 2 files")
+	n.awaitMessage("changed a.txt, c.txt")
 }
 
 func TestHelixKeysPassThePlace(t *testing.T) {

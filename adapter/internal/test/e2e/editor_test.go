@@ -103,7 +103,7 @@ func editorFollows(t *testing.T, w *harness.World, e editor) {
 	e.act("Allow: ")
 	e.sees("asks: Run: touch rejected")
 	e.act("Reject: ")
-	e.sees("changed 2 files")
+	e.sees("changed allowed, follow.go")
 	e.snap("followed")
 	editorHas(t, w, e.text, "the agent's edit, without the comment", after)
 	if !w.Exists("allowed") || w.Exists("rejected") {

@@ -39,7 +39,7 @@ const emacsUser = `;; -*- lexical-binding: t -*-
 (forward-line 2)
 (insert "var unsaved = 0\n")
 (act "Apply changes")
-(await "changed 2 files")
+(await "changed allowed, follow.go")
 (write-region nil nil "~/applied")
 (act "Undo last turn")
 (await "undone")
