@@ -20,12 +20,38 @@ function M.leave()
   end
 end
 
---- Folds the output of the tool calls so far.
-function M.fold()
-  local win = buffers.window("chat")
-  if win then
-    vim.lsp.foldclose("region", win)
+--- Closes the folds of tool output in the turns that are done. In a running one, the next fold would begin closed too.
+---@param ranges lsp.FoldingRange[]
+local function close_output(ranges)
+  local cursor = api.nvim_win_get_cursor(0)
+  local done = vim.fn.search([[^> \*\*Done\*\*]], "bnW")
+  for _, range in ipairs(ranges) do
+    local line = range.startLine + 1
+    -- On any other line, :foldclose would close the whole answer.
+    local opens = vim.fn.foldclosed(line) < 0 and vim.fn.foldlevel(line) > vim.fn.foldlevel(line - 1)
+    if range.kind == "region" and line < done and opens then
+      vim.cmd(line .. "foldclose")
+    end
   end
+  vim.cmd("normal! zb")
+  api.nvim_win_set_cursor(0, cursor)
+end
+
+--- Folds the output of the tool calls so far.
+---@param client vim.lsp.Client
+function M.fold(client)
+  local win = buffers.window("chat")
+  if not win then
+    return
+  end
+  local buf = api.nvim_win_get_buf(win)
+  client:request("textDocument/foldingRange", { textDocument = { uri = vim.uri_from_bufnr(buf) } }, function(_, ranges)
+    if ranges and vim.fn.winbufnr(win) == buf then
+      api.nvim_win_call(win, function()
+        close_output(ranges)
+      end)
+    end
+  end, buf)
 end
 
 --- Shows a conversation at the right, in the window that one already has.
@@ -55,7 +81,7 @@ end
 ---@param buf integer
 local function set_buffer(buf)
   vim.bo[buf].buftype, vim.bo[buf].bufhidden = "nofile", "hide"
-  vim.bo[buf].completeopt = "menuone,noselect,fuzzy,nosort,popup"
+  vim.bo[buf].completeopt = "menuone,noselect,fuzzy,nosort"
   vim.keymap.set({ "n", "i" }, options.send, function()
     return (buffers.is_completing(buf) and "<C-y>" or "") .. "<Cmd>AcpSend<CR>"
   end, { buffer = buf, expr = true, desc = "Send the prompt" })
@@ -71,15 +97,6 @@ local function set_window()
   wo.conceallevel = 0 -- A command that asks must be seen as it is.
   wo.foldmethod, wo.foldexpr, wo.foldtext, wo.foldlevel = "expr", "v:lua.vim.lsp.foldexpr()", "", 99
   wo.winbar = "%{v:lua.require'acp.progress'.bar()}"
-end
-
----@param client vim.lsp.Client
----@param buf integer
-function M.attach(client, buf)
-  vim.bo[buf].omnifunc = "v:lua.vim.lsp.omnifunc"
-  if not (package.loaded["blink.cmp"] or package.loaded["cmp"]) then -- They open a menu of their own.
-    vim.lsp.completion.enable(true, client.id, buf, { autotrigger = true })
-  end
 end
 
 ---@param group integer

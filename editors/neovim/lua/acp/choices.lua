@@ -18,7 +18,8 @@ local M = {}
 ---@return string
 local function format(choice)
   local state = choice.current and " (current)" or choice.missing and " (not installed)" or ""
-  return screen.fit(choice.label .. state .. (choice.detail and " · " .. choice.detail or ""), vim.o.columns - 6)
+  local width, rest = vim.o.columns - 6, state .. (choice.detail and " · " .. choice.detail or "")
+  return screen.fit(screen.fit(choice.label, math.max(20, width - vim.api.nvim_strwidth(rest))) .. rest, width)
 end
 
 --- Lets the user pick with `vim.ui.select`.

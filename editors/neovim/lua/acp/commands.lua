@@ -17,7 +17,7 @@ local M = {}
 ---@field lines? 'needed'|'if any' It is about the given lines, else the cursor.
 ---@field always? table More arguments.
 ---@field bang? table More arguments, with `!`.
----@field before? fun()
+---@field before? fun(client: vim.lsp.Client)
 
 local actions = choices.one_of({ "comment", "document", "explain", "fix", "refactor", "review", "tests" })
 local views = choices.one_of({ "answer", "changes", "history", "progress", "question", "session" })
@@ -75,7 +75,7 @@ local function run(command, args)
     execute(vim.tbl_extend("force", target, { [command.pick] = value }))
   end
   if command.before then
-    command.before()
+    command.before(client)
   end
   if not command.pick then
     execute(target, args.args)

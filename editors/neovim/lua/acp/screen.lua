@@ -69,26 +69,32 @@ function M.show(corner, lines)
   })
 end
 
-local reading_time = 15000 -- ms
 local timer = assert(vim.uv.new_timer())
 
 --- Shows a message on one line: a longer one would wait for Enter, and eat what is being typed.
+--- It is also shown whole at the top, if it must be or if Insert mode will write over that line.
 ---@param text string
-function M.say(text)
-  M.show("NE", {})
-  vim.notify(M.fit(text, vim.v.echospace), vim.log.levels.INFO)
-end
-
---- Is like `say`, but a message that does not fit is also shown whole for a while, since its cure comes last.
---- It is never an error, which would discard the keys that are waiting.
----@param text string
-function M.warn(text)
+---@param level integer Never an error, which would discard the keys that are waiting.
+---@param seconds integer How long it stays at the top.
+local function tell(text, level, seconds)
   local line = M.fit(text, vim.v.echospace)
-  vim.notify(line, vim.log.levels.WARN)
-  M.show("NE", line == text and {} or M.wrap(text, vim.o.columns))
-  timer:start(reading_time, 0, vim.schedule_wrap(function()
+  local is_cut = line ~= text and level == vim.log.levels.WARN -- A warning's cure comes last.
+  local is_covered = vim.o.showmode and api.nvim_get_mode().mode:find("^[iR]")
+  vim.notify(line, level)
+  M.show("NE", (is_cut or is_covered) and M.wrap(text, vim.o.columns) or {})
+  timer:start(seconds * 1000, 0, vim.schedule_wrap(function()
     M.show("NE", {})
   end))
+end
+
+---@param text string
+function M.say(text)
+  tell(text, vim.log.levels.INFO, 5)
+end
+
+---@param text string
+function M.warn(text)
+  tell(text, vim.log.levels.WARN, 15)
 end
 
 return M

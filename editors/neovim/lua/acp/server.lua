@@ -2,6 +2,7 @@
 
 local buffers = require("acp.buffers")
 local chat = require("acp.chat")
+local completion = require("acp.completion")
 local edits = require("acp.edits")
 local neighbours = require("acp.neighbours")
 local options = require("acp.options")
@@ -97,7 +98,7 @@ local config = {
   on_attach = function(client, buf)
     neighbours.attach(client, buf)
     if buffers.kind(buf) == "chat" then
-      chat.attach(client, buf)
+      completion.attach(client, buf)
     elseif buffers.kind(buf) == "file" then
       add_folder(client, api.nvim_buf_get_name(buf))
     end
