@@ -17,6 +17,8 @@ var (
 	neovimModules embed.FS
 	//go:embed helix/languages.toml
 	helix string
+	//go:embed helix/config.toml
+	helixKeys string
 )
 
 // findHealth lets :checkhealth find a module that has no file of its own.
@@ -44,3 +46,6 @@ func Neovim() string {
 
 // Helix returns the language configuration, which starts acp-lsp from PATH.
 func Helix() string { return helix }
+
+// HelixKeys returns the key bindings and display settings, for config.toml.
+func HelixKeys() string { return helixKeys }

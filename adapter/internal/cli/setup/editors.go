@@ -14,6 +14,8 @@ func neovim(program string) (string, error) {
 	return strings.Replace(editors.Neovim(), onPath, quoteLua(program), 1), nil
 }
 
+func helixKeys(string) (string, error) { return editors.HelixKeys(), nil }
+
 // Eglot runs one server for a buffer, so the bridge is a command to choose, not
 // an entry that would displace the language's own server for good.
 const eglot = `(defun acp-eglot ()

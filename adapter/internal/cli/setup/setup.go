@@ -56,7 +56,8 @@ func targets() []target {
 		{"zed", host(zed), "Merge this into Zed's settings.json."},
 		{"neovim", editor(neovim), "Save this as ~/.config/nvim/plugin/acp.lua. Then use :AcpChat, or gra."},
 		{"helix", editor(helix), "Add this to the end of ~/.config/helix/languages.toml. Then use space a.\n" +
-			"To see progress, set display-progress-messages = true under [editor.lsp] in config.toml."},
+			"For the conversation's keys and for progress, see setup helix-keys."},
+		{"helix-keys", editor(helixKeys), "Merge this into ~/.config/helix/config.toml. Then space A o opens the conversation."},
 		{"emacs", editor(emacs), "Add this to your init file. Then use M-x acp-eglot, and M-x eglot-code-actions."},
 	}
 }

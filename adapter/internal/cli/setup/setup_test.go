@@ -52,12 +52,13 @@ func printed(t *testing.T, target, program string, flags ...string) string {
 
 func TestEveryTargetHasAHintAndWritesNoFile(t *testing.T) {
 	dir := helixHome(t, "")
-	want := strings.Fields("claude-code claude-desktop codex cursor gemini opencode vscode zed neovim helix emacs")
+	want := strings.Fields("claude-code claude-desktop codex cursor gemini opencode vscode zed neovim helix helix-keys emacs")
 	if diff := cmp.Diff(want, Targets()); diff != "" {
 		t.Error(diff)
 	}
 	for _, target := range Targets() {
-		if !strings.Contains(printed(t, target, "/opt/acp-mcp"), "/opt/acp-mcp") || Hint(target) == "" {
+		names := strings.Contains(printed(t, target, "/opt/acp-mcp"), "/opt/acp-mcp")
+		if !names && target != "helix-keys" || Hint(target) == "" {
 			t.Errorf("%s lacks the program or a hint", target)
 		}
 	}

@@ -64,6 +64,7 @@ func (e nvimTerminal) openMenu() {
 }
 
 func TestNeovimCompletionMenu(t *testing.T) {
+	t.Parallel()
 	w := menuWorld(t)
 	e := startNvimTerminal(t, w, menuFile)
 	result := startMenuTurn(w)
@@ -75,6 +76,7 @@ func TestNeovimCompletionMenu(t *testing.T) {
 }
 
 func TestNeovimSnippetPlaceholder(t *testing.T) {
+	t.Parallel()
 	w := menuWorld(t)
 	e := startNvimTerminal(t, w, menuFile)
 	startMenuTurn(w)
@@ -92,6 +94,7 @@ func TestNeovimSnippetPlaceholder(t *testing.T) {
 }
 
 func TestNeovimCompletionMenuWithoutThePlugin(t *testing.T) {
+	t.Parallel()
 	w := menuWorld(t)
 	w.Write("~/.config/nvim/init.lua", `vim.g.loaded_acp = true
 		vim.lsp.config("acp", { cmd = { "acp-lsp" }, root_markers = { ".git" } })
@@ -137,6 +140,7 @@ func startHelixMenu(t *testing.T, config string) (*harness.World, helix, func() 
 }
 
 func TestHelixCompletionMenu(t *testing.T) {
+	t.Parallel()
 	w, e, result := startHelixMenu(t, "")
 	w.Model.Open(menuFile)
 	e.sees("added 3")
@@ -156,6 +160,7 @@ func TestHelixCompletionMenu(t *testing.T) {
 }
 
 func TestHelixCompletionPreview(t *testing.T) {
+	t.Parallel()
 	w, e, result := startHelixMenu(t, "")
 	e.press("C-n")
 	e.sees("./dir/chosen.txt")
@@ -168,6 +173,7 @@ func TestHelixCompletionPreview(t *testing.T) {
 }
 
 func TestHelixCompletionWithoutPreview(t *testing.T) {
+	t.Parallel()
 	w, e, _ := startHelixMenu(t, "[editor]\npreview-completion-insert = false\n")
 	w.Model.Open(menuFile)
 	e.sees("added 3")

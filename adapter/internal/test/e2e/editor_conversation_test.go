@@ -25,8 +25,10 @@ type chatEditor interface {
 }
 
 const (
+	hunkGap = "\n// Changes\n// so far\n// apart\n// are\n// two hunks.\n\n\n"
+
 	talkFile   = "talk.go"
-	talkSource = "package main\n\nconst first = 1\nconst second = 2\n\n" + editorOld + "\n"
+	talkSource = "package main\n\nconst first = 1\nconst second = 2\n" + hunkGap + editorOld + "\n"
 )
 
 func writeTalkFiles(w *harness.World) {
@@ -60,9 +62,10 @@ func editorConverses(t *testing.T, w *harness.World, e chatEditor) {
 	e.typeLine("")
 	e.typeLine(second)
 	e.send()
-	e.sees("talk.go` modified")
-	e.snap("conversation")
+	e.sees("changed talk.go")
 	e.leaveInsert()
+	w.Await("the second turn's changes", func() bool { return strings.Contains(e.text(), "talk.go` modified") })
+	e.snap("conversation")
 
 	var answer strings.Builder
 	for i := range ticks {
@@ -70,7 +73,7 @@ func editorConverses(t *testing.T, w *harness.World, e chatEditor) {
 	}
 	got := e.text()
 	wantText(t, "the conversation", got,
-		"## You (turn 1)\n\n@talk.go:3-4\n", "const second = 2\n```\n\nTwo lines,\n", "\n"+strings.TrimSpace(answer.String())+"\n",
+		"## You (turn 1)\n\n@talk.go:3-4\n", "const second = 2\n```\nTwo lines,\n", "\n"+strings.TrimSpace(answer.String())+"\n",
 		"## You (turn 2)\n\nTyped meanwhile with @glossary.txt\n"+second+"\n", "[true,true,true]")
 	if strings.Count(got, "tick7 ") != 1 || !strings.HasSuffix(strings.TrimSpace(got), "\n## You") {
 		t.Errorf("want the answer once, and no draft left:\n%s", got)
@@ -90,6 +93,7 @@ func talkWorld(t *testing.T) *harness.World {
 }
 
 func TestNeovimConversation(t *testing.T) {
+	t.Parallel()
 	w := talkWorld(t)
 	e := startNvimTerminal(t, w, talkFile)
 	editorConverses(t, w, e)
@@ -98,13 +102,17 @@ func TestNeovimConversation(t *testing.T) {
 	w.Await("the same window", func() bool {
 		return e.nvim.lua(`return vim.fn.winnr() .. vim.fn.winlayout()[1] .. vim.fn.winnr("$")`) == "2row2"
 	})
-	folded := `return vim.fn.foldclosed(vim.fn.search("liat", "nw")) > 0`
-	wantEqual(t, "whether the first turn's output is folded", e.nvim.lua(folded), "true")
+	e.press("G", "A", "/model hai")
+	e.offers("haiku")
+	e.press("C-n", "C-s")
+	e.sees("model haiku from the next turn") // Insert mode does not hide it.
+	folded := `return vim.fn.foldclosed(vim.fn.search(..., "nw")) > 0`
+	wantEqual(t, "whether the first turn's output is folded", e.nvim.lua(folded, "liat"), "true")
+	wantEqual(t, "whether its answer is", e.nvim.lua(folded, "tick0"), "false")
+	e.nvim.pick("AcpModel", "sonnet")
+	e.sees("model sonnet from the next turn")
 
-	e.nvim.pick("AcpModel", "haiku")
-	e.sees("model haiku from the next turn")
-
-	e.press("G", "A", "a draft")
+	e.press("a draft")
 	e.leaveInsert()
 	e.typeLine(":write | quitall")
 	e.sees("E382") // There is nothing to save.
@@ -128,6 +136,7 @@ func TestNeovimConversation(t *testing.T) {
 }
 
 func TestHelixConversation(t *testing.T) {
+	t.Parallel()
 	w := talkWorld(t)
 	editorConverses(t, w, startHelix(t, w, talkFile))
 }

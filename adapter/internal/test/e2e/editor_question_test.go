@@ -49,6 +49,7 @@ func heard(w *harness.World, text string) bool {
 }
 
 func TestHelixAnswers(t *testing.T) {
+	t.Parallel()
 	w := harness.New(t, harness.Claude())
 	writeQuestionFile(w)
 	w.Commit()
@@ -56,6 +57,7 @@ func TestHelixAnswers(t *testing.T) {
 }
 
 func TestNeovimAnswersByCommand(t *testing.T) {
+	t.Parallel()
 	w := harness.New(t, harness.Claude())
 	writeQuestionFile(w)
 	w.Commit()
@@ -71,6 +73,7 @@ func TestNeovimAnswersByCommand(t *testing.T) {
 }
 
 func TestNeovimSteersAndHearsClaudeAfterItsTurn(t *testing.T) {
+	t.Parallel()
 	w := harness.New(t, harness.Claude())
 	w.Write("a.txt", "text\n")
 	w.Write("~/.cache/.keep", "")

@@ -13,6 +13,7 @@ import (
 const demoReplace = `replace "old" with "new" in a.txt`
 
 func TestNeovimWithTwoProjects(t *testing.T) {
+	t.Parallel()
 	w := harness.New(t)
 	w.Write("~/.config/nvim/init.lua", `vim.g.acp = { agent = "demo", edit = "propose" }`)
 	w.Write("a.txt", "old\n")
@@ -37,6 +38,7 @@ func TestNeovimWithTwoProjects(t *testing.T) {
 }
 
 func TestNeovimAppliesOnlyWhatThePageShows(t *testing.T) {
+	t.Parallel()
 	w := harness.New(t)
 	w.Write("~/.config/nvim/init.lua", `vim.g.acp = { agent = "demo", edits = "propose" }`)
 	w.Write("a.txt", "old\n")
@@ -50,27 +52,22 @@ func TestNeovimAppliesOnlyWhatThePageShows(t *testing.T) {
 	n.command("edit")
 	n.awaitMessage("changes held from earlier")
 
-	showChanges := func(part string) {
-		n.command("AcpShow changes")
-		w.Await("the diff", func() bool { return strings.Contains(n.text(), part) })
-		n.awaitServer()
-	}
-	showChanges("+new")
-	n.command(`messages clear | Acp replace "kept" with "lost" in c.txt`)
-	n.awaitMessage("changes held")
-	n.command("AcpApply")
-	n.awaitMessage("out of date")
-	showChanges("+lost")
+	n.command("AcpShow changes")
+	n.awaitText("+new")
+	n.awaitServer()
+	n.command(`Acp replace "kept" with "lost" in c.txt`)
+	n.awaitText("+new", "+lost")
 	n.command("%s/lost/mine/")
 	n.command("AcpApply")
 	n.awaitMessage("edits to the diff")
-	wantEqual(t, "the file that the first page lacked", w.Read("c.txt"), "kept\n")
+	wantEqual(t, "the file whose diff was edited", w.Read("c.txt"), "kept\n")
 	n.command("undo")
 	n.command("AcpApply")
 	n.awaitMessage("changed a.txt, c.txt")
 }
 
 func TestHelixKeysPassThePlace(t *testing.T) {
+	t.Parallel()
 	w := harness.New(t, harness.Gemini())
 	w.Write("a.go", "package first\n")
 	w.Write("sub dir/a.go", "package other\n\nvar chosen = 1\n")

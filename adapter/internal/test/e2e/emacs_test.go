@@ -47,6 +47,7 @@ const emacsUser = `;; -*- lexical-binding: t -*-
 `
 
 func TestEmacs(t *testing.T) {
+	t.Parallel()
 	w := editorWorld(t, harness.Claude())
 	w.Write("~/acp.el", w.Run("acp-mcp", "setup", "emacs"))
 	w.Write("~/user.el", emacsUser)
@@ -59,6 +60,7 @@ func TestEmacs(t *testing.T) {
 }
 
 func TestServerEndsWithTheEditorsProcess(t *testing.T) {
+	t.Parallel()
 	w := harness.New(t)
 	editor, server := w.Command("sleep", "600"), w.Command("acp-lsp")
 	in, err := server.StdinPipe()

@@ -8,16 +8,17 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"acpbridge/adapter/internal/test/e2e/harness"
 )
 
-// helix is Helix in a terminal, with the output of `setup helix` and editors/helix/config.toml.
+// helix is Helix in a terminal, with the output of `setup helix` and `setup helix-keys`.
 type helix struct{ *terminal }
 
 func startHelix(t *testing.T, w *harness.World, file string) helix {
 	w.Write("~/.config/helix/languages.toml", w.Run("acp-mcp", "setup", "helix"))
-	w.Write("~/.config/helix/config.toml", w.Read(harness.Checkout()+"/editors/helix/config.toml"))
+	w.Write("~/.config/helix/config.toml", w.Run("acp-mcp", "setup", "helix-keys"))
 	e := helix{startTerminal(t, w, "hx", file)}
 	e.sees(file)
 	// Helix shows nothing when a server is ready, but then it completes the server's commands.
@@ -74,29 +75,45 @@ func (e helix) allow() {
 	e.press("Space", "A", "y", "A")
 }
 
+// act counts rows from the first, which is selected. The menu shows ten, so it may have to count from the last.
 func (e helix) act(title string) {
 	e.t.Helper()
+	const scrollbar = "▐"
 	e.press("Space", "a")
-	e.sees(": " + title)
+	var screen string
+	shows := func(text string) bool { return strings.Contains(screen, text) }
+	e.w.Await(title+" in the menu", func() bool {
+		screen = e.screen()
+		return shows(": "+title) || shows(scrollbar)
+	})
+	key, step := "Down", -1
+	if !shows(": " + title) {
+		key, step = "Up", 1
+		e.press(key)
+		e.sees(": " + title)
+		screen = e.screen()
+	}
 	e.snap("menu " + title)
-	// The menu's rows start with the agent's name, in one column. The first is selected.
-	rows := strings.Split(e.screen(), "\n")
-	item := regexp.MustCompile(`(\S+: )` + regexp.QuoteMeta(title))
-	at := slices.IndexFunc(rows, item.MatchString)
-	agent := item.FindStringSubmatch(rows[at])[1]
-	for ; at > 0 && (strings.Contains(rows[at-1], " "+agent)); at-- {
-		e.press("Down")
+	rows := strings.Split(screen, "\n")
+	at := slices.IndexFunc(rows, func(row string) bool { return strings.Contains(row, ": "+title) })
+	before, _, _ := strings.Cut(rows[at], ": "+title)
+	margin := utf8.RuneCountInString(before[:strings.LastIndex(before, " ")])
+	isItem := regexp.MustCompile(fmt.Sprintf(`^.{%d} \w+: [A-Z]`, margin)).MatchString
+	for at += step; at >= 0 && isItem(rows[at]); at += step {
+		e.press(key)
 	}
 	e.press("Enter")
 }
 
 func TestHelix(t *testing.T) {
+	t.Parallel()
 	w := editorWorld(t, harness.Gemini())
 	editorFlows(t, w, startHelix(t, w, followFile))
 }
 
 // Helix kills a server as soon as it has answered shutdown.
 func TestQuittingHelixStopsTheTurn(t *testing.T) {
+	t.Parallel()
 	w := editorWorld(t, harness.Gemini())
 	e := startHelix(t, w, stopFile)
 	e.goTo(3)

@@ -18,6 +18,7 @@ func (n nvim) health() string {
 }
 
 func TestNeovimWithoutTheProgram(t *testing.T) {
+	t.Parallel()
 	w := harness.New(t)
 	w.Write("~/.config/nvim/init.lua", `vim.g.acp = { program = "~/no/acp-lsp" }`)
 	n := nvim{t, w}
@@ -30,6 +31,7 @@ func TestNeovimWithoutTheProgram(t *testing.T) {
 }
 
 func TestNeovimKeepsItsDefaults(t *testing.T) {
+	t.Parallel()
 	w := harness.New(t)
 	w.Write("~/.config/nvim/init.lua", `vim.g.acp = { agent = "demo" }
 		vim.api.nvim_create_user_command("Man", function(args) vim.notify("the manual of " .. args.args) end, { nargs = "*" })
@@ -48,8 +50,10 @@ func TestNeovimKeepsItsDefaults(t *testing.T) {
 }
 
 func TestNeovimKeepsRevertsAndRedoes(t *testing.T) {
+	t.Parallel()
 	w := harness.New(t, harness.Claude())
-	w.Write("a.txt", "one\n\ntwo\n\nthree\n")
+	apart := func(lines ...string) string { return strings.Join(lines, "\n"+hunkGap) + "\n" }
+	w.Write("a.txt", apart("one", "two", "three"))
 	w.Commit()
 	n := startNvim(t, w, "a.txt")
 	n.lua(`vim.lsp.start({ name = "other", cmd = function()
@@ -66,17 +70,17 @@ func TestNeovimKeepsRevertsAndRedoes(t *testing.T) {
 	marks := func() string {
 		return n.lua(`return vim.iter(vim.diagnostic.get(0)):map(function(d) return d.lnum + 1 end):join(" ")`)
 	}
-	n.command("Acp " + model.Script(model.Read("a.txt"), model.Write("a.txt", "1\n\n2\n\n3\n"), model.Write("closed.txt", "new\n")))
-	editorHas(t, w, marks, "a mark on each hunk", "1 3 5")
+	n.command("Acp " + model.Script(model.Read("a.txt"), model.Write("a.txt", apart("1", "2", "3")), model.Write("closed.txt", "new\n")))
+	editorHas(t, w, marks, "a mark on each hunk", "1 10 19")
 	editorHas(t, w, heard, "the other server to hear of the new file", "closed.txt 1")
 
 	n.command("AcpKeep")
-	editorHas(t, w, marks, "the kept hunk to lose its mark", "3 5")
+	editorHas(t, w, marks, "the kept hunk to lose its mark", "10 19")
 	n.command("normal ]d")
 	n.command("AcpRevert")
-	editorHas(t, w, n.text, "the next hunk to go", "1\n\ntwo\n\n3\n")
+	editorHas(t, w, n.text, "the next hunk to go", apart("1", "two", "3"))
 	n.command("AcpRedo")
-	editorHas(t, w, n.text, "the hunk to come back", "1\n\n2\n\n3\n")
+	editorHas(t, w, n.text, "the hunk to come back", apart("1", "2", "3"))
 	n.command("AcpUndo")
 	editorHas(t, w, heard, "the other server to hear that the file went", "closed.txt 3")
 }

@@ -13,15 +13,18 @@ import (
 )
 
 func TestNeovim(t *testing.T) {
+	t.Parallel()
 	w := editorWorld(t, harness.Claude())
 	editorFlows(t, w, startNvimTerminal(t, w, followFile))
 }
 
 // These two agents read and write through fs/*, so they see the buffer in the direct view too.
 func TestNeovimUnsavedLine(t *testing.T) {
+	t.Parallel()
 	for _, agent := range []harness.Agent{harness.Qwen(), harness.ClaudeCodeACP()} {
 		for _, view := range []string{"direct", "mirror"} {
 			t.Run(agent.Name+"/"+view, func(t *testing.T) {
+				t.Parallel()
 				const saved, unsaved = "package main\n", `const word = "never saved"`
 				w := harness.New(t, agent)
 				w.Configure("permissions = 'approve-all'\nview = '" + view + "'\ndefault_agent = '" + agent.Name + "'")
@@ -57,6 +60,7 @@ func nvimAnswer(n nvim) string {
 }
 
 func TestNeovimSendsTheRangeAndOtherDiagnostics(t *testing.T) {
+	t.Parallel()
 	w := harness.New(t, harness.Claude())
 	w.Write("notes", "one\ntwo 🙂 chosen\nthree\n") // no file type, and no repository
 	n := startNvim(t, w, "notes")
@@ -77,6 +81,7 @@ func TestNeovimSendsTheRangeAndOtherDiagnostics(t *testing.T) {
 }
 
 func TestNeovimReviewFindingsFollowTheText(t *testing.T) {
+	t.Parallel()
 	w := harness.New(t, harness.Claude())
 	w.Write("a.go", "package a\n\n// "+model.Script(model.Say("a.go:4: warning: never used"))+"\nvar unused = 1\n")
 	w.Commit()
@@ -97,6 +102,7 @@ func TestNeovimReviewFindingsFollowTheText(t *testing.T) {
 }
 
 func TestNeovimProposalAndUndoInInsertMode(t *testing.T) {
+	t.Parallel()
 	w := harness.New(t)
 	w.Write("~/.config/nvim/init.lua", `vim.g.acp = { agent = "demo", edits = "propose" }`)
 	w.Write("a.txt", "old\r\nlast\r\n")
@@ -119,6 +125,7 @@ func TestNeovimProposalAndUndoInInsertMode(t *testing.T) {
 }
 
 func TestNeovimKilledInMidTurn(t *testing.T) {
+	t.Parallel()
 	w := editorWorld(t, harness.Claude())
 	n := startNvim(t, w, stopFile)
 	n.command("3AcpAction comment")

@@ -5,6 +5,7 @@ package e2e
 import (
 	"encoding/json"
 	"maps"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -97,11 +98,12 @@ func TestSetupOpencode(t *testing.T) {
 }
 
 func TestSetupNeovim(t *testing.T) {
+	t.Parallel()
 	w := harness.New(t)
 	w.Write("~/.config/nvim/plugin/acp.lua", setupOutput(w, "neovim"))
 	w.Write("a.txt", "old\n")
 	n := nvim{t, w}
-	w.Setenv("PATH", harness.Peers()+"/bin:/usr/bin:/bin") // without the bridge
+	w.Setenv("PATH", filepath.Dir(w.Program("nvim"))+":/usr/bin:/bin") // without the bridge
 	n.startHeadless("-n", "--listen", n.socket(), "a.txt")
 	n.awaitServer()
 	n.command(`Acp @demo replace "old" with "new" in a.txt`)
@@ -110,6 +112,7 @@ func TestSetupNeovim(t *testing.T) {
 }
 
 func TestSetupHelix(t *testing.T) {
+	t.Parallel()
 	const file, own = "~/.config/helix/languages.toml", "[[language]]\nname = 'python'\nlanguage-servers = ['pyright']\n"
 	w := harness.New(t)
 	w.Write(file, own)

@@ -15,6 +15,7 @@ const plainFile = "plain.go"
 
 // One test, because VS Code takes long to start.
 func TestVSCode(t *testing.T) {
+	t.Parallel()
 	w := editorWorld(t, harness.Claude())
 	writeQuestionFile(w)
 	writeTalkFiles(w)
@@ -66,14 +67,14 @@ func vscodeChooses(t *testing.T, w *harness.World, e vscode) {
 
 // vscodeReviews takes a proposal apart in the diff editor.
 func vscodeReviews(t *testing.T, w *harness.World, e vscode) {
-	w.Write("one.txt", "old one\n\n\nold two\n")
+	w.Write("one.txt", "old one\n"+hunkGap+"old two\n")
 	w.Write("two.txt", "old three\n")
 	e.configure(`"acp.propose": true`)
 	e.seesIn(vscodeStatus, "claude")
 	e.open(plainFile)
 	e.command("ACP: Ask the Agent...")
 	e.seesIn(vscodePicker, "Ask about")
-	e.typeLine(model.Script(model.Read("one.txt"), model.Write("one.txt", "new one\n\n\nnew two\n"),
+	e.typeLine(model.Script(model.Read("one.txt"), model.Write("one.txt", "new one\n"+hunkGap+"new two\n"),
 		model.Read("two.txt"), model.Write("two.txt", "new three\n"), model.Say("Proposed.")))
 	e.seesIn(vscodeToasts, "Show Answer")
 	e.press("Show Changes")
@@ -86,10 +87,10 @@ func vscodeReviews(t *testing.T, w *harness.World, e vscode) {
 	e.do("click", `.monaco-diff-editor .view-line:has-text("new two")`)
 	e.snap("diff of one file")
 	e.do("click", `.editor-actions [aria-label*="Keep This Hunk"]`)
-	w.Await("the hunk to be applied", func() bool { return w.Read("one.txt") == "old one\n\n\nnew two\n" })
+	w.Await("the hunk to be applied", func() bool { return w.Read("one.txt") == "old one\n"+hunkGap+"new two\n" })
 	e.command("ACP: Reject the Turn")
 	w.Await("the diff to close", func() bool { return e.do("read", ".monaco-diff-editor") == "" })
-	wantEqual(t, "the files", w.Read("one.txt")+w.Read("two.txt"), "old one\n\n\nnew two\nold three\n")
+	wantEqual(t, "the files", w.Read("one.txt")+w.Read("two.txt"), "old one\n"+hunkGap+"new two\nold three\n")
 }
 
 // vscodeStartsFromNothing meets a missing program, and then no agent.

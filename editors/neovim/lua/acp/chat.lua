@@ -12,7 +12,10 @@ function M.leave()
     return
   end
   local previous = vim.fn.win_getid(vim.fn.winnr("#"))
-  local win = previous ~= 0 and buffers.kind(api.nvim_win_get_buf(previous)) == "file" and previous or buffers.window("file")
+  local win = vim.iter({ previous, unpack(api.nvim_tabpage_list_wins(0)) }):find(function(other)
+    local buf = api.nvim_win_get_buf(other)
+    return vim.bo[buf].buftype == "" or buffers.kind(buf) == "page"
+  end)
   if win then
     api.nvim_set_current_win(win)
   else

@@ -53,7 +53,7 @@ function M.check()
   health.ok(version .. " at " .. vim.fn.exepath(options.program))
   local client = vim.lsp.get_clients({ name = options.name })[1]
   if client then
-    health.ok(("The server runs, with %d buffers"):format(vim.tbl_count(client.attached_buffers)))
+    health.ok("The server runs. It logs to " .. vim.lsp.log.get_filename())
   else
     health.info("The server starts with the first file, or with `:AcpChat`. It logs to " .. vim.lsp.log.get_filename())
   end
