@@ -27,6 +27,15 @@ const eglot = `(defun acp-eglot ()
     (eglot-shutdown (eglot-current-server)))
   (let ((eglot-server-programs (list (list major-mode %s "lsp"))))
     (call-interactively #'eglot)))
+
+;; The conversation and the diffs are outside the project, where Eglot would not follow.
+(with-eval-after-load 'eglot
+  (cl-defmethod eglot-handle-request :before (server (_method (eql window/showDocument)) &key uri &allow-other-keys)
+    (when (equal (plist-get (eglot--server-info server) :name) "acp-bridge")
+      (let ((enable-local-variables nil)) ; They have an agent's text.
+        (with-current-buffer (find-file-noselect (eglot-uri-to-path uri))
+          (setq eglot--cached-server server)
+          (eglot--maybe-activate-editing-mode))))))
 `
 
 func emacs(program string) (string, error) {
