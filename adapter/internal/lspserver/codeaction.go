@@ -28,7 +28,7 @@ func (s *server) codeAction(ctx context.Context, p *codeActionParams) (any, erro
 	o := s.originAt(p.TextDocument.URI)
 	sit := &action.Situation{
 		Scope: o.Scope, Project: s.projectNear(o.Place, project.Recent), URI: o.document, OnPage: o.page != nil, OldPage: o.oldPage,
-		ByHand: p.Context.TriggerKind != protocol.CodeActionTriggerKindAutomatic,
+		ByHand: p.Context.TriggerKind != protocol.CodeActionTriggerKindAutomatic, Lags: s.client.EditsOnDemand,
 	}
 	_, sit.Outline = s.outlineOf(p.TextDocument)
 	if b, open := s.buffers.Find(o.document); open {

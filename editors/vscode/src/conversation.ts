@@ -29,18 +29,39 @@ export async function showDocument(uri: vscode.Uri, options: vscode.TextDocument
   await vscode.window.showTextDocument(document, { ...options, viewColumn, preview: !isConversation });
 }
 
-/** Keeps the end of the conversation in sight as it grows, unless the user has scrolled away to read. */
+function headingLine(document: vscode.TextDocument): number {
+  let line = document.lineCount - 1;
+  while (line > 0 && document.lineAt(line).text !== "## You") {
+    line--;
+  }
+  return line;
+}
+
+/** An edit is reported before the cursor that it has moved. */
+const cursorDelay = 50; // ms
+
+/** Keeps the prompt in sight as the conversation grows, unless the user has scrolled up to read. */
 export function followConversation(): vscode.Disposable {
-  return vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
-    if (document.languageId !== conversationLanguage || contentChanges.length === 0) {
-      return;
-    }
-    const changed = Math.max(...contentChanges.map(({ range }) => range.start.line));
+  const views = new WeakMap<vscode.TextEditor, { top: number; reading: boolean }>();
+  const follow = (document: vscode.TextDocument) => {
     for (const editor of vscode.window.visibleTextEditors) {
-      const atPrompt = editor.selection.active.line >= changed;
-      if (editor.document === document && atPrompt && editor.visibleRanges.some(({ end }) => end.line >= changed)) {
-        editor.revealRange(new vscode.Range(editor.selection.active, editor.selection.active));
+      const cursor = editor.selection.active;
+      if (editor.document === document && !views.get(editor)?.reading && cursor.line > headingLine(document)) {
+        // This scrolls to the very end, whose padding keeps the prompt clear of notifications.
+        editor.revealRange(new vscode.Range(cursor, cursor), vscode.TextEditorRevealType.InCenter);
       }
     }
-  });
+  };
+  return vscode.Disposable.from(
+    vscode.window.onDidChangeTextEditorVisibleRanges(({ textEditor, visibleRanges }) => {
+      const [was, top] = [views.get(textEditor), visibleRanges[0]?.start.line ?? 0];
+      const seesCursor = visibleRanges.some((range) => range.contains(textEditor.selection.active));
+      views.set(textEditor, { top, reading: !seesCursor && was !== undefined && (was.reading || top < was.top) });
+    }),
+    vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
+      if (document.languageId === conversationLanguage && contentChanges.some(({ range }) => range.start.line <= headingLine(document))) {
+        setTimeout(follow, cursorDelay, document);
+      }
+    }),
+  );
 }

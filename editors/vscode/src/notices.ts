@@ -20,10 +20,14 @@ export function showMessage<T extends vscode.MessageItem>(params: ShowMessagePar
   }
 }
 
+/** A notification without a button shows about so many characters, and a cure comes last. */
+const oneLine = 55;
+
 /** Shows a notice, and runs the command of the button that is pressed. */
 export async function showNotice(notice: Notice): Promise<void> {
-  const pressed = await showMessage(notice, notice.actions ?? []);
-  if (pressed) {
+  const buttons = notice.actions ?? (notice.message.length > oneLine ? [{ title: "Close", command: "" }] : []);
+  const pressed = await showMessage(notice, buttons);
+  if (pressed?.command) {
     await vscode.commands.executeCommand(pressed.command, ...((pressed.arguments ?? []) as unknown[]));
   }
 }

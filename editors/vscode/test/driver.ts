@@ -26,6 +26,7 @@ const visible = (selector: string) => page.locator(selector).filter({ visible: t
 const steps: Record<string, (argument: string) => Promise<unknown>> = {
   press: (keys) => page.keyboard.press(keys),
   type: (text) => page.keyboard.type(text),
+  paste: (text) => page.keyboard.insertText(text),
   click: (selector) => visible(selector).first().click(),
   // A menu ignores clicks until the pointer has moved over it.
   async choose(selector) {
@@ -33,7 +34,11 @@ const steps: Record<string, (argument: string) => Promise<unknown>> = {
     await item.hover({ force: true, position: { x: 30, y: 5 } });
     await item.click();
   },
-  read: async (selector) => (await visible(selector).allInnerTexts()).join("\n").replaceAll("\u00a0", " "),
+  // It waits for an idle moment, so that a test which polls does not starve the page.
+  async read(selector) {
+    await page.evaluate("new Promise((resolve) => requestIdleCallback(resolve, { timeout: 500 }))");
+    return (await visible(selector).allInnerTexts()).join("\n").replaceAll("\u00a0", " ");
+  },
   clipboard: () => page.evaluate("navigator.clipboard.readText()"),
   async screenshot(path) {
     await page.screenshot({ path });

@@ -83,6 +83,9 @@ func inDocument(s *Situation) (m menu) {
 		}
 	}
 	m.add(QuickFix, "", "Send", CommandSend, &Target{URI: s.URI})
+	if s.Lags {
+		m.add(QuickFix, "", "Refresh", CommandChat, &Target{URI: s.URI})
+	}
 	if nearest != nil {
 		m.add(Rewrite, "", "Review the changes of turn "+strconv.Itoa(nearest.Turn), CommandShow, reviewOf(*nearest))
 	}

@@ -36,6 +36,7 @@ type Situation struct {
 	OnPage  bool
 	OldPage bool              // that another server showed
 	Outline *document.Outline // set in the conversation document
+	Lags    bool              // the editor takes edits only in a command, so that document may be behind
 
 	Comment      *instruction.Instruction
 	CommentLines buffers.Location

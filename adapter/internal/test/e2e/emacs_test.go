@@ -9,54 +9,76 @@ import (
 	"testing"
 
 	"acpbridge/adapter/internal/test/e2e/harness"
+	"acpbridge/adapter/internal/test/e2e/model"
 )
 
-// emacsUser follows the comment on line 3 through Eglot, answers two questions, types, applies, saves, undoes and saves again.
-const emacsUser = `;; -*- lexical-binding: t -*-
-(require 'eglot)
-(defvar told "")
-(cl-defmethod eglot-handle-notification :before (_server (_method (eql window/showMessage)) &key message &allow-other-keys)
-  (setq told (concat told message "\n")))
-(defun await (text)
-  (with-timeout (170 (error "Waited for %s, and was told: %s" text told))
-    (while (not (string-search text told)) (accept-process-output nil 0.05))))
-(defun act (title)
-  (let ((actions (eglot-code-actions (point) (point))))
-    (eglot-execute (eglot-current-server)
-                   (or (seq-find (lambda (a) (string-search title (plist-get a :title))) actions)
-                       (error "%s is not among %s" title actions)))))
-(define-derived-mode plain-go-mode prog-mode "Go")
-(find-file "follow.go")
-(plain-go-mode)
-(let ((eglot-sync-connect t)) (acp-eglot))
-(forward-line 2)
-(act "Follow this comment")
-(await "asks: Run: touch allowed")
-(act "Allow: ")
-(await "asks: Run: touch rejected")
-(act "Reject: ")
-(await "changes held")
-(forward-line 2)
-(insert "var unsaved = 0\n")
-(act "Apply changes")
-(await "changed allowed, follow.go")
-(write-region nil nil "~/applied")
-(act "Undo last turn")
-(await "undone")
-(write-region nil nil "~/undone")
-`
+// emacs is Emacs in a terminal, with the output of `setup emacs`.
+type emacs struct{ *terminal }
+
+func startEmacs(t *testing.T, w *harness.World, file string) emacs {
+	const settings = `(setq native-comp-jit-compilation nil native-comp-enable-subr-trampolines nil
+			native-comp-async-report-warnings-errors nil eglot-sync-connect t)
+		(add-to-list 'auto-mode-alist '("\\.go\\'" . prog-mode))
+		(electric-indent-mode -1)`
+	w.Write("~/init.el", settings+w.Run("acp-mcp", "setup", "emacs"))
+	e := emacs{startTerminal(t, w, harness.Peers()+"/bin/emacs", "--no-window-system", "--quick", "--load", w.Path("~/init.el"), file)}
+	e.sees("(Prog")
+	e.command("acp-eglot")
+	e.sees("Connected!")
+	return e
+}
+
+func (e emacs) command(name string) {
+	e.press("M-x")
+	e.typeLine(name)
+}
+
+// act takes the whole start of a title.
+func (e emacs) act(title string) {
+	e.command("eglot-code-actions")
+	e.sees("Pick an action")
+	e.typeText(title)
+	e.press("Tab", "Enter")
+}
+
+func (e emacs) text() string {
+	e.press("M-:")
+	e.typeLine(`(let ((part (make-temp-file "text"))) (write-region nil nil part) (rename-file part "../buffer"))`)
+	e.w.Await("the buffer's text", func() bool { return e.w.Exists("~/buffer") })
+	defer e.w.Run("rm", e.w.Path("~/buffer"))
+	return e.w.Read("~/buffer")
+}
 
 func TestEmacs(t *testing.T) {
 	t.Parallel()
-	w := editorWorld(t, harness.Claude())
-	w.Write("~/acp.el", w.Run("acp-mcp", "setup", "emacs"))
-	w.Write("~/user.el", emacsUser)
-	w.Run(harness.Peers()+"/bin/emacs", "--batch", "--load", w.Path("~/acp.el"), "--load", w.Path("~/user.el"))
 	const unsaved = "var unsaved = 0\n"
-	wantEqual(t, "the buffer with the edit", w.Read("~/applied"), editorSource("", unsaved, editorNew))
-	wantText(t, "the buffer after the undo", w.Read("~/undone"), "// AI: ", unsaved, editorOld)
+	w := editorWorld(t, harness.Claude())
+	e := startEmacs(t, w, followFile)
+	e.press("C-n", "C-n")
+	e.act("claude: Follow")
+	e.sees("asks: Run: touch allowed")
+	e.act("claude: Allow:")
+	e.sees("asks: Run: touch rejected")
+	e.act("claude: Reject:")
+	e.sees("changes held")
+	e.press("M-g", "g", "5", "Enter")
+	e.typeText(unsaved)
+	e.act("claude: Apply")
+	e.sees("changed allowed, follow.go")
+	wantEqual(t, "the buffer with the edit", e.text(), editorSource("", unsaved, editorNew))
+	e.act("claude: Undo")
+	e.sees("undone")
+	wantText(t, "the buffer after the undo", e.text(), "// AI: ", unsaved, editorOld)
 	wantEqual(t, "what changed on the disk", w.Run("git", "status", "--porcelain", "--untracked-files=no"), "")
-	w.AwaitNoProcesses()
+
+	e.act("claude: Show answer")
+	e.sees("The greeting is changed.")
+	e.press("C-x", "1", "M->")
+	e.typeText(model.Script(model.Say("A second answer.")))
+	e.act("acp: Send")
+	e.sees("claude: done")
+	e.act("acp: Refresh")
+	e.sees("A second answer.")
 }
 
 func TestServerEndsWithTheEditorsProcess(t *testing.T) {

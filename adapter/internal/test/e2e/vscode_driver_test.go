@@ -158,7 +158,7 @@ func (e vscode) pick(key, query, want string) {
 	e.t.Helper()
 	e.do("press", key)
 	e.do("click", vscodePicker+" input")
-	e.do("type", query)
+	e.do("paste", query)
 	e.seesIn(vscodePicker+" .monaco-list-row.focused", want)
 	e.do("press", "Enter")
 }
@@ -172,7 +172,7 @@ func (e vscode) choose(row string) {
 
 // closeEditor closes the active editor, which must ask nothing.
 func (e vscode) closeEditor(name string) {
-	e.command("View: Close Editor")
+	e.do("press", "Control+w")
 	e.w.Await(name+" to close", func() bool { return !strings.Contains(e.do("read", ".tab"), name) })
 }
 
@@ -181,7 +181,7 @@ func (e vscode) trust() {
 	e.command("Workspaces: Manage Workspace Trust")
 	e.do("click", `.workspace-trust-editor .monaco-button:text-is("Trust")`)
 	e.sees("You trust this folder")
-	e.do("press", "Escape")
+	e.do("click", `[class*="modal-editor"] [aria-label^="Close"]`)
 }
 
 func (e vscode) open(file string) {
@@ -200,7 +200,14 @@ func (e vscode) leaveInsert() {}
 func (e vscode) undo()        { e.do("press", "Control+z") }
 func (e vscode) redo()        { e.do("press", "Control+Shift+z") }
 
-func (e vscode) typeLine(text string) { e.do("type", text+"\n") }
+// typeLine pastes a script for the model, which is long.
+func (e vscode) typeLine(text string) {
+	if strings.HasPrefix(text, "SCRIPT:") {
+		e.do("paste", text)
+		text = ""
+	}
+	e.do("type", text+"\n")
+}
 
 // text copies the buffer, which moves the cursor.
 func (e vscode) text() string {
