@@ -169,8 +169,9 @@ async function open(changes: Changes, viewColumn: vscode.ViewColumn): Promise<vo
     await vscode.commands.executeCommand("vscode.diff", ...sides(changes, first), changes.title, { viewColumn, preview: false });
     return;
   }
-  if (viewColumn === vscode.ViewColumn.One) {
-    await vscode.commands.executeCommand("workbench.action.focusFirstEditorGroup"); // vscode.changes takes no column.
+  if (viewColumn === vscode.ViewColumn.One || viewColumn === vscode.ViewColumn.Beside) {
+    const group = viewColumn === vscode.ViewColumn.One ? "First" : "Second";
+    await vscode.commands.executeCommand(`workbench.action.focus${group}EditorGroup`); // vscode.changes takes no column.
   }
   const rows = changes.files.map((file) => [vscode.Uri.parse(file.uri), ...sides(changes, file)]);
   await vscode.commands.executeCommand("vscode.changes", changes.title, rows);

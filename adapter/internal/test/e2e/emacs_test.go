@@ -17,7 +17,7 @@ type emacs struct{ *terminal }
 
 func startEmacs(t *testing.T, w *harness.World, file string) emacs {
 	const settings = `(setq native-comp-jit-compilation nil native-comp-enable-subr-trampolines nil
-			native-comp-async-report-warnings-errors nil eglot-sync-connect t)
+			native-comp-async-report-warnings-errors nil eglot-sync-connect t auto-save-default nil)
 		(add-to-list 'auto-mode-alist '("\\.go\\'" . prog-mode))
 		(electric-indent-mode -1)`
 	w.Write("~/init.el", settings+w.Run("acp-mcp", "setup", "emacs"))
@@ -72,8 +72,9 @@ func TestEmacs(t *testing.T) {
 	wantEqual(t, "what changed on the disk", w.Run("git", "status", "--porcelain", "--untracked-files=no"), "")
 
 	e.act("claude: Show answer")
-	e.sees("The greeting is changed.")
+	e.sees("## claude")
 	e.press("C-x", "1", "M->")
+	e.sees("The greeting is changed.")
 	e.typeText(model.Script(model.Say("A second answer.")))
 	e.act("acp: Send")
 	e.sees("claude: done")

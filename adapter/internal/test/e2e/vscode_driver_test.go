@@ -17,6 +17,7 @@ import (
 
 const (
 	vscodeSettings  = "~/.local/share/code-server/User/settings.json"
+	vscodeMachine   = "~/.local/share/code-server/Machine/settings.json" // the settings that code-server watches
 	vscodeStatus    = `[id="acp-bridge.acp-bridge.status"]`
 	vscodeButtons   = ".codelens-decoration"
 	vscodeActiveTab = ".editor-group-container.active .tab.active"
@@ -45,18 +46,19 @@ func packageExtension(t *testing.T, w *harness.World) string {
 	return build + "/acp-bridge.vsix"
 }
 
-func writeVSCodeSettings(w *harness.World, more string) {
+func writeVSCodeSettings(w *harness.World) {
+	w.Write(vscodeMachine, "{}")
 	w.Write(vscodeSettings, `{
 		"files.autoSave": "off", "files.trimTrailingWhitespace": true, "git.enabled": false, "editor.minimap.enabled": false,
 		"workbench.reduceMotion": "on", "workbench.startupEditor": "none", "chat.disableAIFeatures": true,
-		"workbench.secondarySideBar.defaultVisibility": "hidden", "security.workspace.trust.startupPrompt": "never", `+more+"}")
+		"workbench.secondarySideBar.defaultVisibility": "hidden", "security.workspace.trust.startupPrompt": "never"}`)
 }
 
 // configure changes a setting of the extension, and waits for the server to end, as it then does.
 func (e vscode) configure(setting string) {
 	e.command("Notifications: Clear All Notifications")
 	old := vscodeServer(e.w)
-	writeVSCodeSettings(e.w, setting)
+	e.w.Write(vscodeMachine, "{"+setting+"}")
 	e.w.Await("a restart", func() bool { return vscodeServer(e.w) != old })
 }
 
@@ -72,7 +74,7 @@ func vscodeServer(w *harness.World) int {
 
 // startVSCode opens the project, and returns in Restricted Mode.
 func startVSCode(t *testing.T, w *harness.World) vscode {
-	writeVSCodeSettings(w, `"acp.agent": ""`)
+	writeVSCodeSettings(w)
 	w.Write("~/.bash_profile", "export PATH="+w.Run("printenv", "PATH")) // VS Code takes a login shell's
 	w.Run("code-server", "--install-extension", packageExtension(t, w))
 	address := vscodeServe(t, w)

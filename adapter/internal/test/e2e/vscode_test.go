@@ -87,9 +87,9 @@ func vscodeReviews(t *testing.T, w *harness.World, e vscode) {
 	e.do("click", `.monaco-diff-editor .view-line:has-text("new two")`)
 	e.snap("diff of one file")
 	e.do("click", `.editor-actions [aria-label*="Keep This Hunk"]`)
-	w.Await("the hunk to be applied", func() bool { return w.Read("one.txt") == "old one\n"+hunkGap+"new two\n" })
+	e.seesIn(vscodeToasts, "changed one.txt")
 	e.command("ACP: Reject the Turn")
-	w.Await("the diff to close", func() bool { return e.do("read", ".monaco-diff-editor") == "" })
+	e.seesIn(vscodeActiveTab, "applied") // What is left of it.
 	wantEqual(t, "the files", w.Read("one.txt")+w.Read("two.txt"), "old one\n"+hunkGap+"new two\nold three\n")
 }
 
