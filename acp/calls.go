@@ -126,7 +126,7 @@ func (ts *toolCalls) weigh(call *knownCall, size int) {
 // merge takes in an update. What the update leaves out or leaves empty stays,
 // since a permission request is often barer than the call that it is about.
 func (c *knownCall) merge(u *wireUpdate) {
-	c.revealCommand(u)
+	c.revealPurpose(u)
 	c.Title = cmp.Or(u.Title, c.Title)
 	c.Name = cmp.Or(u.Name, c.Name)
 	c.Status = cmp.Or(ToolStatus(u.Status), c.Status)

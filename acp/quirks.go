@@ -23,8 +23,11 @@ func kindOfTitle(title string) ToolKind {
 	}
 }
 
-// revealCommand rewrites an update that hides that its call runs commands.
-func (c *knownCall) revealCommand(u *wireUpdate) {
+// revealPurpose rewrites an update that hides what its call does.
+func (c *knownCall) revealPurpose(u *wireUpdate) {
+	if strings.HasPrefix(u.ToolID, "enter_plan_mode__") && u.Title != "" { // Gemini's title is only its reason.
+		u.Title = "Enter plan mode: " + u.Title
+	}
 	if strings.HasPrefix(cmp.Or(u.Title, c.Title), "spawn_agent: ") { // Cline's subagents never ask.
 		u.ToolKind = ToolExecute
 	}

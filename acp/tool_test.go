@@ -52,6 +52,19 @@ func TestWhereACommandComesFrom(t *testing.T) {
 	}
 }
 
+func TestCallsThatHideWhatTheyDo(t *testing.T) {
+	s := connect(t, "obey", acp.Client{}).open(t)
+	for script, want := range map[string][3]string{
+		`tool "" Bash "text=Requesting approval to Running: ls -l"`: {"ls -l", "ls -l", ""},
+		`tool "" Bash "text=Requesting approval to Running: ls -…"`: {"ls -…", "", `{"start_of_command":"ls -…"}`},
+		"tool think \"spawn_agent: go\" input=`{\"task\":\"go\"}`":  {"spawn_agent: go", "", `{"task":"go"}`},
+		`tool other Why id=enter_plan_mode__1`:                      {"Enter plan mode: Why", "", ""},
+	} {
+		call := lastTool(prompt(t.Context(), s, script).events)
+		equal(t, [3]string{call.Title, call.Command, call.UnreadCommand()}, want)
+	}
+}
+
 func TestPathsInAnInput(t *testing.T) {
 	for input, want := range map[string][]string{
 		`{"files":[{"path":"a"},"b"],"paths":"c"}`: {"c", "a", "b"},

@@ -153,7 +153,7 @@ func (t *Turn) observeCall(e acp.Event) {
 			t.saveBlock(&b)
 		}
 	}
-	if call.Status == acp.ToolCompleted && call.InBackground() {
+	if call.Status == acp.ToolCompleted && call.InBackground() && !t.background { // After the turn, the update tells of its end.
 		t.addNote(fmt.Sprintf("%s started `%s` in the background. That ends with the agent's process: after idle_timeout, or with `run`.",
 			t.result.Agent, phrase.Title(o.paths.translate(call.Command))))
 	}
