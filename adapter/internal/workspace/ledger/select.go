@@ -60,7 +60,7 @@ func (l *Ledger) wholeID(u unit) string {
 	sum := sha256.New()
 	fmt.Fprintf(sum, "%q", l.display(u.Path))
 	for _, c := range []disk.Content{u.Base, u.Result} {
-		fmt.Fprintf(sum, "%s %o %d %s", c.Type, c.Perm, len(c.Data), c.Data)
+		fmt.Fprintf(sum, "%s %o %d %s", c.Type, c.Perm&^0o022, len(c.Data), c.Data) // alike under Windows and any usual umask
 	}
 	return fmt.Sprintf("%.6x", sum.Sum(nil))
 }
