@@ -23,6 +23,8 @@ func hasExited(pid int) bool {
 var (
 	// restOfPath ends before an escape of JSON's: a single backslash comes only after single ones.
 	restOfPath = regexp.MustCompile(`(\$ROOT|~|\.\.)((\\\\[^\\\s"]+)+|(\\[^\\\s"]+)+)`)
+	// topOfDrive is what "/" stands for.
+	topOfDrive = regexp.MustCompile(`\b[A-Z]:\\+:`)
 	separators = strings.NewReplacer(`\\`, "/", `\`, "/")
 	// inUnixWords has what Windows words otherwise.
 	inUnixWords = strings.NewReplacer(
@@ -39,5 +41,6 @@ func (w *world) asOnUnix(text string) string {
 		text = strings.ReplaceAll(text, spelling, "$ROOT")
 	}
 	text = inUnixWords.Replace(restOfPath.ReplaceAllStringFunc(text, separators.Replace))
+	text = topOfDrive.ReplaceAllString(text, "/:")
 	return strings.ReplaceAll(text, "$ROOT", filepath.ToSlash(w.root))
 }

@@ -12,7 +12,8 @@ import (
 	"sync"
 
 	"go.lsp.dev/jsonrpc2"
-	"go.lsp.dev/uri"
+
+	"acpbridge/adapter/internal/paths"
 )
 
 type object = map[string]any
@@ -117,10 +118,10 @@ func (a *agent) prompt(request context.Context, p *params) (any, error) {
 	jsonrpc2.Async(request)
 
 	for _, block := range p.Prompt {
-		if file := uri.URI(block.URI + block.Resource.URI); file.IsFile() {
-			t.given = append(t.given, file.FsPath())
+		if file := paths.OfURI(block.URI + block.Resource.URI); file != "" {
+			t.given = append(t.given, file)
 			if block.Resource.URI != "" {
-				t.embedded[file.FsPath()] = block.Resource.Text
+				t.embedded[file] = block.Resource.Text
 			}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/test/testkit"
 )
 
 // spellings returns other URIs for a.txt.
@@ -53,11 +54,12 @@ func TestOneFileUnderTwoSpellings(t *testing.T) {
 }
 
 func TestBufferFollowsALinkThatChanges(t *testing.T) {
+	testkit.Needs(t, testkit.Links)
 	inBubble(t, []string{neovim}, func(t *testing.T, e *fake) {
 		e.close("a.txt")
 		e.openAs("later/a.txt", strings.Replace(original, "three", "3", 1))
 		if err := os.Symlink(".", e.path("later")); err != nil {
-			t.Skip(err)
+			t.Fatal(err)
 		}
 		buffers, _ := e.shared.Buffers(t.Context(), filepath.Join(e.dir, "later"))
 		if len(buffers) != 1 || buffers[0].Path != e.path("a.txt") {

@@ -15,6 +15,7 @@ import (
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/lspserver/client"
+	"acpbridge/adapter/internal/test/testkit"
 	"acpbridge/adapter/internal/text"
 )
 
@@ -95,9 +96,10 @@ func TestDirtiness(t *testing.T) {
 }
 
 func TestOneFileInTwoBuffers(t *testing.T) {
+	testkit.Needs(t, testkit.Links)
 	inBubble(t, []string{vscode}, func(t *testing.T, e *fake) {
 		if err := os.Symlink("a.txt", e.path("link.txt")); err != nil {
-			t.Skip(err)
+			t.Fatal(err)
 		}
 		e.open("link.txt")
 		e.typeOver("link.txt", "two", "2")

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"go.lsp.dev/jsonrpc2"
-	"go.lsp.dev/uri"
 
+	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/session"
 	"acpbridge/adapter/internal/text"
 )
@@ -196,7 +196,7 @@ func TestEditedDiffIsNotApplied(t *testing.T) {
 	e.command("acp.apply", e.in(page))
 	e.expect("acp: edits to the diff cannot be applied")
 
-	e.write("../"+strings.TrimPrefix(uri.URI(page).FsPath(), e.path("..")), e.text(page))
+	e.write("../"+strings.TrimPrefix(paths.OfURI(page), e.path("..")), e.text(page))
 	e.close(page)
 	e.command("acp.apply")
 	e.expect("acp: edits to the diff cannot be applied")

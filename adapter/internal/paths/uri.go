@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"strings"
 
 	"go.lsp.dev/uri"
 )
@@ -34,6 +35,9 @@ func OfURI(raw string) string {
 	}
 	if !filepath.IsAbs(path) {
 		return ""
+	}
+	if hasDrive(path) {
+		return strings.ToUpper(path[:1]) + path[1:]
 	}
 	return path
 }

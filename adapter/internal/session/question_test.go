@@ -8,6 +8,7 @@ import (
 
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/session/turn"
+	"acpbridge/adapter/internal/test/testkit"
 )
 
 func approveAll(c *config.Config) { c.Permissions = config.ApproveAll }
@@ -69,6 +70,7 @@ func TestAnAgentThatBeginsToPlanStaysReadOnly(t *testing.T) {
 }
 
 func TestAnAgentReachesItsOwnStateAndNoMore(t *testing.T) {
+	testkit.Needs(t, testkit.Links)
 	f := newFixture(t, "option mode default plan\nobey", func(c *config.Config) {
 		withAgent(func(a *config.Agent) { a.Writable = []string{filepath.Join(c.Dirs.Home, ".bot"), c.Dirs.Home} })(c)
 	})

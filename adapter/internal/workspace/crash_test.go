@@ -17,6 +17,7 @@ import (
 
 	"github.com/sourcegraph/conc"
 
+	"acpbridge/adapter/internal/test/testkit"
 	"acpbridge/adapter/internal/workspace"
 )
 
@@ -168,6 +169,7 @@ func TestReadOnlyFileHoldsTheTurn(t *testing.T) {
 }
 
 func TestDirectoriesThatMayNotBeUsed(t *testing.T) {
+	testkit.Needs(t, testkit.Modes)
 	if os.Getuid() == 0 {
 		t.Skip("modes do not bind root")
 	}

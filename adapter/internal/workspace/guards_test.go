@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"acpbridge/adapter/internal/change"
+	"acpbridge/adapter/internal/test/testkit"
 	"acpbridge/adapter/internal/workspace"
 )
 
@@ -36,6 +37,7 @@ func sweep(dir string, match func(fs.FileInfo) bool, enough func() bool) {
 }
 
 func TestDamageToTheMirrorIsNotTheAgentsWork(t *testing.T) {
+	testkit.Needs(t, testkit.Unlink)
 	old := time.Now().AddDate(0, -2, 0)
 	isOld := func(info fs.FileInfo) bool { return time.Since(info.ModTime()) > 30*24*time.Hour }
 	anything, never := func(fs.FileInfo) bool { return true }, func() bool { return false }

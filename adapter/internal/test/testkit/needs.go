@@ -13,7 +13,7 @@ import (
 // A Need is something that every Unix system has, and that Windows or Wine may lack.
 type Need string
 
-// The needs. Windows never has the last three.
+// The needs. Windows never has the last four.
 const (
 	Git     Need = "git"
 	Links   Need = "symbolic links"
@@ -21,6 +21,7 @@ const (
 	Shell   Need = "a Unix shell and its tools"
 	Modes   Need = "Unix file modes"
 	Names   Need = "Unix paths and file names"
+	Unlink  Need = "removing files that are in use"
 )
 
 // Needs skips a test on a system that lacks what it needs, and names that.
