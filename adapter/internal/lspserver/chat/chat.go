@@ -244,7 +244,7 @@ func (c *Chat) save() {
 	c.text()
 	k := kept{Place: c.Place, isGuest: !c.home.claim()}
 	c.locked(func() {
-		k.Agent, k.Followed, k.Drawn, k.Text, k.File = c.agent, c.followed, c.sheet.drawn, c.sheet.text, c.sheet.file
+		k.Agent, k.Followed, k.Drawn, k.Text, k.File = c.agent, c.followed, c.sheet.drawnNow(), c.sheet.text, c.sheet.file
 		k.Sessions, k.Unsent = slices.Clone(c.unread), slices.Concat(c.unsent, c.sheet.additions)
 		for _, stored := range c.sessions {
 			k.Sessions = append(k.Sessions, stored.ID)

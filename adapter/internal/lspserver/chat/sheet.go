@@ -132,6 +132,9 @@ func (s *sheet) remember(v version) {
 	}
 }
 
+// drawnNow returns what the server has drawn of the last text, which may have an edit that is not yet confirmed.
+func (s *sheet) drawnNow() string { return s.drawnOf(document.Split(s.text).History) }
+
 func (s *sheet) drawnOf(history string) string {
 	sum := digest(history)
 	for _, v := range slices.Backward(s.past) {
