@@ -17,7 +17,7 @@ type emacs struct{ *terminal }
 
 func startEmacs(t *testing.T, w *harness.World, file string) emacs {
 	const settings = `(setq native-comp-jit-compilation nil native-comp-enable-subr-trampolines nil
-			native-comp-async-report-warnings-errors nil eglot-sync-connect t auto-save-default nil)
+			native-comp-async-report-warnings-errors nil eglot-sync-connect t auto-save-default nil completion-styles '(substring))
 		(add-to-list 'auto-mode-alist '("\\.go\\'" . prog-mode))
 		(electric-indent-mode -1)`
 	w.Write("~/init.el", settings+w.Run("acp-mcp", "setup", "emacs"))
@@ -33,12 +33,11 @@ func (e emacs) command(name string) {
 	e.typeLine(name)
 }
 
-// act takes the whole start of a title.
-func (e emacs) act(title string) {
+// act takes a word that only one title has.
+func (e emacs) act(word string) {
 	e.command("eglot-code-actions")
 	e.sees("Pick an action")
-	e.typeText(title)
-	e.press("Tab", "Enter")
+	e.typeLine(word)
 }
 
 func (e emacs) text() string {
@@ -55,30 +54,30 @@ func TestEmacs(t *testing.T) {
 	w := editorWorld(t, harness.Claude())
 	e := startEmacs(t, w, followFile)
 	e.press("C-n", "C-n")
-	e.act("claude: Follow")
+	e.act("Follow")
 	e.sees("asks: Run: touch allowed")
-	e.act("claude: Allow:")
+	e.act("Allow:")
 	e.sees("asks: Run: touch rejected")
-	e.act("claude: Reject:")
+	e.act("Reject:")
 	e.sees("changes held")
 	e.press("M-g", "g", "5", "Enter")
 	e.typeText(unsaved)
-	e.act("claude: Apply")
+	e.act("Apply")
 	e.sees("changed allowed, follow.go")
 	wantEqual(t, "the buffer with the edit", e.text(), editorSource("", unsaved, editorNew))
-	e.act("claude: Undo")
+	e.act("Undo")
 	e.sees("undone")
 	wantText(t, "the buffer after the undo", e.text(), "// AI: ", unsaved, editorOld)
 	wantEqual(t, "what changed on the disk", w.Run("git", "status", "--porcelain", "--untracked-files=no"), "")
 
-	e.act("claude: Show answer")
+	e.act("answer")
 	e.sees("## claude")
 	e.press("C-x", "1", "M->")
 	e.sees("The greeting is changed.")
 	e.typeText(model.Script(model.Say("A second answer.")))
-	e.act("acp: Send")
+	e.act("Send")
 	e.sees("claude: done")
-	e.act("acp: Refresh")
+	e.act("Refresh")
 	e.sees("A second answer.")
 }
 
