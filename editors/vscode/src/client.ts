@@ -8,7 +8,7 @@ import {
   type DynamicFeature,
   type StaticFeature,
 } from "vscode-languageclient/node";
-import { conversationLanguage, showDocument } from "./conversation.ts";
+import { conversationLanguage, showDocument, showsEveryQuestion } from "./conversation.ts";
 import { showMessage } from "./notices.ts";
 
 export const schemes = ["file", "untitled"];
@@ -87,6 +87,9 @@ export function newClient(log: vscode.LogOutputChannel, place: () => object): La
   client.registerFeature(extensions);
   client.onNotification(ShowMessageNotification.type, (params) => void showMessage(params, []));
   client.onRequest(ShowMessageRequest.type, async (params, token) => {
+    if (showsEveryQuestion()) {
+      return null; // A notification would outlast its answer there.
+    }
     const choice = await showMessage(params, params.actions ?? []);
     // An extension cannot close its notification when the question is answered elsewhere.
     if (choice && token.isCancellationRequested) {

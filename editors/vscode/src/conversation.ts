@@ -20,6 +20,12 @@ export function codeColumn(): vscode.ViewColumn {
   return editor.viewColumn === vscode.ViewColumn.One ? vscode.ViewColumn.Beside : vscode.ViewColumn.One;
 }
 
+/** Reports whether the only project's conversation is in sight, which has the buttons of each question. */
+export function showsEveryQuestion(): boolean {
+  const inSight = vscode.window.visibleTextEditors.some(({ document }) => document.languageId === conversationLanguage);
+  return inSight && vscode.workspace.workspaceFolders?.length === 1;
+}
+
 /** Shows a document where it already is; else the conversation beside the code, and a page with the code. */
 export async function showDocument(uri: vscode.Uri, options: vscode.TextDocumentShowOptions): Promise<void> {
   const document = await vscode.workspace.openTextDocument(uri);

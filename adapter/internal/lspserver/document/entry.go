@@ -95,7 +95,7 @@ func drawCall(e *entry) string {
 		line += " …"
 	case e.Status != "completed":
 		line += " (" + markup.Inline(e.Status) + ")"
-	case e.Tool == "read":
+	case e.Tool == "read" || e.Tool == "edit":
 		return line // The user has the file.
 	}
 	output := e.Output

@@ -237,7 +237,7 @@ func (e vscode) quote(first, last int) {
 func (e vscode) allow() {
 	e.seesIn(vscodeButtons, "Stop")
 	e.do("click", vscodeButtons+` a:text-is("Allow")`)
-	e.command("Notifications: Clear All Notifications")
+	wantNoText(e.t, "the notifications", e.do("read", vscodeToasts), "asks")
 }
 
 // press presses a notification's button.
