@@ -110,6 +110,12 @@ func (l *Link) Inspect(ctx context.Context) (Inspection, error) {
 	return Inspection{c.greeting, found}, err
 }
 
+// Connect makes the connection that the next call would make, so that other work can go on meanwhile.
+func (l *Link) Connect(ctx context.Context) error {
+	_, err := l.connectAside(ctx)
+	return err
+}
+
 func (l *Link) connectAside(ctx context.Context) (*connection, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/sourcegraph/conc"
+
 	"acpbridge/adapter/internal/change"
 	"acpbridge/adapter/internal/paths"
 	"acpbridge/adapter/internal/phrase"
@@ -72,12 +74,20 @@ func (v *remoteView) placeAgent(far string) {
 
 func (v *remoteView) begin(ctx context.Context, t *turn) ([]string, error) {
 	v.dropIgnoredBuffers(t)
+	dialing, giveUp := context.WithCancel(ctx)
+	defer giveUp()
+	var dialer conc.WaitGroup
+	var dialErr error
+	dialer.Go(func() { dialErr = v.link.Connect(dialing) })
 	notes, err := v.mirrorView.begin(ctx, t)
 	if err != nil {
+		giveUp()
+		dialer.Wait()
 		return nil, err
 	}
+	dialer.Wait()
 	dir, _ := paths.Rel(v.mirror.Source, v.scope.dir)
-	if err := v.mirror.MakeDir(dir); err != nil {
+	if err := cmp.Or(dialErr, v.mirror.MakeDir(dir)); err != nil {
 		return nil, errors.Join(err, v.endTurn())
 	}
 	far, more, err := v.link.Push(ctx, v.near(), v.pushOptions(dir))
