@@ -50,6 +50,8 @@ func (c *connection) explain(err error, banner string) error {
 		err = fmt.Errorf("it accepts none of your keys; see that %s works, and that the bridge has SSH_AUTH_SOCK if that needs an ssh agent", byHand)
 	case strings.Contains(said, `"`+wire.Command+`"`):
 		err = fmt.Errorf("%s there is an older version, which cannot be a far end; install this version there", r.Program)
+	case strings.Contains(said, "cannot find the home directory"):
+		err = fmt.Errorf("%s has no home directory there; set HOME in the image, or in the command", r.Program)
 	case exit.Code == 127 || namesProgram:
 		err = fmt.Errorf("%s is not installed there, or is not on the PATH of a shell that is not interactive; "+
 			"install it, or set program under [remotes.%s] to its full path", r.Program, r.Name)

@@ -118,6 +118,7 @@ func TestACommandThatGivesNoFarEnd(t *testing.T) {
 		`no-such-program`: "is not installed there",
 		`echo 'acp-mcp: unknown command "far-end"' >&2; exit 2`:      "an older version",
 		`echo 'acp-bridge far end 99 plan9/arm 7.0'; cat >/dev/null`: "version 7.0, which speaks protocol 99",
+		`echo 'acp-mcp: cannot find the home directory' >&2; false`:  "set HOME",
 		`cat`:                                 "only echoes",
 		`echo 'no route to host' >&2; exit 9`: "(exit status 9) before the far program answered",
 	} {

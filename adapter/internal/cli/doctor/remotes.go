@@ -57,6 +57,10 @@ func (d *Doctor) checkRemote(ctx context.Context, name string) Check {
 	default:
 		facts = append(facts, "no bubblewrap for agents")
 	}
+	if found.CacheProblem != "" {
+		check = Check{Status: trouble, Fix: "give its user a home directory that can be written to, or set XDG_CACHE_HOME there"}
+		facts = append(facts, "no place for mirrors: "+found.CacheProblem)
+	}
 	check.Detail = strings.Join(facts, ", ")
 	return check
 }

@@ -48,6 +48,11 @@ func (p *processes) inspect(ctx context.Context, _ wire.None) (found wire.Inspec
 	if err := p.containment.For(config.Agent{}); err != nil {
 		found.ContainmentProblem = err.Error()
 	}
+	if guard, err := slotsIn(p.dirs.Cache).lock(); err != nil {
+		found.CacheProblem = err.Error()
+	} else {
+		guard.Close()
+	}
 	return found, nil
 }
 

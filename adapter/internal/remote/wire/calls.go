@@ -47,6 +47,7 @@ type Launch struct {
 type Inspection struct {
 	Git                string // its version, or "" if there is none
 	ContainmentProblem string // "" if there is none
+	CacheProblem       string // likewise, with the directory for mirrors
 }
 
 // Open claims a far mirror for a session.

@@ -97,6 +97,8 @@ func TestCommands(t *testing.T) {
 	wantEqual(t, "where the login is", [2]bool{s.Exists("~/logged-in"), s.far.Exists("~/logged-in")}, [2]bool{false, true})
 	wantText(t, s.Run("acp-mcp", "doctor"), "remote far", "git 2.", "opened a session")
 
+	s.far.Run("sh", "-c", "rm -r ~/.cache; touch ~/.cache")
+	wantText(t, s.cli("doctor"), "no place for mirrors", "set XDG_CACHE_HOME there")
 	s.configure("", `remote = "far"`, `program = "acp-mcp-missing"`)
 	wantText(t, s.cli("doctor"), "acp-mcp-missing is not installed there", "set program under [remotes.far]")
 }
