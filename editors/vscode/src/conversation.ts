@@ -71,3 +71,29 @@ export function followConversation(): vscode.Disposable {
     }),
   );
 }
+
+const completable = /(^|\s)@\S*$|^\/\S*( \S*)?$/;
+
+/** Opens the completion menu again when an answer has moved the prompt's line, which closes it. */
+export function keepCompleting(): vscode.Disposable {
+  let completing = false;
+  const reopen = (document: vscode.TextDocument) => {
+    const editor = vscode.window.activeTextEditor;
+    const typed = editor?.document === document && document.lineAt(editor.selection.active).text.slice(0, editor.selection.active.character);
+    if (completing && typed && completable.test(typed)) {
+      void vscode.commands.executeCommand("editor.action.triggerSuggest");
+    }
+  };
+  return vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
+    const [change] = contentChanges;
+    if (document.languageId !== conversationLanguage || !change) {
+      return;
+    }
+    const { line, character } = change.range.start;
+    if (contentChanges.length === 1 && line > headingLine(document) && change.range.isSingleLine) {
+      completing = change.text.length === 1 && completable.test(document.lineAt(line).text.slice(0, character + 1));
+    } else if (contentChanges.some(({ range, text }) => !range.isSingleLine || text.includes("\n"))) {
+      setTimeout(reopen, cursorDelay, document);
+    }
+  });
+}

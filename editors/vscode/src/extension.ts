@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { State, type LanguageClient } from "vscode-languageclient/node";
 import { newClient, program, schemes } from "./client.ts";
-import { followConversation } from "./conversation.ts";
+import { followConversation, keepCompleting } from "./conversation.ts";
 import { reportFailure, showNotice, type Notice } from "./notices.ts";
 import { pick, type Topic } from "./pickers.ts";
 import { Review, type Changes, type Extent } from "./review.ts";
@@ -50,6 +50,7 @@ class Bridge {
       this.#log,
       this.#item,
       followConversation(),
+      keepCompleting(),
       ...Object.entries(commands).map(([name, command]) => vscode.commands.registerCommand(`acpBridge.${name}`, command)),
       vscode.workspace.onDidChangeConfiguration(async (event) => {
         if (event.affectsConfiguration("acp")) {

@@ -62,8 +62,8 @@ func editorConverses(t *testing.T, w *harness.World, e chatEditor) {
 	e.typeLine("")
 	e.typeLine(second)
 	e.send()
-	e.sees("changed talk.go")
 	e.leaveInsert()
+	e.sees("changed talk.go")
 	w.Await("the second turn's changes", func() bool { return strings.Contains(e.text(), "talk.go` modified") })
 	e.snap("conversation")
 

@@ -50,7 +50,7 @@ func writeVSCodeSettings(w *harness.World) {
 	w.Write(vscodeMachine, "{}")
 	w.Write(vscodeSettings, `{
 		"files.autoSave": "off", "files.trimTrailingWhitespace": true, "git.enabled": false, "editor.minimap.enabled": false,
-		"workbench.reduceMotion": "on", "workbench.startupEditor": "none", "chat.disableAIFeatures": true,
+		"workbench.reduceMotion": "on", "editor.cursorBlinking": "solid", "workbench.startupEditor": "none", "chat.disableAIFeatures": true,
 		"workbench.secondarySideBar.defaultVisibility": "hidden", "security.workspace.trust.startupPrompt": "never"}`)
 }
 
@@ -221,9 +221,15 @@ func (e vscode) text() string {
 
 func (e vscode) typeText(text string) { e.do("type", text) }
 func (e vscode) offers(item string)   { e.seesIn(".suggest-widget", item) }
-func (e vscode) complete(string)      { e.do("press", "Tab") }
 func (e vscode) send()                { e.do("press", "Control+Enter") }
 func (e vscode) backToCode()          { e.command("View: Focus First Editor Group") }
+
+// complete lets the answer end under the menu, which must outlast that.
+func (e vscode) complete(item string) {
+	e.sees("**Done**")
+	e.offers(item)
+	e.do("press", "Tab")
+}
 
 func (e vscode) quote(first, last int) {
 	e.goTo(first)
@@ -257,6 +263,5 @@ func (e vscode) act(title string) {
 		}
 		return strings.Contains(menu, title)
 	})
-	e.snap("menu " + title)
 	e.do("choose", fmt.Sprintf(".action-widget .monaco-list-row:has-text(%q)", title))
 }
