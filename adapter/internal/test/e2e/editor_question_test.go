@@ -36,7 +36,7 @@ func editorAnswers(t *testing.T, w *harness.World, e editor) {
 	e.sees("asks: What of the table?")
 	e.act("Answer: Keep")
 	w.Await("the model to hear the answer", func() bool { return heard(w, `"Keep"`) })
-	e.sees("changed")
+	e.sees("changed TAIL")
 }
 
 func heard(w *harness.World, text string) bool {

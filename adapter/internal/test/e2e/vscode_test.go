@@ -45,6 +45,7 @@ func TestVSCode(t *testing.T) {
 	vscodeEditsUntitled(t, w, e)
 	vscodeUndoes(t, w, e)
 	editorAnswers(t, w, e)
+	e.closeEditor(".acp.md")
 	vscodeReviews(t, w, e)
 	vscodeStartsFromNothing(w, e)
 }
