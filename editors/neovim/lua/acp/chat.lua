@@ -1,6 +1,7 @@
 -- The conversation's buffer and window.
 
 local buffers = require("acp.buffers")
+local completion = require("acp.completion")
 local options = require("acp.options")
 
 local api = vim.api
@@ -86,6 +87,7 @@ local function set_buffer(buf)
   vim.bo[buf].buftype, vim.bo[buf].bufhidden = "nofile", "hide"
   vim.bo[buf].completeopt = "menuone,noselect,fuzzy,nosort"
   vim.keymap.set({ "n", "i" }, options.send, function()
+    completion.settle() -- A menu would hold up the answer.
     return (buffers.is_completing(buf) and "<C-y>" or "") .. "<Cmd>AcpSend<CR>"
   end, { buffer = buf, expr = true, desc = "Send the prompt" })
   for _, key in ipairs({ "gd", "<C-]>" }) do

@@ -7,6 +7,13 @@ local function before_cursor()
   return api.nvim_get_current_line():sub(1, api.nvim_win_get_cursor(0)[2])
 end
 
+local settled ---@type string? The text that needs no new menu.
+
+--- Opens no menu until the user types on.
+function M.settle()
+  settled = before_cursor()
+end
+
 --- Reports whether the user is typing, and has not begun to choose.
 ---@param buf integer
 local function is_typing(buf)
@@ -36,13 +43,12 @@ function M.attach(client, buf)
     return -- They open a menu of their own.
   end
   local group = api.nvim_create_augroup("acp.completion." .. buf, {})
-  local settled ---@type string? The text that needs no new menu.
   api.nvim_create_autocmd({ "TextChangedI", "TextChangedP" }, {
     group = group,
     buffer = buf,
     callback = function()
       if before_cursor() ~= settled and is_typing(buf) then
-        settled = before_cursor()
+        M.settle()
         offer(client, buf, settled)
       end
     end,
@@ -51,9 +57,10 @@ function M.attach(client, buf)
     group = group,
     buffer = buf,
     callback = function()
-      local reason, typed = vim.v.event.reason, before_cursor()
-      if reason ~= "discard" then
-        settled = not (reason == "accept" and vim.endswith(typed, "/")) and typed or nil -- A directory leads on.
+      local reason = vim.v.event.reason
+      local leads_on = reason == "accept" and vim.endswith(before_cursor(), "/") -- into a directory
+      if reason ~= "discard" and not leads_on then
+        M.settle()
       end
     end,
   })
