@@ -49,7 +49,7 @@ func TestCodexWhereItsSandboxCannotStartInOurs(t *testing.T) {
 	bwrap := w.Program("bwrap")
 	w.Uninstall("bwrap")
 	w.Write(bwrap, strings.ReplaceAll(`#!/bin/sh
-if test -e /dev/acp-bridge; then echo 'bwrap: No permissions to create new namespace' >&2; exit 1; fi
+if test -e /dev/acp-bridge && test "$1" != --version; then echo 'bwrap: No permissions to create new namespace' >&2; exit 1; fi
 exec BWRAP "$@"
 `, "BWRAP", harness.Peers()+"/bin/bwrap"))
 	w.Run("chmod", "+x", bwrap)
