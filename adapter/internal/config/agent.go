@@ -43,6 +43,7 @@ type Agent struct {
 	Missed      []string       // what it has for the project, and does not find in a copy
 
 	OwnSandbox      bool // it runs its commands under bubblewrap
+	BoundToDir      bool // a conversation cannot go on in another directory
 	CumulativeUsage bool // it sums tokens over the session, not the turn
 
 	AskingMode    string            // the mode in which it asks: see [Agent.ModeToAsk]

@@ -77,6 +77,7 @@ func testedPresets() []Agent {
 		state: []string{"~/.gemini", "$GEMINI_CLI_HOME/.gemini"},
 		// With fs/* it reads the disk but writes through the client, and cannot create a file.
 		ClientFS:    false,
+		BoundToDir:  true,
 		AskingMode:  "default",
 		SilentModes: []string{"yolo", "autoEdit"},
 	}, {
@@ -95,6 +96,7 @@ func testedPresets() []Agent {
 		},
 		askingModes: []string{"build"},
 		ClientFS:    true,
+		BoundToDir:  true,
 	}, {
 		Name:        "qwen",
 		Title:       "Qwen Code",
@@ -104,6 +106,7 @@ func testedPresets() []Agent {
 		PassEnv:     []string{"OPENAI_API_KEY", "DASHSCOPE_API_KEY", "BAILIAN_CODING_PLAN_API_KEY"},
 		state:       []string{"~/.qwen", "$QWEN_HOME"},
 		ClientFS:    true,
+		BoundToDir:  true,
 		AskingMode:  "default",
 		SilentModes: []string{"yolo", "auto", "auto-edit"},
 	}, {
@@ -144,6 +147,7 @@ func testedPresets() []Agent {
 		state:   []string{"~/.kimi-code", "$KIMI_CODE_HOME", "~/.kimi", "$KIMI_SHARE_DIR"},
 		// With fs/* it takes a missing file for a fault, and ends every turn in plan mode.
 		ClientFS:    false,
+		BoundToDir:  true,
 		AskingMode:  "default",
 		SilentModes: []string{"auto", "yolo"},
 	}, {

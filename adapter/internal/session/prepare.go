@@ -63,7 +63,7 @@ func (p *Pool) warm(ctx context.Context, req Request) (*agent.Agent, error) {
 	if r.worker.agent.Running() {
 		return r.worker.agent, nil
 	}
-	p.live.awaitStopped(s)
+	r.makeRoom()
 	var place agent.Placement
 	notes, err := r.worker.workspace.Rehearse(ctx, workspace.Turn{Editor: req.Editor}, func() (err error) {
 		place, err = r.placement(ctx)
@@ -72,7 +72,7 @@ func (p *Pool) warm(ctx context.Context, req Request) (*agent.Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.worker.agent.Warm(agent.Request{Config: r.config, Place: place, Memory: memoryOf(rec), Settings: agent.Settings{Model: req.Model}}, notes)
+	r.worker.agent.Warm(agent.Request{Config: r.configAt(place), Place: place, Memory: memoryOf(rec), Settings: agent.Settings{Model: req.Model}}, notes)
 	return r.worker.agent, nil
 }
 

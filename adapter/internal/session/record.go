@@ -38,7 +38,7 @@ func resultOf(rec *store.Record) turn.Result {
 func memoryOf(rec *store.Record) *agent.Memory {
 	u := rec.Counted
 	return &agent.Memory{
-		Conversation: rec.Conversation, Deletable: rec.Deletable, Settings: agent.Settings(rec.Settings),
+		Conversation: rec.Conversation, BegunIn: rec.BegunIn, Deletable: rec.Deletable, Settings: agent.Settings(rec.Settings),
 		Counted: acp.Usage{
 			Input: u.InputTokens, Output: u.OutputTokens, CachedRead: u.CachedReadTokens, CachedWrite: u.CachedWriteTokens,
 			Thought: u.ThoughtTokens, Cost: u.Cost, Currency: u.Currency,
@@ -47,6 +47,6 @@ func memoryOf(rec *store.Record) *agent.Memory {
 }
 
 func remember(rec *store.Record, m *agent.Memory) {
-	rec.Conversation, rec.Deletable = m.Conversation, m.Deletable
+	rec.Conversation, rec.BegunIn, rec.Deletable = m.Conversation, m.BegunIn, m.Deletable
 	rec.Counted, rec.Settings = store.Usage(turn.UsageOf(m.Counted)), store.Settings(m.Settings)
 }

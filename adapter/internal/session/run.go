@@ -146,7 +146,7 @@ func (a auditor) Observe(e acp.Event) {
 }
 
 func (r *run) beginView(ctx context.Context) error {
-	r.pool.live.awaitStopped(r.session)
+	r.makeRoom()
 	req, ws := &r.request, r.worker.workspace
 	notes, err := ws.Begin(ctx, workspace.Turn{
 		Number: r.record.Turns, Editor: req.Editor, Buffers: req.Buffers, Focus: req.Focus, Files: r.files(req), RemoveInstruction: req.Tidy,
@@ -163,6 +163,17 @@ func (r *run) beginView(ctx context.Context) error {
 	return nil
 }
 
+// makeRoom waits for the session's previous agent to go. If the conversation is bound to a mirror
+// that an idle session has taken since, it ends that session's agent too.
+func (r *run) makeRoom() {
+	r.pool.live.awaitStopped(r.session)
+	if dir := r.record.BegunIn; dir != "" && !r.worker.agent.Running() {
+		if other := r.pool.live.stopIdleIn(dir); other != nil {
+			r.pool.live.awaitStopped(other)
+		}
+	}
+}
+
 // placement says where an agent would be started now.
 func (r *run) placement(ctx context.Context) (agent.Placement, error) {
 	ws := r.worker.workspace
@@ -170,6 +181,9 @@ func (r *run) placement(ctx context.Context) (agent.Placement, error) {
 	place := agent.Placement{Dir: prepared.Dir, Root: ws.AgentRoot(), Generation: prepared.Generation, Contained: r.worker.contained, Link: r.worker.link}
 	for _, m := range prepared.Mounts {
 		place.Mounts = append(place.Mounts, sandbox.Mount(m))
+	}
+	if place.Dir != r.record.Dir && place.Link == nil {
+		r.worker.ownDir.Store(&prepared.Dir)
 	}
 	return place, err
 }

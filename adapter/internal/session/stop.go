@@ -43,6 +43,22 @@ func (t *table) stop(id string) (stopping <-chan struct{}, found bool) {
 	return s.stopping, true
 }
 
+// stopIdleIn stops the agent that works in a mirror's directory, unless it is busy, and returns its session or nil.
+func (t *table) stopIdleIn(dir string) *session {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, s := range t.sessions {
+		if s.state != idle || time.Since(s.turns.LastActive()) < handOverQuiet {
+			continue
+		}
+		if own := s.worker.ownDir.Load(); own != nil && *own == dir {
+			t.stopLocked(s)
+			return s
+		}
+	}
+	return nil
+}
+
 // agentExited frees the slot of an agent that ends between turns.
 func (t *table) agentExited(s *session, stderr string) {
 	t.mu.Lock()

@@ -30,6 +30,7 @@ type worker struct {
 	contained bool                           // on this machine
 	caveat    string                         // why it is not, if other agents are
 	settings  atomic.Pointer[agent.Settings] // as last logged
+	ownDir    atomic.Pointer[string]         // where the agent works, if that is a mirror's own path on this machine
 }
 
 func (w *worker) view() string {

@@ -52,6 +52,7 @@ type Request struct {
 // Memory is what a later process needs to go on with the conversation.
 type Memory struct {
 	Conversation string // the agent's own id for it
+	BegunIn      string // its working directory, if the agent is bound to that
 	Deletable    bool   // the agent can delete it
 	Counted      acp.Usage
 	Settings     Settings

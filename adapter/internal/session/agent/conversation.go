@@ -15,6 +15,10 @@ func (x *exchange) openConversation(ctx context.Context) error {
 	if x.proc.conversation != nil {
 		return nil
 	}
+	if begun := x.Memory.BegunIn; x.Memory.Conversation != "" && begun != "" && begun != x.Place.Dir {
+		// Some agents would go on working in the old directory, which may now be another session's.
+		x.origin, x.lost = replacing, fmt.Errorf("%s can go on only in its old directory, which has moved or is in use by another session", x.Config.Name)
+	}
 	if x.Memory.Conversation != "" && x.origin != replacing {
 		if err := x.restore(ctx); err != nil || x.origin == restored {
 			return err
@@ -72,6 +76,9 @@ func (x *exchange) saveConversation() error {
 		return nil
 	}
 	x.Memory.Conversation, x.Memory.Deletable = id, x.proc.conn.Agent().Can.Delete
+	if x.Config.BoundToDir {
+		x.Memory.BegunIn = x.Place.Dir
+	}
 	if x.Briefing != "" {
 		// Embedded, so that agents do not take it for the user's words, or into a title.
 		x.Blocks = append(x.Blocks, acp.Block{Kind: acp.BlockResource, URI: "acp-bridge:briefing", MIME: "text/plain", Text: x.Briefing})

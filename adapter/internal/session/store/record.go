@@ -26,6 +26,7 @@ type Record struct {
 	ReadOnlyShares  bool `json:"read_only_shares,omitempty"`
 
 	Conversation string   `json:"conversation,omitempty"` // the agent's own id for the session
+	BegunIn      string   `json:"begun_in,omitempty"`     // the agent's working directory, if the conversation is bound to that
 	Deletable    bool     `json:"deletable,omitempty"`    // the agent can delete the conversation
 	Counted      Usage    `json:"counted,omitzero"`       // the conversation's totals, where the agent reports only those
 	Settings     Settings `json:"settings,omitzero"`

@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,9 +28,10 @@ func TestClaudeHasItsMemoryInACopy(t *testing.T) {
 	wantEqual(t, "the second result's notes", c.done(nil, model.Say("Again.")).Notes, nil)
 }
 
-func TestRestoreInAnotherMirror(t *testing.T) {
+// An agent either goes on in another mirror, or gets its own back.
+func TestRestoreWhenTheMirrorIsTaken(t *testing.T) {
 	t.Parallel()
-	forAgents(t, allAgents(), func(t *testing.T, agent harness.Agent) {
+	forAgents(t, slices.Concat(harness.Presets(), harness.MorePresets()), func(t *testing.T, agent harness.Agent) {
 		w := harness.New(t, agent)
 		w.Configure(`contain = "off"`)
 		w.Commit()
