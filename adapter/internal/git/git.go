@@ -40,6 +40,9 @@ func Find(dir string) *Repo {
 // At returns the work tree whose top is dir, or nil. An empty .git is none.
 func At(dir string) *Repo {
 	gitDir := filepath.Join(dir, ".git")
+	if _, err := os.Lstat(gitDir); err != nil { // as in nearly every directory of a walk
+		return nil
+	}
 	if target, ok := strings.CutPrefix(ReadFile(gitDir), "gitdir: "); ok {
 		gitDir = pointedTo(dir, target)
 	}
