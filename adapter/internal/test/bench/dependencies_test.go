@@ -29,19 +29,18 @@ func dependencies(b *testing.B) []row {
 	})
 	h := startHost(b, w, "acp-mcp")
 	find := whole(func() { w.Run("find", ".", "-size", "+9999G") })
-	reused, findThen := pairs(11, newSession(h, "say 1"), find)
-	ready, findFirst := pairs(11, func() time.Duration {
-		took, r := h.untilPrompted("", "index.js")
-		h.call("agent_cancel", object{"session": r.Session, "close": true})
-		return took
-	}, find)
+	empty := newWorld(b, "mirror")
+	empty.Write("index.js", "console.log(1)\n")
+	session, agentAlone := newSession(h, "say 1"), newSession(startHost(b, empty, "acp-mcp"), "say 1")
+	reused, findThen := pairs(11, session, find)
+	added, findFirst := pairs(11, func() time.Duration { return session() - agentAlone() }, find)
 	warm, findNow := pairs(21, editing(h, "index.js"), find)
 
 	const oneFind = "a `find` that reads each file's status"
 	return []row{
 		timed(fmt.Sprintf("First mirror with a `node_modules` of %d files", files), "`cp -a`", 1.2, first, copied),
 		timed("Warm turn in that mirror, one file changed", oneFind, 3, warm, findNow),
-		timed("A later session's mirror of it, until the agent has started and has the prompt", oneFind, 3, ready, findFirst),
-		timed("That session's whole first turn", oneFind, 3, reused, findThen),
+		timed("What that mirror adds to a later session's first turn", oneFind, 3, added, findFirst),
+		timed("The whole of that turn, with the agent's start", oneFind, 0, reused, findThen),
 	}
 }

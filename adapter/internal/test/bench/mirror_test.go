@@ -5,7 +5,6 @@ package bench
 import (
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -38,15 +37,6 @@ func (h *host) editingIn(session, file string) sample {
 			h.b.Fatalf("the changes are %+v", r.Changes)
 		}
 	})
-}
-
-// untilPrompted runs a turn that changes a file, and returns the time from the call until the agent had the prompt.
-func (h *host) untilPrompted(session, file string) (time.Duration, result) {
-	called := time.Now()
-	r := h.turn(session, "time "+file)
-	arrived, err := strconv.ParseInt(r.Answer, 10, 64)
-	check(h.b, err)
-	return time.Unix(0, arrived).Sub(called), r
 }
 
 // freshPaths returns a function that names a new directory each time. A copy is put aside and not deleted:

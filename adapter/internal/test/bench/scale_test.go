@@ -4,6 +4,7 @@ package bench
 
 import (
 	"fmt"
+	"strconv"
 	"syscall"
 	"testing"
 	"time"
@@ -18,6 +19,8 @@ type madeUp struct {
 	files int
 }
 
+const source = "package p\n"
+
 func fileName(i int) string {
 	return fmt.Sprintf("module%d/package%d/file%d.go", i/1000, i%1000/10, i%10)
 }
@@ -25,15 +28,15 @@ func fileName(i int) string {
 func newMadeUp(b *testing.B, files int) *madeUp {
 	p := &madeUp{World: newWorld(b, "mirror")}
 	p.Write(".gitignore", "node_modules\n")
-	p.growTo(files, "")
+	p.growTo(files, "", source)
 	commit(p.World)
 	p.host = startHost(b, p.World, "acp-mcp")
 	return p
 }
 
-func (p *madeUp) growTo(files int, dir string) {
+func (p *madeUp) growTo(files int, dir, text string) {
 	for ; p.files < files; p.files++ {
-		p.Write(dir+fileName(p.files), fmt.Sprintf("package p%d\n", p.files%100))
+		p.Write(dir+fileName(p.files), text)
 	}
 }
 
@@ -44,8 +47,10 @@ func (p *madeUp) prompting(session string) sample {
 	next := func() time.Duration {
 		saves++
 		p.Write(fileName(1500), fmt.Sprintln("// version", saves))
-		took, _ := p.untilPrompted(session, fileName(0))
-		return took
+		called := time.Now()
+		arrived, err := strconv.ParseInt(p.turn(session, "time "+fileName(0)).Answer, 10, 64)
+		check(p.b, err)
+		return time.Unix(0, arrived).Sub(called)
 	}
 	next() // it copies the files that are new
 	return next
@@ -58,9 +63,9 @@ func scale(b *testing.B) []row {
 	turn, smallTurn := pairs(9, large.editingIn(inLarge, fileName(0)), small.editingIn(inSmall, fileName(0)))
 	memory, smallMemory := large.mebibytes("VmHWM"), small.mebibytes("VmHWM")
 
-	small.growTo(30_000, "")
+	small.growTo(30_000, "", source)
 	commit(small.World)
-	large.growTo(300_000, "node_modules/")
+	large.growTo(300_000, "node_modules/", "") // empty files are far quicker to make and remove
 	smallPrompt, largePrompt := small.prompting(inSmall), large.prompting(inLarge)
 	syscall.Sync()
 	prompt, status := pairs(21, smallPrompt, whole(func() { small.Run("git", "status") }))
