@@ -71,6 +71,15 @@ func TestBorrowedObjectsAndALinkedWorkTreeCross(t *testing.T) {
 	p.expect(p.here("git fsck --no-progress; git log --format=%s; git status --short"), "second first")
 }
 
+func TestTheFarIndexVouchesForAReplacedFile(t *testing.T) {
+	p := newPair(t)
+	p.here(newRepository + "git config core.checkStat minimal; git config core.trustctime false")
+	p.push()
+	p.here("echo b > a; touch -t 202001010000 a; git add a")
+	p.push()
+	p.expect(p.there("git diff-files --name-only; cat a"), "b")
+}
+
 func TestTheUsersFiltersShapeFarCommits(t *testing.T) {
 	p := newPair(t)
 	p.here(`git config --global filter.loud.clean 'tr a-z A-Z'; echo '*.up filter=loud' > .gitattributes; ` + newRepository)

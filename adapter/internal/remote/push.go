@@ -97,7 +97,7 @@ func (r *replica) push(ctx context.Context, o PushOptions, whole bool) (pushed w
 		return pushed, err
 	}
 	plan := r.index.Compare(base, items)
-	stream, err := r.conn.Open(ctx, wire.OpPush, wire.Transfer{Version: r.index.Version, Ignore: o.Ignore})
+	stream, err := r.conn.Open(ctx, wire.OpPush, wire.Transfer{Version: r.index.Version, Ignore: o.Ignore, Launch: r.launch})
 	if err != nil {
 		return pushed, err
 	}

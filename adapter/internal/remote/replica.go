@@ -37,7 +37,8 @@ type Mirror struct {
 type replica struct {
 	conn     *connection
 	mirror   Mirror
-	dir      string // the link's own, in the near mirror
+	launch   wire.Launch // without a directory
+	dir      string      // the link's own, in the near mirror
 	farBase  string
 	setup    string // the command that has run there
 	index    *tree.Index
@@ -55,7 +56,7 @@ func (l *Link) open(ctx context.Context, m Mirror, collect bool, timeout time.Du
 		return nil, err
 	}
 	if l.replica == nil {
-		r := &replica{conn: c, mirror: m, dir: l.dirIn(m)}
+		r := &replica{conn: c, mirror: m, launch: wire.Launch{Agent: l.opts.Agent, Contain: l.opts.Contain}, dir: l.dirIn(m)}
 		if err := c.failure(ctx, r.claim(ctx, collect)); err != nil {
 			l.disconnect()
 			return nil, err

@@ -115,7 +115,7 @@ func (s *server) answer(stream *wire.Stream) {
 	case wire.OpOpen:
 		converse(ctx, c, m.open)
 	case wire.OpPush:
-		converse(ctx, c, m.push)
+		converse(ctx, c, s.push)
 	case wire.OpSetup:
 		reply(ctx, c, s.setup)
 	case wire.OpPull:
@@ -170,6 +170,18 @@ func reply[Request, Reply any](ctx context.Context, c call, handle func(context.
 		_ = stream.Reply(handle(ctx, request))
 		return nil
 	})
+}
+
+// push has git note the times of the files here. Some commands, such as git merge --abort, take a
+// file with another time for one that has changed.
+func (s *server) push(ctx context.Context, stream *wire.Stream, t wire.Transfer) error {
+	refresh := wire.Setup{Launch: t.Launch, Command: "git update-index -q --unmerged --ignore-missing --ignore-submodules --refresh"}
+	_ = stream.Reply(s.mirror.push(stream, t, func(dir string) {
+		refresh.Dir = dir
+		_, _ = s.processes.runLine(ctx, refresh, s.mirror.slot.Load()) // If not, the agent's git status does it.
+	}))
+	_, _ = io.Copy(io.Discard, stream) // After a failure the near end may still be sending.
+	return nil
 }
 
 func (s *server) setup(ctx context.Context, request wire.Setup) (sandbox.TerminalOutput, error) {

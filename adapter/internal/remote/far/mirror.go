@@ -29,7 +29,7 @@ var (
 	errOutOfStep = errors.New("the two ends do not agree on what the mirror holds")
 )
 
-// A mirror is the far copy of the near end's. It is untrusted: no link in it is followed, and no git is run in it.
+// A mirror is the far copy of the near end's. It is untrusted: no link in it is followed, and git is run in it only as the agent would run it.
 type mirror struct {
 	cache string
 	slot  atomic.Pointer[slot]
@@ -145,15 +145,10 @@ func (m *mirror) reset(ctx context.Context) error {
 }
 
 // push leaves alone what the agent has written since the last pull, unless the same file comes.
-func (m *mirror) push(_ context.Context, stream *wire.Stream, t wire.Transfer) error {
+// It calls refresh with each work tree whose index may have other times than its files.
+func (m *mirror) push(r io.Reader, t wire.Transfer, refresh func(dir string)) (pushed wire.Pushed, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	_ = stream.Reply(m.receive(stream, t))
-	_, _ = io.Copy(io.Discard, stream) // After a failure the near end may still be sending.
-	return nil
-}
-
-func (m *mirror) receive(r io.Reader, t wire.Transfer) (pushed wire.Pushed, err error) {
 	if err := m.agree(t.Version); err != nil {
 		return pushed, err
 	}
@@ -184,11 +179,29 @@ func (m *mirror) receive(r io.Reader, t wire.Transfer) (pushed wire.Pushed, err 
 	if err := stage.Commit(); err != nil {
 		return pushed, err
 	}
+	isFirst := !m.index.Has(s.layout.Tree) // Then each file has kept its time.
 	m.index, m.state.Clean = m.index.After(stage.Delta), true
 	if err := m.index.Save(s.path(indexFile)); err != nil {
 		return pushed, err
 	}
-	return pushed, s.save(m.state)
+	if err := s.save(m.state); err != nil || isFirst || !hasGitIndex(s.layout, stage.Delta) {
+		return pushed, err
+	}
+	for name := range m.index.Entries {
+		if dir, isTop := strings.CutSuffix(name, "/.git"); isTop && !s.layout.IsGit(dir) {
+			refresh(s.inBase(dir))
+		}
+	}
+	return pushed, nil
+}
+
+func hasGitIndex(layout tree.Layout, delta tree.Delta) bool {
+	for name := range delta.Changed {
+		if layout.IsGit(name) && strings.HasSuffix(name, "/index") {
+			return true
+		}
+	}
+	return false
 }
 
 // pull needs no room on the disk: without its pending index, the next connection starts anew.

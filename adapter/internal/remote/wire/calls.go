@@ -72,6 +72,7 @@ type Opened struct {
 type Transfer struct {
 	Version string
 	Ignore  tree.Ignore // of a push; it holds for the pulls that follow
+	Launch  Launch      `json:",omitzero"` // of a push: how git may be run in the mirror
 	Whole   bool        // of a pull: no file may build on the near end's
 }
 
