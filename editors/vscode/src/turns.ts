@@ -1,6 +1,6 @@
 /** The parameters of the server's `acp/status` notification. */
 export interface Status {
-  /** Absent when the notification only names the agent in use. */
+  /** Absent when the notification only names the agent in use, and for a turn that could not start. */
   session?: string;
   /** Grows with each turn. */
   turn?: number;
@@ -41,8 +41,10 @@ export class Turns {
 
   update(status: Status): void {
     const { session, turn } = status;
-    if (session === undefined || turn === undefined) {
+    if (status.status === "idle") {
       this.agent = status.agent;
+    }
+    if (session === undefined || turn === undefined) {
       return;
     }
     const previous = this.#bySession.get(session);

@@ -18,6 +18,13 @@ await test("a question comes before work, and work before held changes", () => {
   assert.equal(turns.pressing.session, "held");
 });
 
+await test("a turn that could not start does not name the agent in use", () => {
+  const turns = new Turns();
+  turns.update({ agent: "", status: "idle" });
+  turns.update({ turn: 1, agent: "claude", status: "failed" });
+  assert.equal(turns.agent, "");
+});
+
 await test("an agent's text makes no link and no icon", () => {
   const text = "[ok](command:acp.allow) $(check)";
   assert.doesNotMatch(inert(text), /\]\(|\$\(/);

@@ -38,6 +38,7 @@ func TestVSCode(t *testing.T) {
 
 	e.open(talkFile)
 	editorConverses(t, w, e)
+	w.Run("rm", "ran") // The flows below expect a clean project.
 	vscodeChooses(t, w, e)
 	e.open(followFile)
 	editorFlows(t, w, e)
