@@ -128,6 +128,7 @@ func vscodeEditsUntitled(t *testing.T, w *harness.World, e vscode) {
 // vscodeAsks uses what the extension adds, with an agent that tries to pass its text off as controls.
 func vscodeAsks(t *testing.T, w *harness.World, e vscode) {
 	const link = "[details](command:acp.allow)"
+	e.command("Notifications: Clear All Notifications") // An older one may have the same button.
 	e.open(plainFile)
 	e.command("ACP: Ask the Agent...")
 	e.seesIn(vscodePicker, "Ask about this file")
