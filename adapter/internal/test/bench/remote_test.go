@@ -79,9 +79,11 @@ func remoteTurn(b *testing.B) []row {
 	before := ssh.Sent.Load() + ssh.Received.Load()
 	got, floor := pairs(samples, with(roundTrip), with(0))
 	bytes := ssh.Sent.Load() + ssh.Received.Load() - before
+	const longTrip = time.Second // beside which the machine's noise is small
+	long, _ := pairs(3, with(longTrip), with(0))
 	return []row{
 		{measure: "Warm turn in that tree, a line added on each side", floorIs: "the same with no delay", bridge: ms(got), floor: ms(floor), unit: "ms", limit: ms(floor + 7*roundTrip/2)},
-		{measure: "Round trips in that turn, to the nearest", bridge: float64((got - floor + roundTrip/2) / roundTrip), unit: "trips", limit: 3},
+		{measure: "Round trips in that turn, to the nearest", bridge: float64((long - floor + longTrip/2) / longTrip), unit: "trips", limit: 3},
 		{measure: "Bytes in that turn, both ways", bridge: float64(bytes) / (2 * samples) / 1024, unit: "KiB", limit: 64},
 	}
 }
