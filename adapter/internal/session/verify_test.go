@@ -12,6 +12,7 @@ import (
 	"acpbridge/adapter/internal/config"
 	"acpbridge/adapter/internal/editor"
 	"acpbridge/adapter/internal/session/turn"
+	"acpbridge/adapter/internal/test/testkit"
 	"acpbridge/adapter/internal/workspace"
 	"acpbridge/sandbox"
 )
@@ -99,6 +100,7 @@ func TestAProjectReplacedDuringATurnIsReported(t *testing.T) {
 }
 
 func TestAnUncontainedAgentFollowsItsDirectory(t *testing.T) {
+	testkit.Needs(t, testkit.Unlink)
 	for view, between := range map[config.View]func(*fixture){
 		config.Direct: func(f *fixture) { f.replace("work", "a.txt", "text") },
 		config.Mirror: func(f *fixture) { must(f.t, os.RemoveAll(f.config.Dirs.Cache)) },
@@ -136,6 +138,7 @@ func TestChangedSettingsReachTheNextTurn(t *testing.T) {
 }
 
 func TestTheAgentStartsInAFilledMirror(t *testing.T) {
+	testkit.Needs(t, testkit.Shell)
 	f := newFixture(t, "say hello", withAgent(func(a *config.Agent) {
 		a.Command = append([]string{"sh", "-c", `grep -q unsaved settings && exec "$@"`, "sh"}, a.Command...)
 	}))
