@@ -346,8 +346,9 @@ func TestEachSessionsQuestionHasItsOwnButtons(t *testing.T) {
 	c.sees("**Done**", "**Done**")
 	e.awaitSent("window/showMessage", "bot: answer ready")
 	_, first, _ := strings.Cut(c.text(c.doc), "(r1 in ")
+	first, _, _ = strings.Cut(first, ")")
 	c.send("Third")
-	c.sees("(r2 in " + first[:strings.Index(first, ")")])
+	c.sees("(r2 in " + first)
 }
 
 func TestARunningCallHasItsLatestTitle(t *testing.T) {

@@ -172,10 +172,10 @@ func (e vscode) choose(row string) {
 	e.do("click", fmt.Sprintf("%s .monaco-list-row:has-text(%q)", vscodePicker, row))
 }
 
-// closeEditor closes the active editor, which must ask nothing.
-func (e vscode) closeEditor(name string) {
+// closeConversation closes the active editor, which must ask nothing.
+func (e vscode) closeConversation() {
 	e.do("press", "Control+w")
-	e.w.Await(name+" to close", func() bool { return !strings.Contains(e.do("read", ".tab"), name) })
+	e.w.Await("the conversation to close", func() bool { return !strings.Contains(e.do("read", ".tab"), ".acp.md") })
 }
 
 // trust leaves Restricted Mode.

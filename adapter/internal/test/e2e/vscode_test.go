@@ -46,7 +46,7 @@ func TestVSCode(t *testing.T) {
 	vscodeEditsUntitled(t, w, e)
 	vscodeUndoes(t, w, e)
 	editorAnswers(t, w, e)
-	e.closeEditor(".acp.md")
+	e.closeConversation()
 	vscodeReviews(t, w, e)
 	vscodeStartsFromNothing(w, e)
 }
@@ -60,11 +60,11 @@ func vscodeChooses(t *testing.T, w *harness.World, e vscode) {
 	e.seesIn(vscodeActiveTab, ".acp.md")
 	wantEqual(t, "how often it is open", strings.Count(e.do("read", ".tab"), ".acp.md"), 1)
 	e.typeText("a draft ")
-	e.closeEditor(".acp.md")
+	e.closeConversation()
 	e.command("ACP: Open the Conversation")
 	e.seesIn(vscodeActiveTab, ".acp.md")
 	w.Await("the draft", func() bool { return strings.HasSuffix(e.text(), "## You\na draft \n") })
-	e.closeEditor(".acp.md")
+	e.closeConversation()
 }
 
 // vscodeReviews takes a proposal apart in the diff editor.
@@ -150,7 +150,7 @@ func vscodeAsks(t *testing.T, w *harness.World, e vscode) {
 	e.press("Show Answer")
 	e.sees("Live")
 	e.snap("answer")
-	e.closeEditor(".acp.md")
+	e.closeConversation()
 }
 
 // vscodeUndoes asks a question after an edit. The menu's undo must name the edit.

@@ -35,16 +35,9 @@ type Turns1 struct {
 // Migrate rewrites the records of format 1. If it is cut short, it can be called again.
 func (l *Ledger) Migrate(turns Turns1) error {
 	undoNames, _ := fs.Glob(os.DirFS(l.records.dir), "undo-*.json") // the pattern is valid
-	old := map[string]record1{}
-	for _, name := range append([]string{heldRecord, journalRecord, turnRecord}, undoNames...) {
-		var rec record1
-		data, err := os.ReadFile(l.records.path(name))
-		if err := disk.IgnoreMissing(err); err != nil {
-			return err
-		}
-		if json.Unmarshal(data, &rec) == nil && rec.Format == 1 { // what is damaged is reported when it is used
-			old[name] = rec
-		}
+	old, err := l.readFormat1(append([]string{heldRecord, journalRecord, turnRecord}, undoNames...))
+	if err != nil {
+		return err
 	}
 	held := cmp.Or(turns.LastHeld, turns.Count)
 	firstHeld, applied := cmp.Or(turns.FirstHeld, held), cmp.Or(turns.Applied, max(turns.FirstHeld-1, 0), turns.Count)
@@ -98,6 +91,22 @@ func (l *Ledger) Migrate(turns Turns1) error {
 		}
 	}
 	return nil
+}
+
+// readFormat1 returns those of the named records that are of format 1.
+func (l *Ledger) readFormat1(names []string) (map[string]record1, error) {
+	old := map[string]record1{}
+	for _, name := range names {
+		data, err := os.ReadFile(l.records.path(name))
+		if err := disk.IgnoreMissing(err); err != nil {
+			return nil, err
+		}
+		var rec record1
+		if json.Unmarshal(data, &rec) == nil && rec.Format == 1 { // what is damaged is reported when it is used
+			old[name] = rec
+		}
+	}
+	return old, nil
 }
 
 func (old record1) converted(action change.Action, turn int) record {

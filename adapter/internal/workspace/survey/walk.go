@@ -71,16 +71,23 @@ func (w *walk) scan(n *Node, dir disk.Folder, in inherited) error {
 			continue
 		}
 		changes := in.changes.In(child.Name)
-		if changes == nil && !newRules && !w.isWhole && child.Class != 0 && (child.Class != Copied || !w.readsSources) {
-			if s := child.summary(); !s.restless && (!s.byIndex || !newIndex) {
-				continue
-			}
+		if changes == nil && !newRules && w.mayPassBy(child, newIndex) {
+			continue
 		}
 		if err := w.visit(n, child, dir, inherited{d.rules, changes, in.tally}, newRules || newIndex && child.byIndex); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// mayPassBy reports whether an entry of which no event has told is known to be as it was.
+func (w *walk) mayPassBy(n *Node, newIndex bool) bool {
+	if w.isWhole || n.Class == 0 || n.Class == Copied && w.readsSources {
+		return false
+	}
+	s := n.summary()
+	return !s.restless && (!s.byIndex || !newIndex)
 }
 
 // isMisspelt reports whether an event calls an entry of n by another name, as it may where case is ignored.
