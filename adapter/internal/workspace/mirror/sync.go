@@ -99,13 +99,8 @@ func (y *syncer) syncDir(e *entry, n *survey.Node, dir disk.Folder, stamp disk.S
 	if err != nil {
 		return err
 	}
-	for _, name := range strays {
-		if name == ".git" && n.IsRepo {
-			continue
-		}
-		if err := y.keep.removeOthers(dir.Top, dir.Join(name)); err != nil {
-			return err
-		}
+	if err := y.removeStrays(n, dir, missing, strays); err != nil {
+		return err
 	}
 	ends := &ends{source: y.Source, dir: dir}
 	defer ends.close()
@@ -121,6 +116,28 @@ func (y *syncer) syncDir(e *entry, n *survey.Node, dir disk.Folder, stamp disk.S
 			}
 		}
 		children = children[1:]
+	}
+	return nil
+}
+
+// removeStrays removes what n does not have from its copy. What is to be kept
+// stays, unless it is in the way of a missing name, as it can be where case is ignored.
+func (y *syncer) removeStrays(n *survey.Node, dir disk.Folder, missing map[string]bool, strays []string) error {
+	for _, name := range strays {
+		if name == ".git" && n.IsRepo {
+			continue
+		}
+		if err := y.keep.removeOthers(dir.Top, dir.Join(name)); err != nil {
+			return err
+		}
+	}
+	if len(strays) == 0 || len(y.keep) == 0 {
+		return nil
+	}
+	for name := range missing {
+		if err := disk.RemoveAll(dir.Top, dir.Join(name)); err != nil {
+			return err
+		}
 	}
 	return nil
 }
