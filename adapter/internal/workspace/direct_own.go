@@ -192,7 +192,11 @@ func (v *directView) recordOwn(ctx context.Context, t *turn, changes []*ledger.C
 		if v.account(c.Path, c.Result); c.IsVoid() {
 			continue
 		}
-		v.files[c.Path].overtaken()
+		if v.files[c.Path].overtaken(c.Result) {
+			if err := v.ledger.Store(ledger.Batch{Files: []*ledger.Change{{Path: c.Path, State: change.Discarded}}}); err != nil {
+				return err
+			}
+		}
 		beneath := isBeneath(c, open[c.Path])
 		if beneath && ledger.IsText(c.Result) && c.Base.Type != disk.Link {
 			if err := v.splitAtLoad(t, c, open[c.Path]); err != nil {

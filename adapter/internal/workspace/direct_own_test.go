@@ -2,6 +2,7 @@ package workspace_test
 
 import (
 	"errors"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -250,4 +251,50 @@ func TestNextSessionTakesOverTheCheckpoint(t *testing.T) {
 	f.equal("spares while it is in use", spares(), 0)
 	next.undo()
 	f.wantDisk(tree{"a": "mine\n", "secret": "2\n"})
+}
+
+// opencode asks the bridge to write a file, and meanwhile writes it itself.
+func TestAWriteThatTheAgentAlsoMakesCountsOnce(t *testing.T) {
+	r := rand.New(rand.NewPCG(*seed, 0))
+	f := newDirect(t, tree{"a": five}, nil)
+	f.finish()
+	path, edited := filepath.Join(f.dir, "a"), "1\n2\nedited\n4\n5\n"
+	dawdle := func(calls int) {
+		for range calls {
+			_, _ = os.Stat(f.dir)
+		}
+	}
+	for range 60 {
+		f.begin()
+		if r.IntN(2) == 0 {
+			must(f.ws.Peek(t.Context(), "a"))
+		}
+		beforeOpen, beforeWrite := r.IntN(1<<r.IntN(12)), r.IntN(1<<r.IntN(10))
+		var agent conc.WaitGroup
+		agent.Go(func() {
+			dawdle(beforeOpen)
+			file := must(os.Create(path))
+			dawdle(beforeWrite)
+			must(file.WriteString(edited))
+			check(file.Close())
+		})
+		_ = f.ws.WriteFile(t.Context(), "a", edited) // It may meet the file half written.
+		agent.Wait()
+		f.wantChanges(f.finish(), "a modified +1 -1 applied disk")
+		f.wantChanges(must(f.ws.Held()))
+		f.undo()
+		if f.wantDisk(tree{"a": five}); t.Failed() {
+			return
+		}
+	}
+}
+
+func TestAHeldWriteThatTheAgentThenMakesItselfIsReportedAsApplied(t *testing.T) {
+	f := newDirect(t, nil, nil)
+	f.fsWrite(".envrc", "run\n")
+	write(f.dir, tree{".envrc": "run\n"})
+	f.wantChanges(f.finish(), ".envrc created +1 -0 applied disk")
+	f.wantChanges(must(f.ws.Held()))
+	f.undo()
+	f.wantDisk(tree{})
 }

@@ -107,13 +107,10 @@ func (v *directView) write(ctx context.Context, t *turn, abs, content string) er
 		c.Set(change.Conflict, change.Because("the file changed between two of the agent's reads"))
 		err = a.Decided()
 	default:
+		a.OnDisk = func(before, after disk.Content) { v.accountWrite(files, abs, onDisk, before, after) }
 		err = v.ledger.Apply(ctx, ledger.Batch{Files: []*ledger.Change{c}}, a)
 	}
 	f.record(c, files.Stamp(abs))
-	if c.Target == change.ToDisk {
-		now, _ := files.Read(abs)
-		v.account(abs, now)
-	}
 	switch {
 	case err != nil:
 		return err
@@ -123,6 +120,18 @@ func (v *directView) write(ctx context.Context, t *turn, abs, content string) er
 		return fmt.Errorf("%w (%s)", ErrConflict, c.Reason)
 	}
 	return nil
+}
+
+// accountWrite notes a write that took a file from before to after, and was asked for when the file was as given.
+// An agent may be writing the same text itself meanwhile. If it came first, the change is found as its own.
+func (v *directView) accountWrite(files ledger.Files, abs string, asked, before, after disk.Content) {
+	if before == after && before != asked {
+		return
+	}
+	if now, _ := files.Read(abs); now.Type == disk.File {
+		after.Perm = now.Perm // a new file's depends on the umask
+	}
+	v.account(abs, after)
 }
 
 // writeLate takes a write between turns as part of the last turn.

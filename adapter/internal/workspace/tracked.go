@@ -95,9 +95,15 @@ func (f *tracked) record(c *ledger.Change, onDisk disk.Stamp) {
 	f.inBuffer = f.inBuffer || c.Target == change.ToBuffer
 }
 
-// overtaken notes that the agent's own tools have changed the file since its last write. f may be nil.
-func (f *tracked) overtaken() {
-	if f != nil && f.written != nil && !f.written.IsHeld() {
+// overtaken notes that the agent's own tools have changed the file since its last write, and
+// reports whether they have thereby made a write that was held. f may be nil.
+func (f *tracked) overtaken(now disk.Content) (madeHeld bool) {
+	if f == nil || f.written == nil {
+		return false
+	}
+	madeHeld = f.written.IsHeld() && now.Type == disk.File && now.Data == f.written.Result.Data
+	if madeHeld || !f.written.IsHeld() {
 		f.written, f.applied = nil, false
 	}
+	return madeHeld
 }

@@ -20,6 +20,8 @@ type Application struct {
 	// Decided, if set, is called once every change has its state. It stores those that
 	// are held; until it has, a crash is recovered from by the journal.
 	Decided func() error
+	// OnDisk, if set, is told what each file that is applied on the disk held just before, and was left with.
+	OnDisk func(before, after disk.Content)
 
 	markers  bool   // write conflicts out, and apply what can be even if some cannot
 	skipping bool   // apply the files that can be, even if some cannot
@@ -73,6 +75,9 @@ func (l *Ledger) Apply(ctx context.Context, b Batch, a Application) error {
 	}
 	for _, s := range p.steps {
 		s.marked = a.markers && text.HasMarkers(s.after.Text()) && !text.HasMarkers(s.before.Text())
+		if a.OnDisk != nil && s.Target == change.ToDisk {
+			a.OnDisk(s.before, s.after)
+		}
 	}
 	return l.closeJournal(p, b, planned, a)
 }
