@@ -94,9 +94,10 @@ func (w *world) await(args []string) string {
 		holds = func() bool { return strings.Contains(w.allTraffic(), arg) }
 	case "editor":
 		holds = func() bool { return w.lsp().saw(arg) }
-	case "status", "transcript":
-		tool := map[string]string{"status": "agent_wait", "transcript": "agent_transcript"}[what]
-		holds = func() bool { return strings.Contains(w.callTool(tool, "")(), arg) }
+	case "status":
+		holds = func() bool { return strings.Contains(w.callTool("agent_wait", `{"wait_seconds": 0}`)(), arg) }
+	case "transcript":
+		holds = func() bool { return strings.Contains(w.callTool("agent_transcript", "")(), arg) }
 	case "file":
 		holds = func() bool { return w.contentOf(w.path(arg)) != absent }
 	case "exit":
