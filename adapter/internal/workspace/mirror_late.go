@@ -39,6 +39,9 @@ func newLastTurn(done work, end Ending) *lastTurn {
 // that last turn was held too.
 func (v *mirrorView) holdLateWork(ctx context.Context, next *turn) (change.Report, error) {
 	m, last := v.mirror, v.last
+	if last == nil && next != nil && m != nil {
+		next.compared = m.Untouched() // since a rehearsal
+	}
 	if last == nil || m.Damaged() {
 		return change.Report{}, nil
 	}

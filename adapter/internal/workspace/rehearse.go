@@ -15,10 +15,16 @@ func (w *Workspace) Rehearse(ctx context.Context, request Turn, during func() er
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.turn = nil
-	return notes, errors.Join(err, w.view.endTurn())
+	return notes, errors.Join(err, w.view.endRehearsal(ctx))
 }
 
-func (v *directView) endTurn() error {
+// The comparison starts to watch the mirror, so that the real turn need not read all of it.
+func (v *mirrorView) endRehearsal(ctx context.Context) error {
+	_, _ = v.mirror.Collect(ctx, v.classifyNew(v.mirror)) // without it, that turn is only slower
+	return v.endTurn()
+}
+
+func (v *directView) endRehearsal(context.Context) error {
 	v.directTurn = directTurn{}
 	return v.ledger.EndTurn()
 }

@@ -41,7 +41,7 @@ type turn struct {
 	focus       string                    // its real path
 	held        map[string]*ledger.Change // from earlier turns
 	over        bool                      // it has finished, and what is collected came later
-	compared    bool                      // the mirror has just been searched for late work
+	compared    bool                      // the mirror is as its last comparison found it
 	heldGit     *ledger.Git
 	heldIgnored ledger.Ignored
 	began       time.Time

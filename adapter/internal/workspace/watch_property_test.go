@@ -31,6 +31,9 @@ func TestMirrorEqualsOneFromAFullScan(t *testing.T) {
 				if s.IntN(4) == 0 {
 					other.turn(nil)
 				}
+				if s.IntN(4) == 0 {
+					s.rehearse()
+				}
 				s.several(f.dir, s.changeAsUser)
 				f.begin()
 				f.equal("after\n"+strings.Join(s.log, "\n")+"\nthe mirror", listing(f.agent), f.fullScan(round))
@@ -115,6 +118,14 @@ func (s *shuffler) endTurn() {
 	}
 	if _, held := s.discard(); held == nil {
 		s.did("discard")
+	}
+}
+
+// rehearse has an agent start ahead of its turn, which may leave files of its own.
+func (s *shuffler) rehearse() {
+	must(s.ws.Rehearse(s.Context(), workspace.Turn{}, func() error { return nil }))
+	if s.did("rehearse"); s.IntN(2) == 0 {
+		s.several(s.agent, s.change)
 	}
 }
 

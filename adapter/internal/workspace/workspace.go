@@ -90,8 +90,8 @@ type view interface {
 	read(ctx context.Context, t *turn, abs string, served bool) (string, error)
 	write(ctx context.Context, t *turn, abs, content string) error
 	finish(ctx context.Context, t *turn, end Ending) (change.Report, error)
-	// endTurn leaves a turn without looking at what it has changed.
-	endTurn() error
+	// endRehearsal leaves a turn in which no agent has worked.
+	endRehearsal(ctx context.Context) error
 	// holdLateWork may rely on events if there is a next turn, since that ends with a full comparison.
 	holdLateWork(ctx context.Context, next *turn) (change.Report, error)
 	// endInterrupted is a [ledger.TurnEnder].

@@ -113,34 +113,57 @@ func (c *conversation) write(words string) {
 }
 
 // ask returns the time from Send until the document has the start of the answer, once the turn has ended.
-func (c *conversation) ask() time.Duration {
+func (c *conversation) ask(prompt, answer string) time.Duration {
 	count := func(part string) int { return strings.Count(c.doc.Text(), part) }
-	said, done := count("\nhello"), count("**Done**")
-	c.write(model.Script(model.Say("hello")))
+	said, done := count("\n"+answer), count("**Done**")
+	c.write(prompt)
 	took := whole(func() {
 		c.call("workspace/executeCommand", object{"command": "acp.send"})
-		c.await(func() bool { return count("\nhello") > said })
+		c.await(func() bool { return count("\n"+answer) > said })
 	})()
 	c.await(func() bool { return count("**Done**") > done })
 	return took
 }
 
-// firstSend times a conversation's first prompt against its second. The user sends it two seconds after the agent is up.
-func firstSend(b *testing.B) []row {
-	const samples = 3
-	w := harness.New(b, harness.Presets()...)
-	copyGoSource(b, w)
-	var rows []row
-	for _, a := range harness.Presets() {
-		var first, second []time.Duration
-		for range samples {
-			c := openConversation(b, w, a.Name, "acp.chat")
+// firstAndNext returns the medians of a first and a second prompt, each sent two seconds after the agent is ready for it.
+func firstAndNext(open func() (ask sample, stop func())) (first, next time.Duration) {
+	var times [2][]time.Duration
+	for range 3 {
+		ask, stop := open()
+		for i := range times {
 			time.Sleep(2 * time.Second)
-			first, second = append(first, c.ask()), append(second, c.ask())
-			c.call("workspace/executeCommand", object{"command": "acp.new"})
-			c.stop()
+			times[i] = append(times[i], ask())
 		}
-		rows = append(rows, timed("Send to the first chunk in a new conversation in Go's `src` tree: "+a.Name, "its next turn", 1.3, percentile(first, 50), percentile(second, 50)))
+		stop()
+	}
+	return percentile(times[0], 50), percentile(times[1], 50)
+}
+
+// firstSend times a conversation's first prompt against its second. Real agents are slower at first
+// by themselves too, so each is also timed without the bridge.
+func firstSend(b *testing.B) []row {
+	w := harness.New(b, harness.Presets()...)
+	w.Configure("[agents.floor]\ncommand = [\"floor\", \"agent\"]\n")
+	copyGoSource(b, w)
+	inEditor := func(name, prompt, answer string) row {
+		first, next := firstAndNext(func() (sample, func()) {
+			c := openConversation(b, w, name, "acp.chat")
+			return func() time.Duration { return c.ask(prompt, answer) }, func() {
+				c.call("workspace/executeCommand", object{"command": "acp.new"})
+				c.stop()
+			}
+		})
+		return timed("The same with "+name, "its next turn", 1.3, first, next)
+	}
+	rows := []row{inEditor("floor", "say 1", "a few words")}
+	rows[0].measure = "Send to the first chunk in a new conversation in Go's `src` tree"
+	prompt := model.Script(model.Say("hello"))
+	for _, a := range harness.Presets() {
+		first, next := firstAndNext(func() (sample, func()) {
+			agent := startAgent(b, w, a.Command...)
+			return func() time.Duration { return agent.firstChunk(prompt) }, agent.stop
+		})
+		rows = append(rows, inEditor(a.Name, prompt, "hello"), timed(a.Name+"'s first prompt without the bridge", "its next", 0, first, next))
 	}
 	return rows
 }

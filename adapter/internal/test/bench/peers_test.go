@@ -4,6 +4,7 @@ package bench
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"strconv"
 	"sync"
 	"testing"
+	"time"
 
 	"acpbridge/acp"
 	"acpbridge/adapter/internal/test/e2e/harness"
@@ -141,4 +143,11 @@ func (a *agent) turn(prompt string, onChunk func()) {
 		}
 	})
 	check(a.b, err)
+}
+
+// firstChunk runs a turn, and returns how long its first words took.
+func (a *agent) firstChunk(prompt string) (took time.Duration) {
+	began := time.Now()
+	a.turn(prompt, func() { took = cmp.Or(took, time.Since(began)) })
+	return took
 }

@@ -78,16 +78,12 @@ func firstChunk(b *testing.B) []row {
 			}
 			return took
 		}
-		alone := func() (took time.Duration) {
+		alone := func() time.Duration {
 			began := time.Now()
 			agent := startAgent(b, w, a.Command...)
 			defer agent.stop()
-			agent.turn(prompt, func() {
-				if took == 0 {
-					took = time.Since(began)
-				}
-			})
-			return took
+			started := time.Since(began)
+			return started + agent.firstChunk(prompt)
 		}
 		through() // an agent's first start sets up its state, and the first of all makes the mirror
 		got, floor := pairs(3, through, alone)
