@@ -153,7 +153,7 @@ func firstSend(b *testing.B) []row {
 				c.stop()
 			}
 		})
-		return timed("The same with "+name, "its next turn", 1.3, first, next)
+		return timed("Send to the first chunk with "+name, "its next turn", 1.3, first, next)
 	}
 	rows := []row{inEditor("floor", "say 1", "a few words")}
 	rows[0].measure = "Send to the first chunk in a new conversation in Go's `src` tree"
