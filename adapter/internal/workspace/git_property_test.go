@@ -145,7 +145,7 @@ func newRepoWithRemote(t *testing.T, files tree) *fixture {
 func TestNothingIsLostInGit(t *testing.T) {
 	h := &history{fixture: newRepoWithRemote(t, tree{"a": "1\n"}), rand: rand.New(rand.NewPCG(*seed, 2))}
 	seen := map[change.State]int{}
-	for range *cases / 125 {
+	for range rounds(125) {
 		h.play(seen)
 	}
 	h.wantSoundRepository()
@@ -180,7 +180,7 @@ func TestKilledAtAnyPointInGit(t *testing.T) {
 	f, r := newRepoWithRemote(t, version(0)), rand.New(rand.NewPCG(*seed, 3))
 	recovered := map[string]int{}
 	var commits []string
-	for i := range *cases / 250 {
+	for i := range rounds(250) {
 		commits = append(commits, f.killWhileApplying(r)...)
 		// The user goes on before any bridge starts. A commit fails if the index is still locked.
 		f.git(f.dir+"-remote", "commit", "-qm", "theirs", "--allow-empty")

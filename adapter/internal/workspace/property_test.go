@@ -19,6 +19,9 @@ var (
 	cases = flag.Int("cases", 2000, "files whose history the property test follows; the fault test grows with it")
 )
 
+// rounds returns how often to run something that costs as much as so many cases.
+func rounds(cost int) int { return max(*cases/cost, 1) }
+
 // A story is the history of one file. Every line that is ever written is distinct.
 type story struct {
 	name   string

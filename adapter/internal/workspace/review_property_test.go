@@ -114,7 +114,7 @@ func (r *reviewer) review(request workspace.Request) bool {
 func TestReviewLosesNoLineOfTheUsers(t *testing.T) {
 	t.Parallel()
 	effective := map[change.Action]int{}
-	for n := range *cases / 400 {
+	for n := range rounds(400) {
 		r, turns := newReviewer(t, uint64(100+n)), 0
 		for range 60 {
 			switch k := r.rand.IntN(12); {
@@ -150,7 +150,7 @@ func TestReviewLosesNoLineOfTheUsers(t *testing.T) {
 func TestHunksInAnyOrderMakeTheTurn(t *testing.T) {
 	t.Parallel()
 	r := newReviewer(t, 99)
-	for range *cases / 400 {
+	for range rounds(400) {
 		before := r.visible()
 		after := r.agentEdits(workspace.Ending{Hold: "a proposal"})
 		for _, step := range []struct {

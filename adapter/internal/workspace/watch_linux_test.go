@@ -1,10 +1,12 @@
 package workspace_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"syscall"
 	"testing"
+	"time"
 
 	"acpbridge/adapter/internal/workspace"
 )
@@ -17,9 +19,18 @@ func restingSession(f *fixture) *fixture {
 	return f
 }
 
+// hardLink gives a file of the project another path, and skips the test on a file system that cannot.
+func (f *fixture) hardLink(name, path string) {
+	err := os.Link(filepath.Join(f.dir, name), path)
+	if errors.Is(err, syscall.EPERM) {
+		f.Skip("needs hard links")
+	}
+	check(err)
+}
+
 func TestHardLinkMadeBetweenTurnsIsFollowed(t *testing.T) {
 	f := restingSession(newFixture(t, tree{"a/x": "1\n", "b/keep": ""}))
-	check(os.Link(filepath.Join(f.dir, "a/x"), filepath.Join(f.dir, "b/x")))
+	f.hardLink("a/x", filepath.Join(f.dir, "b/x"))
 	write(f.dir, tree{"b/x": "2\n"})
 	f.begin()
 	f.wantMirror(tree{"a/x": "2\n", "b/x": "2\n", "b/keep": ""})
@@ -27,7 +38,7 @@ func TestHardLinkMadeBetweenTurnsIsFollowed(t *testing.T) {
 
 func TestFileWithAHardLinkOutsideIsAlwaysLookedAt(t *testing.T) {
 	f, outside := newFixture(t, tree{"a/x": "1\n"}), t.TempDir()
-	check(os.Link(filepath.Join(f.dir, "a/x"), filepath.Join(outside, "x")))
+	f.hardLink("a/x", filepath.Join(outside, "x"))
 	restingSession(f)
 	write(outside, tree{"x": "2\n"})
 	f.begin()
@@ -37,7 +48,7 @@ func TestFileWithAHardLinkOutsideIsAlwaysLookedAt(t *testing.T) {
 // pnpm installs a dependency on a neighbouring directory like this.
 func TestDependencyWithAHardLinkOutsideIsAlwaysLookedAt(t *testing.T) {
 	f, outside := newFixture(t, tree{"node_modules/lib/x": "1\n"}), t.TempDir()
-	check(os.Link(filepath.Join(f.dir, "node_modules/lib/x"), filepath.Join(outside, "x")))
+	f.hardLink("node_modules/lib/x", filepath.Join(outside, "x"))
 	restingSession(f)
 	write(outside, tree{"x": "2\n"})
 	f.begin()
@@ -67,7 +78,12 @@ func TestWriteThroughAMappingIsSeenAtOnce(t *testing.T) {
 			files := tree{"dir/x": "1\n", "dir/y": "1\n", "node_modules/a/x": "1\n"}
 			f := newFixture(t, files)
 			f.opts.ScanUpTo = c.scanUpTo
-			mapFile(restingSession(f), c.file)[0], files[c.file] = '2', "2\n"
+			restingSession(f)
+			written := func() time.Time { return must(os.Stat(filepath.Join(f.dir, c.file))).ModTime() }
+			before := written()
+			if mapFile(f, c.file)[0], files[c.file] = '2', "2\n"; written().Equal(before) {
+				t.Skip("on this file system, a write through a mapping leaves the file's status as it was")
+			}
 			f.begin(c.turn)
 			f.wantMirror(files)
 		})
@@ -77,8 +93,8 @@ func TestWriteThroughAMappingIsSeenAtOnce(t *testing.T) {
 // No event tells of a write through a link that was made outside since the last turn.
 func TestWriteWithoutAnEventIsFoundWhenTheTurnEnds(t *testing.T) {
 	f, outside := restingSession(newRepo(t, tree{".gitignore": "out\n", "dir/a": five, "out/b": "1\n"})), t.TempDir()
-	check(os.Link(filepath.Join(f.dir, "dir/a"), filepath.Join(outside, "a")))
-	check(os.Link(filepath.Join(f.dir, "out/b"), filepath.Join(outside, "b")))
+	f.hardLink("dir/a", filepath.Join(outside, "a"))
+	f.hardLink("out/b", filepath.Join(outside, "b"))
 	write(outside, tree{"a": "0\n" + five, "b": "2\n"})
 	remove(outside, "a", "b")
 	awaitSettled()

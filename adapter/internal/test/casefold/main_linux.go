@@ -2,6 +2,7 @@
 
 // Casefold runs a command with TMPDIR on a file system that, like that of macOS, keeps
 // names as they were given and looks them up whatever their case and Unicode form.
+// Like exFAT, it has no hard links.
 package main
 
 import (
@@ -105,10 +106,6 @@ func (f folding) Utimens(name string, read, written *time.Time, c *fuse.Context)
 
 func (f folding) Truncate(name string, size uint64, c *fuse.Context) fuse.Status {
 	return f.FileSystem.Truncate(f.find(name), size, c)
-}
-
-func (f folding) Link(from, to string, c *fuse.Context) fuse.Status {
-	return f.FileSystem.Link(f.find(from), f.find(to), c)
 }
 
 func (f folding) Symlink(target, name string, c *fuse.Context) fuse.Status {
