@@ -97,11 +97,10 @@ func (c *Chat) change(work func()) {
 }
 
 func (c *Chat) didOpen(id buffers.ID) {
-	file := c.home.file()
 	c.change(func() {
 		if b := c.parts.Buffers.Snapshot(id); b != nil {
 			c.buffer, c.shownAt, c.readiness = id, time.Time{}, wanted
-			c.sheet.opened(b.Content.Text, file)
+			c.sheet.opened(b.Content.Text, c.home.file())
 		}
 	})
 }
@@ -127,9 +126,9 @@ func (c *Chat) open() *buffers.Snapshot {
 
 // text returns the document as the user last had it.
 func (c *Chat) text() string {
-	file := c.home.file()
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	file := c.home.file() // Read any sooner, it could be one that write has replaced, and would pass for a save of the user's.
 	if b := c.parts.Buffers.Snapshot(c.buffer); b != nil {
 		return c.sheet.inBuffer(b.Content.Text, file)
 	}
