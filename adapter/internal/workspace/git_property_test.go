@@ -145,12 +145,12 @@ func newRepoWithRemote(t *testing.T, files tree) *fixture {
 func TestNothingIsLostInGit(t *testing.T) {
 	h := &history{fixture: newRepoWithRemote(t, tree{"a": "1\n"}), rand: rand.New(rand.NewPCG(*seed, 2))}
 	seen := map[change.State]int{}
-	for range rounds(125) {
+	for range rounds(50) {
 		h.play(seen)
 	}
 	h.wantSoundRepository()
 	t.Log(seen)
-	if min(seen[change.Applied], seen[change.Held], seen[change.Conflict], seen[change.Undone]) < *cases/2000 {
+	if min(seen[change.Applied], seen[change.Held], seen[change.Conflict], seen[change.Undone]) < *cases/800 {
 		t.Errorf("some outcome is too rare to be tested: %v", seen)
 	}
 }

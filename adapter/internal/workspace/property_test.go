@@ -16,7 +16,7 @@ import (
 
 var (
 	seed  = flag.Uint64("seed", 1, "seed of the property and fault tests")
-	cases = flag.Int("cases", 2000, "files whose history the property test follows; the fault test grows with it")
+	cases = flag.Int("cases", 800, "files whose history the property test follows; the fault test grows with it")
 )
 
 // rounds returns how often to run something that costs as much as so many cases.

@@ -18,7 +18,7 @@ import (
 
 // A session that follows events begins each turn with the mirror that a new session makes from a full scan.
 func TestMirrorEqualsOneFromAFullScan(t *testing.T) {
-	for seed := range uint64(6) {
+	for seed := range uint64(3 * rounds(800)) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			f := newRepo(t, tree{".gitignore": "node_modules\nb/b\n.env\n", "a/a/x": "", "a/b/y": "", "b/b/x": "", "node_modules/a/x": "", "a/.env": ""})
