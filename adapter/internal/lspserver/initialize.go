@@ -124,11 +124,7 @@ func (s *server) endWith(pid int) {
 	if s.opts.WhileAlive == nil {
 		return
 	}
-	s.client.HangUpAfter(func(ctx context.Context) {
-		ctx, stop := s.opts.WhileAlive(ctx, pid)
-		defer stop()
-		<-ctx.Done()
-	})
+	s.client.HangUpAfter(func(ctx context.Context) (context.Context, func()) { return s.opts.WhileAlive(ctx, pid) })
 }
 
 // greet sends what has to wait until the editor knows that the server is up.

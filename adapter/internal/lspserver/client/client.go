@@ -92,12 +92,17 @@ func (c *Client) Exit() {
 	c.hangUp(nil)
 }
 
-// HangUpAfter ends the connection once watch returns, which it must do when its context ends.
-func (c *Client) HangUpAfter(watch func(context.Context)) {
-	c.Go(func() {
-		watch(c.connected)
+// HangUpAfter calls watch at once, and ends the connection with the context that it derives.
+func (c *Client) HangUpAfter(watch func(context.Context) (_ context.Context, stop func())) {
+	ctx, stop := watch(c.connected)
+	started := c.Go(func() {
+		defer stop()
+		<-ctx.Done()
 		c.hangUp(nil)
 	})
+	if !started {
+		stop()
+	}
 }
 
 // Go runs a task in the background, unless the connection has ended.
