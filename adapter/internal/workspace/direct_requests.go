@@ -128,8 +128,8 @@ func (v *directView) accountWrite(files ledger.Files, abs string, asked, before,
 	if before == after && before != asked {
 		return
 	}
-	if now, _ := files.Read(abs); now.Type == disk.File {
-		after.Perm = now.Perm // a new file's depends on the umask
+	if stamp := files.Stamp(abs); stamp.Mode.IsRegular() && stamp != (disk.Stamp{}) {
+		after.Perm = stamp.Mode.Perm() // not every file system has modes
 	}
 	v.account(abs, after)
 }
