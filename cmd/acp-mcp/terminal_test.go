@@ -42,7 +42,7 @@ func TestOnlyKeysTypedAfterAQuestionAnswerIt(t *testing.T) {
 			}
 			terminal.Close()
 			await("fake asks: Run: make")
-			await("Allow? [")
+			await("Allow? [y/N, or s for the rest of the session]")
 			fmt.Fprint(keyboard, test.after)
 			_, _ = io.Copy(io.Discard, screen) // It ends in an error when the program does.
 			if err := run.Wait(); err != nil || strings.TrimSpace(answer.String()) != test.want {
