@@ -72,7 +72,7 @@ func TestKilledAtAnyPoint(t *testing.T) {
 	t.Parallel()
 	f, r := newFixture(t, version(0)), rand.New(rand.NewPCG(*seed, 1))
 	recovered := map[string]int{}
-	for range *cases / 100 {
+	for range rounds(100) {
 		cmd := f.child()
 		lines := bufio.NewScanner(must(cmd.StdoutPipe()))
 		check(cmd.Start())

@@ -52,7 +52,7 @@ func TestOwnToolsAreReportedAndUndone(t *testing.T) {
 		}
 	}
 	state := func() string { return f.git(f.dir, "rev-parse", "HEAD") + f.git(f.dir, "ls-files", "--stage") }
-	for range *cases / 100 {
+	for range rounds(100) {
 		act(false)
 		before, gitBefore := read(f.dir), state()
 		f.begin()
@@ -157,7 +157,7 @@ func TestNothingIsLostToOwnTools(t *testing.T) {
 	f, r := newFixture(t, nil), rand.New(rand.NewPCG(*seed, 3))
 	f.opts.Direct = true
 	seen := map[string]int{}
-	for n := range *cases / 20 {
+	for n := range rounds(20) {
 		s := &sharedFile{fixture: f, rand: r, name: fmt.Sprint("f", n), above: []string{"a1", "a2"}}
 		clear(f.editor.texts)
 		write(f.dir, tree{s.name: "a1\na2\n" + middle + below})

@@ -48,7 +48,7 @@ func moved(now, from, to tree, alsoMissing bool) tree {
 func TestNothingIsLostInIgnoredFiles(t *testing.T) {
 	t.Parallel()
 	f, b := newRepo(t, tree{".gitignore": "out\n"}), &builder{rand: rand.New(rand.NewPCG(*seed, 4))}
-	for round := 0; round < *cases/40 && !t.Failed(); round++ {
+	for round := 0; round < rounds(40) && !t.Failed(); round++ {
 		if b.rand.IntN(10) == 0 {
 			f.restart()
 		}

@@ -145,7 +145,7 @@ func firstSend(b *testing.B) []row {
 	w := harness.New(b, harness.Presets()...)
 	w.Configure("[agents.floor]\ncommand = [\"floor\", \"agent\"]\n")
 	copyGoSource(b, w)
-	inEditor := func(name, prompt, answer string) row {
+	inEditor := func(measure, name, prompt, answer string) row {
 		first, next := firstAndNext(func() (sample, func()) {
 			c := openConversation(b, w, name, "acp.chat")
 			return func() time.Duration { return c.ask(prompt, answer) }, func() {
@@ -153,17 +153,16 @@ func firstSend(b *testing.B) []row {
 				c.stop()
 			}
 		})
-		return timed("Send to the first chunk with "+name, "its next turn", 1.3, first, next)
+		return timed("Send to the first chunk "+measure, "its next turn", 1.3, first, next)
 	}
-	rows := []row{inEditor("floor", "say 1", "a few words")}
-	rows[0].measure = "Send to the first chunk in a new conversation in Go's `src` tree"
+	rows := []row{inEditor("in a new conversation in Go's `src` tree", "floor", "say 1", "a few words")}
 	prompt := model.Script(model.Say("hello"))
 	for _, a := range harness.Presets() {
 		first, next := firstAndNext(func() (sample, func()) {
 			agent := startAgent(b, w, a.Command...)
 			return func() time.Duration { return agent.firstChunk(prompt) }, agent.stop
 		})
-		rows = append(rows, inEditor(a.Name, prompt, "hello"), timed(a.Name+"'s first prompt without the bridge", "its next", 0, first, next))
+		rows = append(rows, inEditor("with "+a.Name, a.Name, prompt, "hello"), timed(a.Name+"'s first prompt without the bridge", "its next", 0, first, next))
 	}
 	return rows
 }
